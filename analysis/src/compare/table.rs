@@ -1,0 +1,232 @@
+//! Columns of devices or machines, with a row for every key that any of them has.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use itertools::Itertools;
+use schema::catalogue::{self, Group};
+use serde::Serialize;
+
+use super::row::{Row, Verdict};
+use crate::keys::KeyPatterns;
+use crate::sheet::{self, Sheet};
+use crate::{DeviceView, Node};
+
+/// A machine, or identical devices of one.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Column {
+    /// "8× NVIDIA H100 80GB HBM3", or the machine's name.
+    pub title: String,
+    pub node: String,
+    pub devices: Vec<String>,
+}
+
+impl Column {
+    /// Which machine and devices these are: "node017 gpu0–gpu7". Empty for a machine.
+    pub fn place(&self) -> String {
+        let number = |id: &String| {
+            id.rsplit(|character: char| !character.is_ascii_digit()).next()?.parse::<u32>().ok()
+        };
+        let is_run = self
+            .devices
+            .iter()
+            .map(number)
+            .tuple_windows()
+            .all(|(a, b)| a.is_some() && a.map(|a| a + 1) == b);
+        match &self.devices[..] {
+            [] => String::new(),
+            [first, _, .., last] if is_run => format!("{} {first}–{last}", self.node),
+            [first, second, _, _, _, .., last] => format!("{} {first}, {second} … {last}", self.node),
+            ids => format!("{} {}", self.node, ids.join(", ")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    /// The most important first: common rows, and then the drivers' own by group.
+    pub rows: Vec<Row>,
+    /// The columns are of different makers, whose own values mean different things.
+    pub across_vendors: bool,
+}
+
+/// Which rows to show.
+#[derive(Clone, Default, PartialEq)]
+pub struct Filter {
+    pub differences_only: bool,
+    pub common_only: bool,
+    pub groups: Vec<Group>,
+    pub search: String,
+}
+
+pub struct Section<'a> {
+    pub title: &'static str,
+    pub rows: Vec<&'a Row>,
+}
+
+impl Table {
+    /// One column for each device, in their order. Identical devices of one machine share a column.
+    pub fn of_devices(devices: &[DeviceView], ignore: &KeyPatterns) -> Self {
+        let mut folded: Vec<Vec<DeviceView>> = Vec::new();
+        for device in devices {
+            let fits = |column: &&mut Vec<DeviceView>| {
+                std::ptr::eq(column[0].node, device.node) && column[0].is_identical_to(*device)
+            };
+            match folded.iter_mut().find(fits) {
+                Some(column) => column.push(*device),
+                None => folded.push(vec![*device]),
+            }
+        }
+        Self::of_columns(&folded, ignore)
+    }
+
+    /// Each column is one or more identical devices.
+    pub fn of_columns(columns: &[Vec<DeviceView>], ignore: &KeyPatterns) -> Self {
+        let leaders = columns.iter().map(|column| column[0]).collect_vec();
+        let titles = Node::distinct_titles(&leaders.iter().map(|device| device.node).collect_vec());
+        let across_vendors = !leaders.iter().filter_map(|device| device.vendor()).all_equal();
+        let mut sheets = leaders.iter().map(|device| sheet::of_device(*device)).collect_vec();
+        if !across_vendors {
+            pair_opencl_drivers(&leaders, &mut sheets);
+        }
+        let mut rows = rows(&sheets, ignore);
+        for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.len() > 1) {
+            for row in rows.iter_mut().filter(|row| !row.class.is_compared()) {
+                if !column.iter().map(|device| device.get(&row.key)).all_equal() {
+                    let each = column
+                        .iter()
+                        .map(|device| (device.id.clone(), device.get(&row.key).cloned()))
+                        .collect();
+                    row.cells[index] = super::Cell { text: "varies".into(), each, ..Default::default() };
+                }
+            }
+        }
+        let describe = |(column, node): (&Vec<DeviceView>, String)| Column {
+            title: if column.len() == 1 {
+                column[0].name.clone()
+            } else {
+                format!("{}× {}", column.len(), column[0].name)
+            },
+            node,
+            devices: column.iter().map(|device| device.id.clone()).collect(),
+        };
+        Self { columns: columns.iter().zip(titles).map(describe).collect(), rows, across_vendors }
+    }
+
+    /// The hosts, sources and totals of whole machines.
+    pub fn of_nodes(nodes: &[&Node], ignore: &KeyPatterns) -> Self {
+        let column = |title: String| Column { node: title.clone(), title, devices: Vec::new() };
+        let sheets = nodes.iter().map(|node| sheet::of_node(node)).collect_vec();
+        Self {
+            columns: Node::distinct_titles(nodes).into_iter().map(column).collect(),
+            rows: rows(&sheets, ignore),
+            across_vendors: false,
+        }
+    }
+
+    pub fn differs(&self) -> bool {
+        self.rows.iter().any(Row::is_difference)
+    }
+
+    /// The rows that only some columns have, counted by source.
+    pub fn not_collected(&self) -> BTreeMap<&str, usize> {
+        let rows =
+            self.rows.iter().filter(|row| row.verdict == Verdict::NotCollected && row.class.is_compared());
+        rows.counts_by(|row| catalogue::source_of(&row.key)).into_iter().collect()
+    }
+
+    pub fn visible(&self, filter: &Filter) -> impl Iterator<Item = &Row> {
+        let search = filter.search.to_lowercase();
+        let is_asked_for = !search.is_empty() || !filter.groups.is_empty();
+        // A driver's own row says little across vendors, and nothing new where a common row tells it.
+        let is_worth_showing = move |row: &Row| {
+            is_asked_for || row.is_common() || !(self.across_vendors || row.told_by.is_some())
+        };
+        self.rows.iter().filter(move |row| {
+            (!filter.differences_only || (row.is_difference() && is_worth_showing(row)))
+                && (!filter.common_only || (row.is_common() && row.class.is_compared()))
+                && (filter.groups.is_empty() || filter.groups.contains(&row.group))
+                && (search.is_empty() || row.matches(&search))
+        })
+    }
+
+    pub fn sections(&self, filter: &Filter) -> Vec<Section<'_>> {
+        let title = |row: &&Row| match catalogue::source_of(&row.key) {
+            "device" | "node" => "Overview",
+            "arch" => "Architecture",
+            _ => row.group.title(),
+        };
+        let sections = self.visible(filter).chunk_by(title);
+        sections.into_iter().map(|(title, rows)| Section { title, rows: rows.collect() }).collect()
+    }
+}
+
+fn rows(sheets: &[Sheet], ignore: &KeyPatterns) -> Vec<Row> {
+    let keys: BTreeSet<&str> = sheets.iter().flat_map(|sheet| sheet.keys().map(|key| &**key)).collect();
+    let ignored = ignored(sheets, ignore);
+    let row = |key: &&str| Row::new(key, &sheets.iter().map(|sheet| sheet.get(*key)).collect_vec());
+    let mut rows =
+        keys.iter().filter(|key| !ignore.matches(key) && !ignored.contains(**key)).map(row).collect_vec();
+
+    let mut told_by = HashMap::new();
+    for common in rows.iter().filter(|row| row.is_difference()) {
+        let facts = sheets.iter().filter_map(|sheet| sheet.get(&*common.key)).flat_map(|entry| entry.facts);
+        told_by.extend(facts.filter_map(|fact| Some((fact.repeats()?, common.key.clone()))));
+    }
+    for row in
+        rows.iter_mut().filter(|row| row.is_difference() && row.cells.iter().all(|cell| cell.value.is_some()))
+    {
+        row.told_by = told_by.get(&*row.key).cloned();
+    }
+    rows.sort_by_key(|row| {
+        let position = row.property.map_or(usize::MAX, |property| property.position);
+        if row.is_common() { (None, position) } else { (Some(row.group), position) }
+    });
+    rows
+}
+
+/// The keys that go with the ignored ones: common rows that rest on them, and keys that they repeat.
+pub(crate) fn ignored(sheets: &[Sheet], ignore: &KeyPatterns) -> BTreeSet<String> {
+    let mut ignored = BTreeSet::new();
+    let worked_out =
+        sheets.iter().flatten().filter(|(_, entry)| !entry.facts.is_empty() && !ignore.is_empty());
+    // Rows rest on earlier rows only, so one pass in catalogue order reaches them all.
+    for (key, entry) in
+        worked_out.sorted_by_key(|(key, _)| catalogue::find(key).map(|property| property.position))
+    {
+        if ignore.matches(key) {
+            ignored.extend(entry.facts.iter().filter_map(|fact| fact.repeats().map(String::from)));
+        } else if entry.facts[0].inputs().any(|input| ignore.matches(input) || ignored.contains(input)) {
+            ignored.insert(key.to_string());
+        }
+    }
+    ignored
+}
+
+/// Gives each OpenCL platform one prefix in every sheet, so that one driver is never compared with another.
+fn pair_opencl_drivers(devices: &[DeviceView], sheets: &mut [Sheet]) {
+    let mut prefixes: BTreeMap<&str, String> = BTreeMap::new();
+    for (device, sheet) in devices.iter().zip(sheets) {
+        let mut renamed = BTreeMap::new();
+        for (own, platform) in device.opencl_prefixes().into_iter().unique_by(|(_, platform)| *platform) {
+            let taken = prefixes.values().any(|prefix| prefix == own);
+            let spare = || {
+                format!(
+                    "opencl@{}",
+                    platform.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+                )
+            };
+            let shared = prefixes.entry(platform).or_insert_with(|| if taken { spare() } else { own.into() });
+            renamed.extend((shared != own).then(|| (own, shared.clone())));
+        }
+        if !renamed.is_empty() {
+            let rename = |key: &str| {
+                key.split_once('.').and_then(|(own, name)| Some(format!("{}.{name}", renamed.get(own)?)))
+            };
+            *sheet = std::mem::take(sheet)
+                .into_iter()
+                .map(|(key, entry)| (rename(&key).map_or(key, Into::into), entry))
+                .collect();
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! What reports mean. The terminal and the browser both render these results, and decide nothing themselves.
+//!
+//! Nothing here does I/O.
+
+mod common;
+pub mod compare;
+pub mod keys;
+mod node;
+pub mod render;
+mod select;
+mod sheet;
+mod summary;
+pub mod units;
+
+pub use node::{DeviceView, Node};
+pub use select::{SelectError, Selection};
+pub use summary::Summary;

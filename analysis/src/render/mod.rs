@@ -1,0 +1,10 @@
+//! Lays results out as documents, which become terminal text or Markdown, and as CSV.
+//!
+//! Any text here may come from a report or a driver, so each output escapes all of it.
+
+mod comparison;
+pub mod csv;
+mod document;
+mod summary;
+
+pub use document::{Block, Document, Grid, Line, Text, Tone, printable};

@@ -1,0 +1,129 @@
+//! Values as people read them.
+
+use std::cmp::Ordering;
+
+use itertools::Itertools;
+use schema::Value;
+use schema::catalogue::Unit;
+use thousands::Separable;
+use unit_prefix::NumberPrefix;
+
+/// A value in a convenient unit, rounded.
+pub fn human(value: &Value, unit: Unit) -> String {
+    format(value, unit, true)
+}
+
+/// A value with every digit, for when two would otherwise read the same.
+pub fn exact(value: &Value, unit: Unit) -> String {
+    format(value, unit, false)
+}
+
+fn format(value: &Value, unit: Unit, round: bool) -> String {
+    let number = |number: &serde_json::Number| match (unit, number.as_f64()) {
+        (Unit::None, _) | (_, None) => number.to_string(),
+        (_, Some(amount)) => quantity(amount, unit, round),
+    };
+    match value {
+        Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
+        Value::Number(amount) => number(amount),
+        Value::Text(text) if text.is_empty() => "(empty)".into(),
+        Value::Text(text) => text.clone(),
+        Value::Names(names) if names.is_empty() => "none".into(),
+        Value::Names(names) => names.iter().join(", "),
+        Value::Numbers(numbers) => numbers.iter().map(number).join(" / "),
+    }
+}
+
+fn quantity(amount: f64, unit: Unit, round: bool) -> String {
+    let (base, factor) = unit.base();
+    let scaled = |prefix: fn(f64) -> NumberPrefix<f64>, symbol: &str, decimals| match prefix(amount * factor)
+    {
+        NumberPrefix::Prefixed(prefix, scaled) if round => {
+            format!("{} {prefix}{symbol}", trimmed(scaled, decimals))
+        }
+        _ => format!("{} {symbol}", trimmed(amount * factor, 3)),
+    };
+    let plain = |symbol: &str| format!("{}{symbol}", trimmed(amount * factor, if round { 2 } else { 6 }));
+    match base {
+        Unit::Bytes => scaled(NumberPrefix::binary, "B", 2),
+        Unit::Hz => scaled(NumberPrefix::decimal, "Hz", 3),
+        Unit::Flops => scaled(NumberPrefix::decimal, "FLOP/s", 1),
+        Unit::BytesPerSecond => scaled(NumberPrefix::decimal, "B/s", 2),
+        Unit::Seconds if amount * factor < 1e-6 => format!("{} ns", trimmed(amount * factor * 1e9, 2)),
+        Unit::Seconds if amount * factor < 1.0 => format!("{} µs", trimmed(amount * factor * 1e6, 2)),
+        Unit::Seconds => plain(" s"),
+        Unit::Bits => plain(" bits"),
+        Unit::Watts => plain(" W"),
+        Unit::Celsius => plain(" °C"),
+        Unit::Percent => plain("%"),
+        Unit::Gigatransfers => plain(" GT/s"),
+        _ => plain(""),
+    }
+}
+
+fn trimmed(amount: f64, decimals: usize) -> String {
+    format!("{amount:.decimals$}").trim_end_matches('0').trim_end_matches('.').separate_with_commas()
+}
+
+/// `1.77×`, or a percentage where that would round to 1.
+pub fn ratio(ratio: f64) -> String {
+    match (ratio - 1.0) * 100.0 {
+        change if change.abs() < 0.005 => "≈1×".into(),
+        change if change.abs() < 1.0 => format!("{change:+.2}%"),
+        _ if ratio >= 100.0 => format!("{}×", format!("{ratio:.0}").separate_with_commas()),
+        _ if ratio < 0.01 => format!("1/{}", format!("{:.0}", 1.0 / ratio).separate_with_commas()),
+        _ => format!("{ratio:.2}×"),
+    }
+}
+
+/// "1 GPU", "2 GPUs".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number.separate_with_commas(), if number == 1 { "" } else { "s" })
+}
+
+/// Orders versions by the numbers in them, so 580.95 is below 580.178. `None` if one has no number.
+pub fn compare_versions(a: &str, b: &str) -> Option<Ordering> {
+    let numbers = |text: &str| -> Vec<u128> {
+        text.split(|character: char| !character.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok())
+            .collect()
+    };
+    let (a, b) = (numbers(a), numbers(b));
+    let pairs = a.iter().zip_longest(&b).map(|pair| pair.or(&0, &0));
+    (!a.is_empty() && !b.is_empty())
+        .then(|| pairs.map(|(a, b)| a.cmp(b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantities_read_as_people_write_them() {
+        for (raw, unit, text) in [
+            (85_017_493_504_i64, Unit::Bytes, "79.18 GiB"),
+            (49_152, Unit::Bytes, "48 KiB"),
+            (0, Unit::Bytes, "0 B"),
+            (2_619_000, Unit::Khz, "2.619 GHz"),
+            (700_000, Unit::Milliwatts, "700 W"),
+            (1000, Unit::Nanoseconds, "1 µs"),
+            (2_147_483_647, Unit::Count, "2,147,483,647"),
+            (13_000, Unit::None, "13000"),
+        ] {
+            assert_eq!(human(&raw.into(), unit), text);
+        }
+        assert_eq!(exact(&85_017_493_504_i64.into(), Unit::Bytes), "85,017,493,504 B");
+    }
+
+    #[test]
+    fn a_small_change_is_not_rounded_away() {
+        assert_eq!([1.766, 0.9997, 0.001].map(ratio), ["1.77×", "-0.03%", "1/1,000"]);
+    }
+
+    #[test]
+    fn versions_compare_by_their_numbers() {
+        assert_eq!(compare_versions("580.95.05", "580.178"), Some(Ordering::Less));
+        assert_eq!(compare_versions("13.0", "13"), Some(Ordering::Equal));
+        assert_eq!(compare_versions("unknown", "1"), None);
+    }
+}

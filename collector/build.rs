@@ -1,0 +1,107 @@
+//! Builds the viewer into one HTML page, and extracts the GPU makers' names from the PCI ID database.
+//!
+//! The viewer is built here so that `cargo install` needs only the wasm32 target: no trunk, wasm-pack or Node.
+
+use std::env::var;
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::*;
+use pci_ids::FromId;
+use sha2::{Digest, Sha256};
+
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+
+fn main() -> Result<()> {
+    let root = PathBuf::from(var("CARGO_MANIFEST_DIR")?).join("..");
+    let out = PathBuf::from(var("OUT_DIR")?);
+    for input in ["viewer", "analysis", "schema", "examples", "index.html", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    fs::write(out.join("pci-names.txt"), pci_names()?)?;
+    fs::write(out.join("index.html"), page(&root, &out)?)?;
+    Ok(())
+}
+
+fn page(root: &Path, out: &Path) -> Result<String> {
+    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+    bindgen.input_path(build_viewer(root, out)?).out_name("viewer").web(true)?.omit_default_module_path(true);
+    bindgen.remove_name_section(true).remove_producers_section(true).generate(out)?;
+
+    let script =
+        fs::read_to_string(out.join("viewer.js"))? + &fs::read_to_string(root.join("viewer/start.js"))?;
+    let style = fs::read_to_string(root.join("viewer/style.css"))?;
+    let hash = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
+    let parts = [
+        ("{{script-hash}}", hash(&script)),
+        ("{{style-hash}}", hash(&style)),
+        ("/* {{style}} */", style),
+        ("/* {{script}} */", script),
+        ("{{wasm}}", BASE64_STANDARD.encode(fs::read(out.join("viewer_bg.wasm"))?)),
+        ("{{examples}}", examples(&root.join("examples"))?),
+    ];
+    let template = fs::read_to_string(root.join("index.html"))?;
+    Ok(parts.iter().fold(template, |page, (marker, part)| page.replacen(marker, part, 1)))
+}
+
+fn build_viewer(root: &Path, out: &Path) -> Result<PathBuf> {
+    // Cargo has the outer target folder locked. This one sits inside it, and every profile shares it.
+    let target = out
+        .ancestors()
+        .find(|folder| folder.join("CACHEDIR.TAG").exists())
+        .unwrap_or(out)
+        .join("viewer-build");
+    let (profile, folder) =
+        if var("PROFILE")? == "release" { ("viewer", "viewer") } else { ("dev", "debug") };
+    let mut cargo = Command::new(var("CARGO")?);
+    cargo.args([
+        "build",
+        "--package",
+        "gpucaps-viewer",
+        "--target",
+        WASM_TARGET,
+        "--profile",
+        profile,
+        "--target-dir",
+    ]);
+    // The outer build's flags are for another target, and clippy is run on the viewer apart.
+    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
+        cargo.env_remove(variable);
+    }
+    let built = cargo.arg(&target).current_dir(root).status().context("cannot run cargo")?.success();
+    ensure!(built, "the viewer did not build. If the target is missing: rustup target add {WASM_TARGET}");
+    Ok(target.join(WASM_TARGET).join(folder).join("gpucaps-viewer.wasm"))
+}
+
+/// The example reports, one after another.
+fn examples(folder: &Path) -> Result<String> {
+    let mut files: Vec<_> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    files.sort();
+    let compact = |file| {
+        Ok(fs::read_to_string(file)?.lines().map(str::trim_start).collect::<String>().replace('<', "\\u003c"))
+    };
+    files.iter().map(compact).collect()
+}
+
+/// Lines of `vendor name` and `vendor:device name`.
+fn pci_names() -> Result<String> {
+    let mut lines = String::new();
+    for (id, maker) in
+        [(0x10de, "NVIDIA"), (0x1002, "AMD"), (0x8086, "Intel"), (0x1d94, "Hygon"), (0x1ed5, "Moore Threads")]
+    {
+        writeln!(lines, "{id:04x} {maker}")?;
+        let is_gpu = |name: &str| {
+            maker != "Intel"
+                || ["Graphics", "Arc", "GPU", "Xe", "Iris"].iter().any(|word| name.contains(word))
+        };
+        let devices = pci_ids::Vendor::from_id(id).into_iter().flat_map(|vendor| vendor.devices());
+        for device in devices.filter(|device| is_gpu(device.name()) && !device.name().contains("Xeon")) {
+            writeln!(lines, "{id:04x}:{:04x} {}", device.id(), device.name())?;
+        }
+    }
+    Ok(lines)
+}

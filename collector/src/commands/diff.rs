@@ -1,0 +1,56 @@
+use analysis::compare::{self, Filter};
+use analysis::keys::{self, KeyPatterns};
+use analysis::render::csv;
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use crate::Outcome;
+use crate::input::{self, Input};
+use crate::output::Format;
+
+/// Compare machines or devices side by side
+///
+/// Exits 1 if they differ. Identities, readings, and values that one side did not collect are no differences.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  gpucaps diff before.json local\n  gpucaps diff 'a.json#0' 'b.json#H200' --ignore 'nvml.*_version'"
+)]
+pub struct Diff {
+    #[arg(required = true, value_name = "INPUT", help = input::HELP)]
+    inputs: Vec<String>,
+    /// Show every row, with those that are the same and the identities and readings
+    #[arg(long)]
+    all: bool,
+    /// Leave out a key; * stands for any text
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Diff {
+    pub fn run(self) -> Result<Outcome> {
+        let inputs = input::load(&self.inputs)?;
+        for key in self.ignore.iter().filter(|key| !key.contains('*')) {
+            keys::check(key, inputs.iter().map(|input| &*input.node))?;
+        }
+        let selections: Vec<_> = inputs.iter().map(Input::selection).try_collect()?;
+        ensure!(
+            selections.len() > 1 || selections[0].devices.len() > 1,
+            "there is nothing to compare {} with",
+            self.inputs[0]
+        );
+        let mut diff = compare::Diff::new(&selections, &KeyPatterns::new(&self.ignore));
+        if !self.all {
+            diff.keep_differences();
+        }
+        let filter = Filter { differences_only: !self.all, ..Filter::default() };
+        self.format.print(
+            &diff,
+            || diff.to_document(&filter),
+            || csv::of_tables(diff.tables(), &Filter::default()),
+        )?;
+        Ok(Outcome::flagged_if(diff.differs))
+    }
+}

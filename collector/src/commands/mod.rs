@@ -1,0 +1,66 @@
+//! The command line: one module for each command.
+
+mod collect;
+mod diff;
+mod get;
+mod show;
+mod view;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{Outcome, output};
+
+/// What every GPU on a node can do, and how GPUs and nodes differ.
+///
+/// With no command, shows this machine. Exit codes: 0 same or passed, 1 different or failed, 2 trouble.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = "Example:\n  gpucaps collect -o before.json\n  gpucaps diff before.json local"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    show: show::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Show(show::Show),
+    Collect(collect::Collect),
+    Get(get::Get),
+    Diff(diff::Diff),
+    View(view::View),
+    /// Print the JSON Schema of a report
+    #[command(after_help = "Example:\n  gpucaps schema > report.schema.json")]
+    Schema,
+    /// Print shell completions
+    #[command(after_help = "Example:\n  source <(gpucaps completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Outcome> {
+        match self.command {
+            None => self.show.run(&["local".into()]),
+            Some(Command::Show(show)) => show.run(),
+            Some(Command::Collect(collect)) => collect.run(),
+            Some(Command::Get(get)) => get.run(),
+            Some(Command::Diff(diff)) => diff.run(),
+            Some(Command::View(view)) => view.run(),
+            Some(Command::Schema) => {
+                output::print(output::json(&schema::json_schema(), true)?).map(|()| Outcome::Fine)
+            }
+            Some(Command::Completions { shell }) => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "gpucaps", &mut script);
+                output::print(script).map(|()| Outcome::Fine)
+            }
+        }
+    }
+}

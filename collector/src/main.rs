@@ -1,0 +1,45 @@
+//! The `gpucaps` command.
+
+mod collect;
+mod commands;
+mod input;
+mod output;
+mod page;
+mod probes;
+mod terminal;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The exit codes, as diff(1) has them.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Outcome {
+    /// The same, or passed.
+    Fine = 0,
+    /// Different, or failed.
+    Flagged = 1,
+    Trouble = 2,
+}
+
+impl Outcome {
+    pub fn flagged_if(condition: bool) -> Self {
+        if condition { Self::Flagged } else { Self::Fine }
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome =
+        collect::serve_if_child().and_then(|()| commands::Cli::parse().run()).unwrap_or_else(|error| {
+            // A reader such as `head` that has had enough needs no message.
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
+            {
+                output::message(format_args!("{error:#}"));
+            }
+            Outcome::Trouble
+        });
+    ExitCode::from(outcome as u8)
+}
