@@ -1,0 +1,46 @@
+PYTHON_TOOL = PYTHONPATH=.tools/python python3 -m
+WASM = wasm32-unknown-unknown
+
+.PHONY: run build test lint format docs bench setup toolchain
+
+# Opens the viewer on this machine's report.
+run: build
+	target/release/gpucaps view
+
+build: toolchain
+	cargo build --release --locked
+
+test: lint
+	cargo test --workspace --locked
+
+lint: setup
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --package gpucaps-viewer --package gpucaps-analysis --package gpucaps-schema --target $(WASM) --locked -- -D warnings
+	$(PYTHON_TOOL) ruff check --quiet
+	$(PYTHON_TOOL) ruff format --check --quiet
+	$(PYTHON_TOOL) mypy tools/crosscheck
+	$(PYTHON_TOOL) mypy bench
+	clang-format --dry-run --Werror tests/fakes/*.[ch]
+	clang-tidy --quiet tests/fakes/*.c 2>/dev/null
+	shellcheck .ci/run tests/*.sh
+	.tools/node_modules/.bin/biome ci --error-on-warnings --colors=off
+
+format: setup
+	cargo fmt --all
+	$(PYTHON_TOOL) ruff format --quiet
+	clang-format -i tests/fakes/*.[ch]
+	.tools/node_modules/.bin/biome check --write --colors=off
+
+# Rewrites the pages that are generated from the code.
+docs: toolchain
+	UPDATE_DOCS=1 cargo test --test e2e generated
+
+bench: build
+	python3 bench
+
+setup: toolchain
+	@tests/setup.sh
+
+toolchain:
+	@test -d "$$(rustc --print target-libdir --target $(WASM))" || { echo "Installing Rust's $(WASM) target"; rustup target add $(WASM); }

@@ -1,0 +1,48 @@
+"""Times commands side by side."""
+
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+Command = list[str | Path]
+
+
+def once(command: Command) -> float:
+    """Seconds until the command has exited and closed its output, as a caller would wait."""
+    started = time.perf_counter()
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, check=False)
+    elapsed = time.perf_counter() - started
+    if result.returncode not in (0, 1):
+        raise RuntimeError(f"{command} failed: {result.stderr.decode()}")
+    return elapsed
+
+
+def medians(commands: dict[str, Command], runs: int, pause: float = 0) -> dict[str, float]:
+    """Runs the commands in turn, round after round, so that drift touches all alike. The first round is a warm-up."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(runs + 1):
+        for name, command in commands.items():
+            time.sleep(pause)
+            times[name].append(once(command))
+    for name, samples in times.items():
+        kept = sorted(sample * 1000 for sample in samples[1:])
+        print(f"  {name:<44} {statistics.median(kept):9.1f} ms  ({kept[0]:.1f} to {kept[-1]:.1f})")
+    return {name: statistics.median(samples[1:]) for name, samples in times.items()}
+
+
+def peak_megabytes(command: Command) -> float:
+    """The command's own peak memory, without that of its children."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
+                if line.startswith("VmHWM"):
+                    peak = int(line.split()[1])
+    return peak * 1024 / 1e6
+
+
+def target(name: str, figure: float, *, at_least: float = 0, at_most: float = float("inf")) -> None:
+    goal = f"at least {at_least:g}" if at_least else f"at most {at_most:g}"
+    print(f"  {name}: {figure:.2f} ({goal}: {'met' if at_least <= figure <= at_most else 'MISSED'})")

@@ -1,0 +1,10 @@
+//! End-to-end tests: the real binary, against fake drivers, PoCL and a browser. `make setup` installs what they need.
+
+mod browser;
+mod commands;
+mod faults;
+mod generated;
+mod nvidia;
+mod opencl;
+mod support;
+mod sysfs;

@@ -1,0 +1,171 @@
+//! A real browser, driven over WebDriver.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use fantoccini::elements::Element;
+use fantoccini::wd::WebDriverCompatibleCommand;
+use fantoccini::{Client, ClientBuilder, Locator};
+use hyper_util::client::legacy::connect::HttpConnector;
+use rustix::process::{Pid, Signal};
+use serde_json::{Value as Json, json};
+
+use super::Scratch;
+
+/// A process that is killed, with its children, when the test ends.
+pub struct Background(Child);
+
+impl Background {
+    /// Starts a command, and waits for the line of its output in which `find` sees an address.
+    pub fn start(command: &mut Command, find: impl Fn(&str) -> Option<String>) -> (Self, String) {
+        let mut child = command
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("run `make setup`");
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let (running, address) =
+            (Self(child), lines.find_map(|line| find(&line)).expect("an address is printed"));
+        std::thread::spawn(move || lines.count());
+        (running, address)
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        _ = self.0.wait();
+    }
+}
+
+pub struct Browser {
+    pub client: Client,
+    _driver: Background,
+    pub scratch: Scratch,
+}
+
+/// ChromeDriver's command for the console's log, which WebDriver lacks.
+#[derive(Debug)]
+struct ConsoleLog;
+
+impl WebDriverCompatibleCommand for ConsoleLog {
+    fn endpoint(&self, base: &url::Url, session: Option<&str>) -> Result<url::Url, url::ParseError> {
+        base.join(&format!("session/{}/se/log", session.unwrap_or_default()))
+    }
+
+    fn method_and_body(&self, _: &url::Url) -> (http::Method, Option<String>) {
+        (http::Method::POST, Some(json!({"type": "browser"}).to_string()))
+    }
+}
+
+impl Browser {
+    pub async fn chromium() -> Self {
+        let scratch = Scratch::new();
+        let port =
+            |line: &str| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_string());
+        let (driver, port) = Background::start(
+            Command::new("chromedriver").arg("--port=0").env("TMPDIR", scratch.path("")),
+            port,
+        );
+        let mut arguments = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--disable-component-update",
+            "--window-size=1400,1000",
+        ];
+        arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let capabilities = json!({
+            "goog:chromeOptions": {"args": arguments, "prefs": {"download.default_directory": scratch.path("downloads")}},
+            "goog:loggingPrefs": {"browser": "WARNING"},
+        });
+        let mut builder = ClientBuilder::new(HttpConnector::new());
+        let client = builder
+            .capabilities(capabilities.as_object().unwrap().clone())
+            .connect(&format!("http://127.0.0.1:{port}"))
+            .await;
+        Self { client: client.unwrap(), _driver: driver, scratch }
+    }
+
+    /// Opens the page that `gpucaps view -o` writes for these inputs.
+    pub async fn open_saved(&self, inputs: &[&str]) {
+        let page = self.scratch.path("page.html");
+        super::run(["view", "-o", &page].iter().chain(inputs)).exits(0);
+        self.client.goto(&format!("file://{page}")).await.unwrap();
+    }
+
+    pub async fn find(&self, selector: &str) -> Element {
+        let locator =
+            if selector.starts_with("//") { Locator::XPath(selector) } else { Locator::Css(selector) };
+        self.client
+            .wait()
+            .every(Duration::from_millis(20))
+            .for_element(locator)
+            .await
+            .unwrap_or_else(|_| panic!("no {selector}"))
+    }
+
+    pub async fn click(&self, selector: &str) {
+        self.find(selector).await.click().await.unwrap_or_else(|error| panic!("{selector}: {error}"));
+    }
+
+    pub async fn type_into(&self, selector: &str, text: &str) {
+        self.find(selector).await.send_keys(text).await.unwrap();
+    }
+
+    pub async fn script(&self, body: &str, arguments: impl Into<Vec<Json>>) -> Json {
+        self.client.execute(body, arguments.into()).await.unwrap()
+    }
+
+    /// The text of every element that matches, with runs of white space as one space.
+    pub async fn text(&self, selector: &str) -> String {
+        let text = self
+            .script(
+                "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText).join(' ')",
+                [selector.into()],
+            )
+            .await;
+        text.as_str().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Waits until the matching elements show every part. A part that starts with `!` must not show.
+    pub async fn sees(&self, selector: &str, parts: &[&str]) {
+        let deadline = Instant::now() + Duration::from_secs(30);
+        loop {
+            let text = self.text(selector).await;
+            let holds = |part: &&str| {
+                part.strip_prefix('!').map_or_else(|| text.contains(part), |absent| !text.contains(absent))
+            };
+            if parts.iter().all(holds) {
+                return;
+            }
+            assert!(
+                Instant::now() < deadline,
+                "{selector} does not show {parts:?}:\n{text}\n{}",
+                self.console().await
+            );
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Drops files on the page, as from a file manager.
+    pub async fn drop_files(&self, files: &[(&str, String)]) {
+        let script = "const dataTransfer = new DataTransfer();
+            for (const [name, text] of arguments[0]) dataTransfer.items.add(new File([text], name));
+            document.querySelector('h1').dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));";
+        self.script(script, [json!(files)]).await;
+    }
+
+    async fn console(&self) -> Json {
+        self.client.issue_cmd(ConsoleLog).await.unwrap()
+    }
+
+    /// Fails on any console error, which includes a request that the page's policy blocked.
+    pub async fn finish(self) {
+        assert_eq!(self.console().await, json!([]));
+        self.client.close().await.unwrap();
+    }
+}

@@ -1,0 +1,109 @@
+//! What the tests share.
+
+pub mod browser;
+pub mod fakes;
+pub mod machine;
+pub mod nvidia;
+pub mod opencl;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value as Json;
+
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
+}
+
+/// The binary, to be run from the repository's root.
+pub fn gpucaps() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpucaps"));
+    command.current_dir(root()).env_remove("BROWSER").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command
+}
+
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}. Has `make setup` been run?"));
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn json(&self) -> Json {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+pub fn run<S: AsRef<std::ffi::OsStr>>(arguments: impl IntoIterator<Item = S>) -> Run {
+    Run::of(gpucaps().args(arguments))
+}
+
+/// Asserts that the text holds each part, with runs of spaces taken as one.
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    let squeezed = text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    for part in parts {
+        assert!(squeezed.contains(part), "{part:?} is not in:\n{text}");
+    }
+}
+
+/// A folder for a test's files, gone when the test ends.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        std::fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Saves an example report after changing it.
+    pub fn edited(&self, name: &str, example: &str, edit: impl FnOnce(&mut Json)) -> String {
+        let mut report = self::example(example);
+        edit(&mut report);
+        self.write(name, report.to_string())
+    }
+}
+
+pub fn example(name: &str) -> Json {
+    serde_json::from_slice(&std::fs::read(root().join(format!("examples/{name}.json"))).unwrap()).unwrap()
+}
+
+pub fn capture(name: &str) -> String {
+    std::fs::read_to_string(root().join("tests/fixtures/captures").join(name)).unwrap()
+}
+
+#[track_caller]
+pub fn assert_valid(report: &Json) {
+    static VALIDATOR: std::sync::LazyLock<jsonschema::Validator> = std::sync::LazyLock::new(|| {
+        jsonschema::options().should_validate_formats(true).build(&schema::json_schema()).unwrap()
+    });
+    VALIDATOR.validate(report).unwrap();
+}

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs what the tests need and says what it installs: system packages from apt, the rest under .tools/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(
+    build-essential python3-pip                           # the C compiler for the fake drivers, and pip
+    pocl-opencl-icd ocl-icd-libopencl1 clinfo             # a real OpenCL driver, and the tool to check it against
+    opencl-c-headers                                      # the vendors' headers for the fakes
+    chromium chromium-driver fonts-dejavu-core            # the browser tests
+    clang-format clang-tidy shellcheck                    # linters
+)
+command -v npm >/dev/null || packages+=(npm)
+
+if command -v apt-get >/dev/null; then
+    missing=()
+    for package in "${packages[@]}"; do
+        dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+        echo "Installing with apt: ${missing[*]}"
+        as_root=()
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+    fi
+else
+    echo "This system has no apt. The tests need its equivalents of: ${packages[*]}"
+fi
+
+if ! cmp -s tests/requirements.txt .tools/python/requirements.txt; then
+    echo "Installing with pip into .tools/python: $(grep -v '^#' tests/requirements.txt | xargs)"
+    rm -rf .tools/python
+    python3 -m pip install --quiet --disable-pip-version-check --root-user-action ignore --target .tools/python -r tests/requirements.txt
+    cp tests/requirements.txt .tools/python/
+fi
+
+if ! cmp -s tests/package.json .tools/package.json; then
+    echo "Installing with npm into .tools/node_modules: the packages in tests/package.json"
+    cp tests/package.json .tools/
+    npm install --silent --no-audit --no-fund --prefix .tools || { rm .tools/package.json && false; }
+fi
