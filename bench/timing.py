@@ -43,6 +43,6 @@ def peak_megabytes(command: Command) -> float:
     return peak * 1024 / 1e6
 
 
-def target(name: str, figure: float, *, at_least: float = 0, at_most: float = float("inf")) -> None:
-    goal = f"at least {at_least:g}" if at_least else f"at most {at_most:g}"
+def target(name: str, figure: float, *, at_least: float = float("-inf"), at_most: float = float("inf")) -> None:
+    goal = f"at least {at_least:g}" if at_least > 0 else f"at most {at_most:g}"
     print(f"  {name}: {figure:.2f} ({goal}: {'met' if at_least <= figure <= at_most else 'MISSED'})")

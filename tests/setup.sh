@@ -4,11 +4,16 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-    build-essential python3-pip                           # the C compiler for the fake drivers, and pip
-    pocl-opencl-icd ocl-icd-libopencl1 clinfo             # a real OpenCL driver, and the tool to check it against
-    opencl-c-headers                                      # the vendors' headers for the fakes
-    chromium chromium-driver fonts-dejavu-core            # the browser tests
-    clang-format clang-tidy shellcheck                    # linters
+    # The C compiler for the fake drivers, and pip.
+    build-essential python3-pip
+    # A real OpenCL driver, and the tool to check it against.
+    pocl-opencl-icd ocl-icd-libopencl1 clinfo
+    # The vendors' headers for the fakes, and the real libraries that come with them.
+    opencl-c-headers libamdhip64-dev libhsa-runtime-dev libze-dev
+    # The browser tests.
+    chromium chromium-driver fonts-dejavu-core
+    # Linters.
+    clang-format clang-tidy shellcheck
 )
 command -v npm >/dev/null || packages+=(npm)
 

@@ -10,8 +10,10 @@ pub mod render;
 mod select;
 mod sheet;
 mod summary;
+pub mod topology;
 pub mod units;
 
+pub use common::architecture;
 pub use node::{DeviceView, Node};
 pub use select::{SelectError, Selection};
 pub use summary::Summary;

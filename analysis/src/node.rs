@@ -7,6 +7,7 @@ use itertools::Itertools;
 use schema::{Device, DeviceKind, Report, Source, Status, Value, Values, catalogue};
 
 use crate::common::{self, Fact, Facts};
+use crate::topology::Topology;
 
 /// One machine's report.
 #[derive(Debug)]
@@ -16,12 +17,13 @@ pub struct Node {
     pub report: Report,
     facts: Vec<OnceLock<Facts>>,
     totals: OnceLock<Values>,
+    topology: OnceLock<Topology>,
 }
 
 impl Node {
     pub fn new(origin: impl Into<String>, report: Report) -> Self {
         let facts = report.devices.iter().map(|_| OnceLock::new()).collect();
-        Self { origin: origin.into(), report, facts, totals: OnceLock::new() }
+        Self { origin: origin.into(), report, facts, totals: OnceLock::new(), topology: OnceLock::new() }
     }
 
     /// The host's name, or else where the report came from.
@@ -93,6 +95,16 @@ impl Node {
         self.report.host.properties.get(key).or_else(of_sources)
     }
 
+    pub fn topology(&self) -> &Topology {
+        self.topology.get_or_init(|| Topology::of(self))
+    }
+
+    /// Whether this is a bare architecture and no machine.
+    pub fn is_architecture(&self) -> bool {
+        self.report.sources.is_empty()
+            && self.report.devices.iter().any(|device| device.get("arch.target").is_some())
+    }
+
     /// The `node.*` rows.
     pub fn totals(&self) -> &Values {
         self.totals.get_or_init(|| {
@@ -103,6 +115,12 @@ impl Node {
                     self.devices().filter(|device| device.parent.is_some()).count().into(),
                 ),
             ]);
+            let topology = self.topology();
+            totals.extend(
+                topology.tally(|path| path.link.as_deref()).map(|tally| ("node.links".into(), tally)),
+            );
+            let access = topology.tally(|path| Some(if path.peer_access? { "yes" } else { "no" }));
+            totals.extend(access.map(|tally| ("node.peer_access".into(), tally)));
             let asked = self.report.sources.iter().filter(|source| source.status != Status::Skipped);
             for (name, drivers) in asked.into_group_map_by(|source| &source.name) {
                 let statuses = drivers.iter().map(|source| source.status);
@@ -186,7 +204,7 @@ impl<'a> DeviceView<'a> {
     }
 
     pub fn fact(self, key: &str) -> Option<&'a Fact> {
-        self.facts().get(key)?.first()
+        self.facts().known.get(key)?.first()
     }
 
     pub fn whole(self) -> Self {

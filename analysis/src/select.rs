@@ -22,7 +22,7 @@ pub struct SelectError {
 
 impl<'a> Selection<'a> {
     pub fn whole(node: &'a Node) -> Self {
-        Self { node, devices: node.main_devices(), is_whole: true }
+        Self { node, devices: node.main_devices(), is_whole: !node.is_architecture() }
     }
 
     /// The selector is a position, an id, a UUID or its start, a PCI address, an HSA path, `default`, or a part

@@ -63,7 +63,7 @@ pub fn of_device(view: DeviceView<'_>) -> Sheet<'_> {
     let device = view.device();
     let unavailable =
         device.unavailable.iter().map(|(key, why)| (key.into(), Entry::new(Err(why), Class::Capability)));
-    let worked_out = view.facts().iter().map(|(key, facts)| {
+    let worked_out = view.facts().known.iter().map(|(key, facts)| {
         (
             (*key).into(),
             Entry { step: facts[0].step, facts, ..Entry::new(Ok(&facts[0].value), Class::Capability) },
@@ -76,6 +76,12 @@ pub fn of_device(view: DeviceView<'_>) -> Sheet<'_> {
         .chain(entries(&device.readings, Class::Reading))
         .chain(entries(&device.identity, Class::Identity))
         .chain(entries(&device.properties, Class::Capability))
+        .chain(
+            view.facts()
+                .missing
+                .iter()
+                .map(|(key, why)| ((*key).into(), Entry::new(Err(why), Class::Capability))),
+        )
         .chain(worked_out)
         .collect();
     for (key, step) in &device.precision {

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::compare::{Filter, Table};
 use crate::keys::KeyPatterns;
+use crate::topology::Topology;
 use crate::{DeviceView, Selection};
 
 #[derive(Serialize)]
@@ -14,6 +15,8 @@ pub struct Summary<'a> {
     pub collected_at: Option<&'a str>,
     pub sources: &'a [Source],
     pub devices: Vec<Listed<'a>>,
+    /// How the GPUs are joined, where the whole machine is shown and it has several.
+    pub topology: Option<&'a Topology>,
     /// The selected devices' values.
     pub properties: Table,
     /// The host's values and the totals.
@@ -44,6 +47,7 @@ impl<'a> Summary<'a> {
             collected_at: node.report.collected_at.as_deref(),
             sources: &node.report.sources,
             devices: listed.into_iter().map(Listed::new).collect_vec(),
+            topology: Some(node.topology()).filter(|topology| selection.is_whole && topology.gpus.len() > 1),
             properties: filtered(Table::of_devices(&selection.devices, &nothing)),
             machine: filtered(Table::of_nodes(&[node], &nothing)),
         }

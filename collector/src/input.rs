@@ -1,4 +1,4 @@
-//! Loads the INPUT arguments: files, folders, `-` and `local`, each with an optional `#SELECTOR`.
+//! Loads the INPUT arguments: files, folders, `-`, `local` and `arch:TARGET`, each with an optional `#SELECTOR`.
 
 use std::fs::File;
 use std::io::Read;
@@ -12,7 +12,7 @@ use itertools::Itertools;
 use crate::collect;
 
 /// What every command's help says of an INPUT.
-pub const HELP: &str = "A report, a folder of them, - for standard input, or local for this machine. \
+pub const HELP: &str = "A report, a folder of them, - for standard input, local for this machine, or arch:sm_90 for an architecture. \
     Add #SELECTOR to pick devices by position, UUID, PCI address, HSA path, part of the name, or default";
 
 /// One report, and the selector that was given with it.
@@ -58,6 +58,13 @@ fn split(argument: &str) -> (&str, Option<&str>) {
 fn nodes(place: &str) -> Result<Vec<Node>> {
     match place {
         "local" => Ok(vec![Node::new(place, collect::collect(&collect::Options::default()))]),
+        _ if let Some(target) = place.strip_prefix("arch:") => {
+            let known =
+                || analysis::architecture::all().iter().map(|architecture| architecture.target).join(", ");
+            let found = analysis::architecture::find(target)
+                .with_context(|| format!("{place}: the known architectures are {}", known()))?;
+            Ok(vec![Node::new(place, found.to_report())])
+        }
         "-" => read("standard input", std::io::stdin()),
         folder if Path::new(folder).is_dir() => {
             files_in(folder.as_ref())?.iter().map(|file| open(file)).flatten_ok().collect()

@@ -17,10 +17,16 @@ use crate::value::parse_unsigned;
 const TABLES: &[&str] = &[
     include_str!("../catalogue/device.tsv"),
     include_str!("../catalogue/node.tsv"),
+    include_str!("../catalogue/arch.tsv"),
     include_str!("../catalogue/host.tsv"),
     include_str!("../catalogue/cuda.tsv"),
     include_str!("../catalogue/nvml.tsv"),
+    include_str!("../catalogue/hip.tsv"),
+    include_str!("../catalogue/hsa.tsv"),
+    include_str!("../catalogue/level_zero.tsv"),
     include_str!("../catalogue/opencl.tsv"),
+    include_str!("../catalogue/kfd.tsv"),
+    include_str!("../catalogue/drm.tsv"),
     include_str!("../catalogue/pci.tsv"),
 ];
 
@@ -288,6 +294,9 @@ impl Property {
 
     /// The vendor's name for the property, where its key is derived from a constant.
     pub fn constant(&self) -> Option<String> {
+        if let Some(constant) = self.column("constant") {
+            return Some(constant.into());
+        }
         self.id()?;
         let (source, name) = self.key.split_once('.')?;
         let prefix = match source {
@@ -369,6 +378,23 @@ pub fn find(key: &str) -> Option<&'static Property> {
 /// The source of a key, without any driver: `opencl` for `opencl@pocl.name`.
 pub fn source_of(key: &str) -> &str {
     key.split(['.', '@']).next().unwrap_or(key)
+}
+
+/// The role that names an HSA memory pool in keys, from its segment and its global flags.
+pub fn hsa_pool_role(segment: &str, flags: Option<&Value>) -> String {
+    let kinds = [
+        ("kernarg_init", "_kernarg"),
+        ("coarse_grained", "_coarse"),
+        ("extended_scope_fine_grained", "_extended_fine"),
+        ("fine_grained", "_fine"),
+    ];
+    let kind = kinds.iter().find(|(flag, _)| flags.is_some_and(|flags| flags.has(flag)));
+    format!("{segment}{}", kind.map_or("", |(_, suffix)| suffix))
+}
+
+/// The role that names an HSA instruction set in keys: the chip's own, or one for its whole family.
+pub fn hsa_isa_role(name: &str) -> &'static str {
+    if name.contains("generic") { "generic" } else { "native" }
 }
 
 /// Unpacks a `cl_version`.

@@ -83,10 +83,10 @@ fn explain(json: &str, error: &serde_json::Error) -> ReadError {
 fn name_numbered(device: &mut Device) {
     let numbered = |name: &String| name.starts_with("bit_") || name.starts_with("value_");
     let renamed = device.values().filter_map(|(key, value)| {
-        if let Some((source, id)) = key.split_once(".attribute_")
+        if let Some(id) = key.strip_prefix("cuda.attribute_")
             && let Ok(id) = id.parse()
         {
-            let property = catalogue::of_source(source).find(|property| property.id() == Some(id))?;
+            let property = catalogue::of_source("cuda").find(|property| property.id() == Some(id))?;
             return Some((key.clone(), property.key.to_string(), property.decode(value.clone())));
         }
         let stale = match value {

@@ -1,9 +1,13 @@
 //! End-to-end tests: the real binary, against fake drivers, PoCL and a browser. `make setup` installs what they need.
 
+mod amd;
 mod browser;
 mod commands;
 mod faults;
 mod generated;
+mod intel;
+mod kernel_trees;
+mod links;
 mod nvidia;
 mod opencl;
 mod support;

@@ -1,18 +1,33 @@
-//! The `device.*` rows: one meaning and one unit for every vendor.
+//! The rows that are worked out on reading: `device.*`, with one meaning and unit for every vendor, and `arch.*`.
+//!
+//! Each row lists its sources in order of preference. A source that would mislead is left out, with the reason.
 
+mod accelerator;
+pub mod architecture;
+mod compute;
+mod features;
+mod identity;
+mod memory;
 mod rows;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use schema::Value;
-use schema::catalogue::{self, Unit};
+use schema::{Unavailable, Value, catalogue};
 
-pub use self::rows::vendor;
+pub use self::identity::vendor;
+use self::rows::Rows;
 use crate::{DeviceView, sheet};
 
-/// For each row, the answer of every source that has one, the best first.
-pub type Facts = BTreeMap<&'static str, Vec<Fact>>;
+#[derive(Debug, Default)]
+pub struct Facts {
+    /// For each row, the answer of every source that has one, the best first.
+    pub known: BTreeMap<&'static str, Vec<Fact>>,
+    /// Rows that are left empty on purpose.
+    pub missing: BTreeMap<&'static str, Unavailable>,
+}
 
 /// One source's answer for a row.
 #[derive(Clone, Debug)]
@@ -22,12 +37,16 @@ pub struct Fact {
     pub origin: Cow<'static, str>,
     /// How far it may be from the true value.
     pub step: f64,
+    /// It will do where there is no other, but a healthy machine's better sources may disagree with it.
+    pub is_fallback: bool,
 }
 
 impl Fact {
     /// The keys that the origin names.
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
-        self.origin.split([' ', ',', '(', ')']).filter(|word| catalogue::find(word).is_some())
+        self.origin
+            .split([' ', ',', '(', ')'])
+            .filter(|word| word.contains('.') && catalogue::find(word).is_some())
     }
 
     /// The key that this fact only repeats, in another unit at most.
@@ -42,79 +61,18 @@ impl Fact {
 }
 
 pub fn work_out(device: DeviceView) -> Facts {
-    let mut rows = Rows { device, facts: Facts::new() };
-    rows::fill(&mut rows);
+    let mut rows = Rows::new(device);
+    // Each step may use the rows of those before it.
+    for step in [
+        identity::fill,
+        architecture::fill,
+        identity::fill_kin,
+        compute::fill,
+        memory::fill,
+        features::fill,
+        accelerator::fill,
+    ] {
+        step(&mut rows);
+    }
     rows.facts
-}
-
-/// The rows of one device, while they are worked out.
-struct Rows<'a> {
-    device: DeviceView<'a>,
-    facts: Facts,
-}
-
-impl<'a> Rows<'a> {
-    fn row(&mut self, key: &'static str) -> Row<'_, 'a> {
-        debug_assert!(catalogue::find(key).is_some(), "{key} is not in the catalogue");
-        Row { rows: self, key }
-    }
-
-    /// A driver's value, or a row that was worked out earlier.
-    fn get(&self, key: &str) -> Option<&Value> {
-        self.facts.get(key).map(|facts| &facts[0].value).or_else(|| self.device.raw(key))
-    }
-
-    /// A number in its base unit. Drivers give zero for what they do not know.
-    fn amount(&self, key: &str) -> Option<f64> {
-        Some(self.get(key)?.as_f64()? * factor(key)).filter(|amount| *amount > 0.0)
-    }
-
-    /// How far the number under a key may be off, in its base unit.
-    fn step(&self, key: &str) -> f64 {
-        let imported = || self.device.precision.get(key).map_or(0.0, |step| step * factor(key));
-        self.facts.get(key).map_or_else(imported, |facts| facts[0].step)
-    }
-}
-
-fn factor(key: &str) -> f64 {
-    catalogue::find(key).map_or(1.0, |property| property.unit.base().1)
-}
-
-/// Adds answers to one row, in their order of preference.
-struct Row<'r, 'a> {
-    rows: &'r mut Rows<'a>,
-    key: &'static str,
-}
-
-impl Row<'_, '_> {
-    /// Takes the value of each key that has one.
-    fn keys(mut self, keys: &[&'static str]) -> Self {
-        for key in keys {
-            let (value, step) = match self.rows.get(key) {
-                Some(Value::Number(_)) => (self.rows.amount(key).and_then(Value::float), self.rows.step(key)),
-                other => (other.filter(|value| value.as_text() != Some("")).cloned(), 0.0),
-            };
-            let origin = match catalogue::find(key).map_or(Unit::None, |property| property.unit) {
-                unit if value.is_some() && unit.base().0 != unit => format!("{key}, from {unit}").into(),
-                _ => Cow::Borrowed(*key),
-            };
-            self = self.add(origin, value, step);
-        }
-        self
-    }
-
-    fn keys_if(self, condition: bool, keys: &[&'static str]) -> Self {
-        self.keys(if condition { keys } else { &[] })
-    }
-
-    fn value(self, origin: impl Into<Cow<'static, str>>, value: Option<impl Into<Value>>) -> Self {
-        self.add(origin.into(), value.map(Into::into), 0.0)
-    }
-
-    fn add(self, origin: Cow<'static, str>, value: Option<Value>, step: f64) -> Self {
-        if let Some(value) = value {
-            self.rows.facts.entry(self.key).or_default().push(Fact { value, origin, step });
-        }
-        self
-    }
 }

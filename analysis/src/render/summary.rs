@@ -5,6 +5,7 @@ use schema::{Source, Status};
 
 use super::{Document, Text, Tone};
 use crate::compare::Filter;
+use crate::topology::{LEGEND, Topology};
 use crate::{Node, Summary};
 
 impl Summary<'_> {
@@ -18,6 +19,9 @@ impl Summary<'_> {
             document.grid(["Source", "Status", ""], self.sources.iter().filter_map(source_row));
         }
         document.table(&self.properties, &Filter::default());
+        if let Some(topology) = self.topology.filter(|_| !rows_only) {
+            matrix(&mut document, node, topology);
+        }
         // Without the host's own rows, the machine's table would only repeat the lists above.
         if rows_only || self.machine.rows.iter().any(|row| !row.is_common()) {
             document.table(&self.machine, &Filter::default());
@@ -48,6 +52,47 @@ impl Summary<'_> {
         });
         document.grid(["Device", "Name", "PCI address"].into_iter().chain(sources.iter().copied()), rows);
     }
+}
+
+fn matrix(document: &mut Document, node: &Node, topology: &Topology) {
+    let gpus = topology.gpus.iter().filter_map(|id| node.devices().find(|device| device.id == *id));
+    let rows = gpus.zip(&topology.paths).enumerate().map(|(position, (gpu, paths))| {
+        let cells = paths.iter().enumerate().map(|(other, path)| match (&path.link, path.peer_access) {
+            _ if other == position => Tone::Quiet.text("X"),
+            (Some(link), Some(false)) => Tone::Notable.text(format!("{link}*")),
+            (link, _) => link.as_deref().unwrap_or("?").into(),
+        });
+        let first = |keys: &[&str]| {
+            keys.iter().find_map(|key| gpu.get(key)).map(ToString::to_string).filter(|text| text != "-1")
+        };
+        let width = first(&["device.pcie_width"]).map(|lanes| format!("x{lanes}"));
+        let place = [
+            first(&["pci.local_cpulist", "nvml.cpu_affinity"]),
+            first(&["pci.numa_node", "cuda.host_numa_id"]),
+            width,
+        ];
+        std::iter::once(gpu.id.as_str().into())
+            .chain(cells)
+            .chain(place.map(|text| text.unwrap_or_default().into()))
+            .collect()
+    });
+    let header = ["Links"].into_iter().chain(topology.gpus.iter().map(String::as_str)).chain([
+        "CPU affinity",
+        "NUMA",
+        "PCIe",
+    ]);
+    document.grid(header, rows);
+
+    let paths = || topology.paths.iter().flatten();
+    let is_used =
+        |word: &str| paths().any(|path| path.link.as_ref().is_some_and(|link| link.starts_with(word)));
+    let words = LEGEND
+        .iter()
+        .filter(|(word, _)| is_used(word))
+        .map(|(word, meaning)| format!("{}: {meaning}.", word.replace("NV", "NV#")));
+    let refused =
+        paths().any(|path| path.peer_access == Some(false)).then(|| "*: no peer access.".to_string());
+    document.paragraph(Tone::Quiet.text(words.chain(refused).join(" ")));
 }
 
 fn source_row(source: &Source) -> Option<Vec<Text>> {

@@ -1,7 +1,12 @@
 //! One probe for each source. A probe runs in a process of its own, and only records what it is told.
 
 mod cuda;
+mod drm;
+mod hip;
 mod host;
+mod hsa;
+mod kfd;
+mod level_zero;
 mod nvml;
 mod opencl;
 mod pci;
@@ -14,7 +19,17 @@ pub use support::sysroot::Sysroot;
 use crate::collect::{Failure, Session};
 
 /// Every source. The slowest drivers come first, because probes are started in this order.
-pub const ALL: &[Probe] = &[cuda::PROBE, opencl::PROBE, nvml::PROBE, pci::PROBE];
+pub const ALL: &[Probe] = &[
+    cuda::PROBE,
+    opencl::PROBE,
+    nvml::PROBE,
+    hip::PROBE,
+    hsa::PROBE,
+    level_zero::PROBE,
+    kfd::PROBE,
+    drm::PROBE,
+    pci::PROBE,
+];
 
 pub struct Probe {
     pub name: &'static str,

@@ -102,6 +102,9 @@ fn upstream(session: &Session, folder: &Path, vendor: u64) {
     // Radeon and Arc cards have a switch of their own, below which the link is not a real one.
     let is_own = |port: &Path| hex(session, &port.join("vendor")) == Ok(vendor);
     let on_card = [AMD, INTEL].contains(&vendor) && ports.len() > 3 && is_own(ports[1]) && is_own(ports[2]);
+    if on_card {
+        session.set("has_own_switch", true);
+    }
     let lower_ends =
         ports[..ports.len().saturating_sub(1)].iter().skip(if on_card { 2 } else { 0 }).step_by(2);
     let widths =

@@ -27,7 +27,7 @@ const UUID_KEYS: &[&str] =
     &["nvml.uuid", "cuda.uuid", "kfd.unique_id", "hsa.uuid", "level_zero.properties.uuid", "opencl.uuid_khr"];
 
 /// Keys that hold a device's name, the best first.
-const NAME_KEYS: &[&str] = &[
+pub const NAME_KEYS: &[&str] = &[
     "cuda.name",
     "nvml.name",
     "hsa.product_name",
@@ -37,6 +37,7 @@ const NAME_KEYS: &[&str] = &[
     "opencl.name",
     "drm.product_name",
     "pci.device_name",
+    "drm.device_name",
     "kfd.device_name",
     "hsa.name",
 ];

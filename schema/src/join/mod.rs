@@ -10,7 +10,7 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-pub use clues::name;
+pub use clues::{NAME_KEYS, is_third_party, name};
 use itertools::Itertools;
 
 use crate::{Device, DeviceKind, Link, PciAddress, Report, Source, Value, Values};

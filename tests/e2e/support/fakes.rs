@@ -24,7 +24,7 @@ pub fn build_folder() -> &'static Path {
 /// Compiles `tests/fakes/<name>.c` once for each set of flags.
 pub fn library(name: &str, flags: &[&str]) -> PathBuf {
     static BUILT: LazyLock<Mutex<HashMap<String, Arc<OnceLock<PathBuf>>>>> = LazyLock::new(Mutex::default);
-    let variant = format!("{name}{}", flags.join("")).replace(|c: char| !c.is_alphanumeric(), "_");
+    let variant = format!("{name}{:.40}", flags.join("")).replace(|c: char| !c.is_alphanumeric(), "_");
     let cell = BUILT.lock().unwrap().entry(variant.clone()).or_default().clone();
     let build = || {
         // Built aside and renamed, since a test runner may have several processes at this.
@@ -41,19 +41,80 @@ pub fn library(name: &str, flags: &[&str]) -> PathBuf {
     cell.get_or_init(build).clone()
 }
 
-/// The value of each constant in a header whose name matches a pattern, as the C compiler has it.
-pub fn constants(header: &str, pattern: &str) -> BTreeMap<String, i64> {
+fn including(header: &str) -> String {
+    format!(
+        "#define CL_TARGET_OPENCL_VERSION 300\n#include <stddef.h>\n#include <stdio.h>\n#include <{header}>\n"
+    )
+}
+
+/// The names in a header, and in those that it includes, that match a pattern.
+pub fn names(header: &str, pattern: &str) -> Vec<String> {
     let scratch = Scratch::new();
-    let include = format!("#define CL_TARGET_OPENCL_VERSION 300\n#include <stdio.h>\n#include <{header}>\n");
     let expanded =
-        Run::of(compiler().args(["-E", "-dD", "-P", &scratch.write("names.c", &include)])).exits(0).stdout;
+        Run::of(compiler().args(["-E", "-dD", "-P", &scratch.write("names.c", including(header))]))
+            .exits(0)
+            .stdout;
     let pattern = regex::Regex::new(&format!(r"\b(?:{pattern})\b")).unwrap();
-    let names = pattern.find_iter(&expanded).map(|name| name.as_str()).unique().collect_vec();
-    let prints = names.iter().map(|name| format!("printf(\"%lld\\n\", (long long){name});")).join("\n");
-    let source = scratch.write("values.c", format!("{include}int main(void) {{ {prints} }}"));
+    pattern.find_iter(&expanded).map(|name| name.as_str().to_string()).unique().collect()
+}
+
+/// The value of each C expression, as the compiler has it with that header.
+pub fn evaluate(header: &str, expressions: Vec<String>) -> BTreeMap<String, i64> {
+    let scratch = Scratch::new();
+    let prints = expressions
+        .iter()
+        .map(|expression| format!("printf(\"%lld\\n\", (long long){expression});"))
+        .join("\n");
+    let source = scratch.write("values.c", format!("{}int main(void) {{ {prints} }}", including(header)));
     Run::of(compiler().args([&source, "-o", &scratch.path("values")])).exits(0);
     let values = Run::of(&mut Command::new(scratch.path("values"))).stdout;
-    names.into_iter().map(String::from).zip(values.lines().map(|value| value.parse().unwrap())).collect()
+    expressions.into_iter().zip(values.lines().map(|value| value.parse().unwrap())).collect()
+}
+
+pub fn constants(header: &str, pattern: &str) -> BTreeMap<String, i64> {
+    evaluate(header, names(header, pattern))
+}
+
+/// Where the members of a C struct are: each one's offset and size.
+#[derive(Default)]
+pub struct Layout(pub BTreeMap<String, (usize, usize)>);
+
+impl Layout {
+    pub fn of<'a>(header: &str, structure: &str, members: impl IntoIterator<Item = &'a str>) -> Self {
+        let expressions = |member| {
+            [format!("offsetof({structure}, {member})"), format!("sizeof((({structure} *)0)->{member})")]
+        };
+        let members = members.into_iter().map(|member| (member, expressions(member))).collect_vec();
+        let values = evaluate(header, members.iter().flat_map(|(_, pair)| pair.clone()).collect());
+        Self(
+            members
+                .iter()
+                .map(|(member, [offset, size])| {
+                    (member.to_string(), (values[offset] as usize, values[size] as usize))
+                })
+                .collect(),
+        )
+    }
+
+    /// The struct in hex. Each value is cut or padded to its member, and members that the struct lacks are left out.
+    pub fn pack<'a>(&self, values: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> String {
+        let mut bytes = vec![0; self.0.values().map(|(offset, size)| offset + size).max().unwrap()];
+        for ((offset, size), mut value) in
+            values.into_iter().filter_map(|(member, value)| Some((self.0.get(member)?, value)))
+        {
+            value.resize(*size, 0);
+            bytes[*offset..offset + size].copy_from_slice(&value);
+        }
+        hex::encode(bytes)
+    }
+}
+
+pub fn number(number: u64) -> Vec<u8> {
+    number.to_le_bytes().into()
+}
+
+pub fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
 /// What a fake is to answer. See `tests/fakes/script.h`.

@@ -18,13 +18,20 @@ pub struct Machine {
     sources: BTreeSet<&'static str>,
     library_path: Vec<String>,
     variables: Vec<(&'static str, String)>,
+    is_privileged: bool,
 }
 
 impl Machine {
     pub fn new() -> Self {
         let scratch = Rc::new(Scratch::new());
         scratch.write("root/etc/hostname", "node017\n");
-        Self { scratch, sources: ["pci"].into(), library_path: Vec::new(), variables: Vec::new() }
+        Self {
+            scratch,
+            sources: ["pci"].into(),
+            library_path: Vec::new(),
+            variables: Vec::new(),
+            is_privileged: true,
+        }
     }
 
     pub fn asking(mut self, source: &'static str) -> Self {
@@ -35,6 +42,11 @@ impl Machine {
     pub fn variable(mut self, name: &'static str, value: impl ToString) -> Self {
         self.variables.push((name, value.to_string()));
         self
+    }
+
+    /// Makes file modes count, even where the tests run as root.
+    pub fn without_privileges(self) -> Self {
+        Self { is_privileged: false, ..self }
     }
 
     /// Installs a fake at a path, whose folder goes on the end of the library path.
@@ -91,6 +103,10 @@ impl Machine {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = gpucaps();
+        if !self.is_privileged && rustix::process::geteuid().is_root() {
+            command = Command::new("/usr/bin/setpriv");
+            command.args(["--bounding-set=-dac_override,-dac_read_search", env!("CARGO_BIN_EXE_gpucaps")]);
+        }
         command.env_clear().env("LD_LIBRARY_PATH", self.library_path.iter().unique().join(":"));
         command.env("TEST_MACHINE", self.scratch.path("")).envs(self.variables.iter().cloned());
         command.args([

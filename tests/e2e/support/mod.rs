@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod amd;
 pub mod browser;
 pub mod fakes;
 pub mod machine;
@@ -106,4 +107,19 @@ pub fn assert_valid(report: &Json) {
         jsonschema::options().should_validate_formats(true).build(&schema::json_schema()).unwrap()
     });
     VALIDATOR.validate(report).unwrap();
+}
+
+/// A file or folder of the corpus of real outputs, which is not part of the repository.
+pub fn corpus(name: &str) -> Option<PathBuf> {
+    let path = root().join("../shared/corpus").join(name);
+    if !path.exists() {
+        // Written directly, since the test runner would hide a passing test's `eprintln`.
+        let test = std::thread::current().name().unwrap_or("a test").to_string();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("{test} is skipped: there is no ../shared/corpus\n").as_bytes(),
+        )
+        .unwrap();
+    }
+    path.exists().then_some(path)
 }

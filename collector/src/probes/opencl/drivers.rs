@@ -30,7 +30,7 @@ pub fn targets(sysroot: &Sysroot) -> Result<Vec<Target>, String> {
         Target { driver: name, libraries: vec![library] }
     });
     let targets = targets.collect_vec();
-    match library::require(&[LOADER], &[]) {
+    match library::require(&[LOADER], library::NO_FOLDERS) {
         _ if !targets.is_empty() => Ok(targets),
         Err(_) if !unregistered(sysroot).is_empty() => Ok(vec![Target::default()]),
         loader => loader.map_err(|detail| format!("no driver is registered, and {detail}")),
@@ -85,7 +85,11 @@ fn registered(sysroot: &Sysroot) -> Vec<(String, String)> {
 }
 
 fn resolve(library: &str) -> PathBuf {
-    let found = if library.contains('/') { None } else { library::find(&[library], &[]).into_iter().next() };
+    let found = if library.contains('/') {
+        None
+    } else {
+        library::find(&[library], library::NO_FOLDERS).into_iter().next()
+    };
     library::resolve(&found.unwrap_or_else(|| library.into()))
 }
 

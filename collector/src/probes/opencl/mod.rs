@@ -9,7 +9,7 @@ use schema::catalogue::{self, Property};
 use schema::{Answer, Reason, Value};
 
 use super::Probe;
-use super::support::library;
+use super::support::{library, parse_version};
 use crate::collect::{Failure, Session};
 
 pub const PROBE: Probe = Probe { name: "opencl", targets: drivers::targets, run };
@@ -18,7 +18,7 @@ pub const PROBE: Probe = Probe { name: "opencl", targets: drivers::targets, run 
 const FIRST: &[&str] = &["type", "vendor_id", "pci_bus_info_khr", "uuid_khr", "topology_amd", "name"];
 
 fn run(session: &Session) -> Result<(), Failure> {
-    let loader = library::find(&[drivers::LOADER], &[])
+    let loader = library::find(&[drivers::LOADER], library::NO_FOLDERS)
         .first()
         .map(|path| library::resolve(path).display().to_string());
     session.set("loader", loader.unwrap_or("none".into()));
@@ -128,9 +128,4 @@ fn fetch(query: impl Fn(u32) -> Answer<Vec<u8>>, property: &Property) -> Answer 
     let is_short_flags =
         matches!(property.kind, catalogue::Kind::Flags(_)) && wire == "u64" && bytes.len() == 4;
     decode::decode(if is_short_flags { "u32" } else { wire }, &bytes)
-}
-
-fn parse_version(text: &str) -> Option<(u32, u32)> {
-    let (major, minor) = text.split_once('.')?;
-    Some((major.parse().ok()?, minor.parse().ok()?))
 }

@@ -11,6 +11,8 @@ use crate::collect::Session;
 
 /// Device nodes under `/dev`. A name that ends in `#` stands for all that go on with a number.
 pub const NVIDIA: &[&str] = &["nvidiactl", "nvidia-uvm", "nvidia#"];
+pub const AMD: &[&str] = &["kfd", "dri/renderD#"];
+pub const RENDER: &[&str] = &["dri/renderD#"];
 
 /// Opening a node can start a GPU, which takes seconds, so this is only for after a failure.
 pub fn record(session: &Session, nodes: &[&str]) {

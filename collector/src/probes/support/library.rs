@@ -13,12 +13,23 @@ use super::sysroot::file_name;
 use crate::collect::{Failure, Session};
 use crate::probes::Target;
 
+pub const NO_FOLDERS: &[&str] = &[];
+
 /// Where NVIDIA's libraries are when the dynamic linker has not been told: WSL, Kubernetes and NixOS.
 pub const NVIDIA_FOLDERS: &[&str] =
     &["/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
 
+/// Where ROCm installs, which is rarely on the dynamic linker's path.
+pub fn rocm_folders() -> Vec<String> {
+    let chosen = ["ROCM_PATH", "HIP_PATH"].iter().filter_map(|name| std::env::var(name).ok());
+    let roots = chosen
+        .map(|root| glob::Pattern::escape(&root))
+        .chain(["/opt/rocm", "/opt/rocm/core*", "/opt/rocm-*"].map(String::from));
+    roots.flat_map(|root| ["lib", "lib64", "hip/lib"].map(|folder| format!("{root}/{folder}"))).collect()
+}
+
 /// Every copy of a library, in the dynamic linker's order and then in `folders`, which may hold wildcards.
-pub fn find(sonames: &[&str], folders: &[&str]) -> Vec<PathBuf> {
+pub fn find(sonames: &[&str], folders: &[impl AsRef<str>]) -> Vec<PathBuf> {
     static CACHED_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         // The cache ends in a table of NUL-terminated paths.
         let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
@@ -30,12 +41,12 @@ pub fn find(sonames: &[&str], folders: &[&str]) -> Vec<PathBuf> {
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     // Newer releases sort later, and are tried first.
     let matches =
-        |pattern: &&str| glob::glob(pattern).into_iter().flatten().flatten().collect_vec().into_iter().rev();
+        |pattern: &str| glob::glob(pattern).into_iter().flatten().flatten().collect_vec().into_iter().rev();
     std::env::split_paths(&search_path)
         .filter(|folder| !folder.as_os_str().is_empty())
         .chain(CACHED_FOLDERS.iter().cloned())
         .chain([multiarch.as_str(), "/usr/lib64", "/usr/lib"].map(PathBuf::from))
-        .chain(folders.iter().flat_map(matches))
+        .chain(folders.iter().flat_map(|pattern| matches(pattern.as_ref())))
         .flat_map(|folder| sonames.iter().map(move |soname| folder.join(soname)))
         .filter(|path| path.exists())
         .unique_by(|path| resolve(path))
@@ -43,9 +54,14 @@ pub fn find(sonames: &[&str], folders: &[&str]) -> Vec<PathBuf> {
 }
 
 /// The one target of a probe that needs a library, if it is installed.
-pub fn require(sonames: &[&str], folders: &[&str]) -> Result<Vec<Target>, String> {
+pub fn require(sonames: &[&str], folders: &[impl AsRef<str>]) -> Result<Vec<Target>, String> {
     let copies = find(sonames, folders);
-    let first = copies.first().ok_or_else(|| format!("{} is not installed", sonames.join(" or ")))?;
+    let first = copies.first().ok_or_else(|| {
+        format!(
+            "{} is not installed",
+            if let [only] = sonames { only } else { sonames[0].split(".so").next().unwrap_or_default() }
+        )
+    })?;
     // The bare name comes first, so the copy that is probed is the one that programs get.
     let libraries =
         std::iter::once(file_name(first).into()).chain(copies.iter().map(|path| path.display().to_string()));

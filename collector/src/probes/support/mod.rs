@@ -43,6 +43,12 @@ pub fn believable(function: &str, count: impl Into<i64>) -> Answer<u32> {
     count_in_range.ok_or_else(|| Reason::Malformed.because(format!("{function} gave a count of {count}")))
 }
 
+/// Reads `major.minor`.
+pub fn parse_version(text: &str) -> Option<(u32, u32)> {
+    let (major, minor) = text.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
 /// Runs a call that fills in one value.
 pub fn out<T: Default>(call: impl FnOnce(&mut T) -> Answer<()>) -> Answer<T> {
     let mut value = T::default();
@@ -68,7 +74,7 @@ macro_rules! functions {
                 let function = unsafe { self.library.get::<unsafe extern "C" fn($($type),*) -> i32>(name) };
                 let function = function.map_err(|_| $crate::probes::support::not_exported(name))?;
                 self.session.calling(name);
-                // SAFETY: each pointer is a reference to at least as much memory as the header asks for.
+                // SAFETY: each pointer is the driver's own, or leads to at least as much memory as the header asks for.
                 $codes.check(name, unsafe { function($($argument),*) })
             }
         )*}

@@ -1,7 +1,8 @@
 //! Decodes the bytes that a driver wrote, by the `wire` column of the catalogue.
 //!
 //! A wire is a scalar (`u8`, `u16`, `u32`, `i32`, `u64`, `i64`, `size`), a list of one (`u32[3]`, or `u32[]` for as many
-//! as came), `text`, `words`, `uuid`, `bytes[N]`, or `bools[N]` for 32-bit flags that are read as a bit field.
+//! as came), `text`, `words`, `uuid`, `bytes[N]`, or `bools[N]` and `bools8[N]` for 32-bit and 8-bit flags
+//! that are read as a bit field.
 
 use schema::{Answer, Reason, Value};
 
@@ -41,11 +42,18 @@ pub fn decode(wire: &str, bytes: &[u8]) -> Answer {
         (_, None | Some("")) => Err(wrong_size()),
         _ if bytes.len() != width(wire) => Err(wrong_size()),
         ("bytes", _) => Ok(hex::encode(bytes).into()),
-        ("bools", _) => {
-            Ok(bytes.chunks(4).rev().fold(0_u64, |bits, flag| bits << 1 | u64::from(flag != [0; 4])).into())
-        }
+        ("bools" | "bools8", _) => Ok(bytes
+            .chunks(width(element))
+            .rev()
+            .fold(0_u64, |bits, flag| bits << 1 | u64::from(flag.iter().any(|byte| *byte != 0)))
+            .into()),
         _ => Ok(list(element, bytes)),
     }
+}
+
+/// Decodes the member of a struct at an offset.
+pub fn member(wire: &str, bytes: &[u8], offset: usize) -> Answer {
+    decode(wire, &bytes[offset..offset + width(wire)])
 }
 
 /// Text up to the first NUL. Bytes that are not UTF-8 are reported, not repaired.
@@ -65,7 +73,7 @@ fn split(wire: &str) -> (&str, Option<&str>) {
 fn width(wire: &str) -> usize {
     let (element, count) = split(wire);
     let each = match element {
-        "u8" | "bytes" | "text" => 1,
+        "u8" | "bools8" | "bytes" | "text" => 1,
         "u16" => 2,
         "u32" | "i32" | "bools" => 4,
         "u64" | "i64" => 8,

@@ -1,0 +1,100 @@
+//! Links between GPUs, and the matrix that `show` makes of them.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::support::nvidia::{self, address, bus, cuda, nvml};
+use crate::support::{amd, assert_has, run};
+
+#[test]
+fn eight_gpus_on_switches_have_every_link_and_an_index_map() {
+    let collected = nvidia::machine(8).cuda(cuda((0..8).rev())).collect();
+    assert_eq!(collected.outline(), (0..8).map(|gpu| format!("gpu{gpu} cuda nvml opencl pci")).collect_vec());
+    assert_eq!(collected.report.links.len(), 2 * 56);
+    assert_has(
+        &run(["show", &collected.path]).exits(0).stdout,
+        &[
+            "PCI address cuda opencl nvml pci",
+            "gpu1 NVIDIA H100 80GB HBM3 0000:23:00.0 6 1 1 yes",
+            "gpu1 NV18 X NV18 NV18 NV18 NV18 NV18 NV18 0-55 0 x16",
+            "NV#: that many NVLinks.",
+        ],
+    );
+}
+
+#[test]
+fn without_nvlink_the_matrix_has_the_pcie_path() {
+    let bridged = nvml(0..8).each([(0, 1), (1, 0)], |script, (gpu, other)| {
+        script
+            .on(gpu, "nvlinks", 12)
+            .on(gpu, "nvmlDeviceGetNvLinkState:11", 0)
+            .each(0..12, |script, link| script.on(gpu, format!("nvlink_to:{link}"), address(other)))
+    });
+    let collected = bus(8).nvml(bridged).cuda(cuda(0..8).on(2, "peer_access", 0)).collect();
+    let rows =
+        ["gpu0 X NV11 NODE NODE SYS SYS SYS SYS", "gpu2 NODE* NODE* X PIX* SYS*", "*: no peer access."];
+    assert_has(&run(["show", &collected.path]).exits(0).stdout, &rows);
+    collected.assert_values(
+        0,
+        "nvml.nvlink.count = 12\nnvml.nvlink.active_count = 11\nnvml.nvlink.switch_count = 0",
+    );
+    assert_eq!(collected.get("node.links"), ["16× NODE 2× NV11 32× SYS 6× PIX"]);
+    assert_eq!(
+        bus(8).nvml(nvml(0..8)).collect_with(&["--skip", "pci"]).get("node.links"),
+        ["24× NODE 32× SYS"]
+    );
+}
+
+#[test]
+fn links_are_directed_and_each_attribute_has_its_own_key() {
+    let collected = bus(2)
+        .cuda(
+            cuda([1, 0])
+                .on(0, "peer_access", 2)
+                .on(0, "peer_atomics", 3)
+                .on(0, "peer_arrays", 4)
+                .on(1, "rank", 5),
+        )
+        .collect();
+    let link =
+        collected.report.links.iter().find(|link| (&*link.from, &*link.to) == ("gpu1", "gpu0")).unwrap();
+    let expected = json!({"cuda.access_supported": 2, "cuda.native_atomic_supported": 3, "cuda.cuda_array_access_supported": 4, "cuda.performance_rank": 5});
+    assert_eq!(json!(link.properties), expected);
+}
+
+#[test]
+fn xgmi_comes_from_any_amd_source_and_peers_are_those_who_can_reach_the_memory() {
+    let machine = amd::machine(3);
+    let machine = amd::with_hsa(machine, amd::hsa(&[0, 1, 2].map(amd::location)).on(1, "barred_from:2", 1));
+    for only in ["hip", "kfd"] {
+        let skipped = ["hip", "hsa", "kfd"].into_iter().filter(|source| *source != only).join(",");
+        assert_eq!(machine.collect_with(&["--skip", &skipped]).get("node.links"), ["6× XGMI"]);
+    }
+    let collected = machine.collect();
+    assert_eq!(collected.get("device.peers"), ["gpu1 gpu2", "gpu2", "gpu0 gpu1"]);
+    let of = |source| {
+        json!(
+            collected
+                .report
+                .links
+                .iter()
+                .find(|link| link.source == source && link.to == "gpu2")
+                .unwrap()
+                .properties
+        )
+    };
+    assert_eq!(
+        of("hsa"),
+        json!({
+            "hsa.access": "disallowed_by_default", "hsa.num_link_hops": 1, "hsa.link_info.link_type": "xgmi", "hsa.link_info.numa_distance": 15,
+            "hsa.link_info.max_bandwidth": 64000, "hsa.link_info.atomic_support_64bit": true, "hsa.link_info.coherent_support": false,
+        })
+    );
+    assert_eq!(
+        of("hip"),
+        json!({
+            "hip.performance_rank": 12, "hip.access_supported": true, "hip.native_atomic_supported": true,
+            "hip.hip_array_access_supported": false, "hip.link_type": "xgmi", "hip.hop_count": 1,
+        })
+    );
+}
