@@ -2,10 +2,12 @@
 //!
 //! Nothing here does I/O.
 
+pub mod check;
 mod common;
 pub mod compare;
 pub mod keys;
 mod node;
+pub mod occupancy;
 pub mod render;
 mod select;
 mod sheet;

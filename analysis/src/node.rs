@@ -26,9 +26,13 @@ impl Node {
         Self { origin: origin.into(), report, facts, totals: OnceLock::new(), topology: OnceLock::new() }
     }
 
-    /// The host's name, or else where the report came from.
+    /// The host's name, or else that of the file.
     pub fn title(&self) -> &str {
-        self.report.host.name.as_deref().unwrap_or(&self.origin)
+        self.report
+            .host
+            .name
+            .as_deref()
+            .unwrap_or_else(|| self.origin.rsplit(['/', '\\']).next().unwrap_or_default())
     }
 
     /// A title for each node, such that different reports of one host can be told apart.

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use schema::Source;
 use serde::Serialize;
 
+use crate::check::{self, Finding};
 use crate::compare::{Filter, Table};
 use crate::keys::KeyPatterns;
 use crate::topology::Topology;
@@ -15,6 +16,7 @@ pub struct Summary<'a> {
     pub collected_at: Option<&'a str>,
     pub sources: &'a [Source],
     pub devices: Vec<Listed<'a>>,
+    pub findings: Vec<Finding>,
     /// How the GPUs are joined, where the whole machine is shown and it has several.
     pub topology: Option<&'a Topology>,
     /// The selected devices' values.
@@ -47,6 +49,7 @@ impl<'a> Summary<'a> {
             collected_at: node.report.collected_at.as_deref(),
             sources: &node.report.sources,
             devices: listed.into_iter().map(Listed::new).collect_vec(),
+            findings: check::findings(selection),
             topology: Some(node.topology()).filter(|topology| selection.is_whole && topology.gpus.len() > 1),
             properties: filtered(Table::of_devices(&selection.devices, &nothing)),
             machine: filtered(Table::of_nodes(&[node], &nothing)),

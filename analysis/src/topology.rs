@@ -8,6 +8,9 @@ use serde::Serialize;
 
 use crate::{DeviceView, Node};
 
+/// The matrix grows with the square of this, which is far more than one machine holds.
+const MAX_GPUS: usize = 256;
+
 /// The words for a path, the fastest first, with what each means.
 pub const LEGEND: [(&str, &str); 7] = [
     ("NV", "that many NVLinks"),
@@ -39,7 +42,7 @@ pub struct Topology {
 
 impl Topology {
     pub fn of(node: &Node) -> Self {
-        let gpus = node.gpus().into_iter().filter(|gpu| gpu.address().is_some()).collect_vec();
+        let gpus = node.gpus().into_iter().filter(|gpu| gpu.address().is_some()).take(MAX_GPUS).collect_vec();
         // A partition's links are those of its GPU.
         let owners: HashMap<&str, usize> = gpus
             .iter()

@@ -13,6 +13,63 @@ pub fn human(value: &Value, unit: Unit) -> String {
     format(value, unit, true)
 }
 
+/// As [`human`], in the unit of a key.
+pub fn of_key(key: &str, value: &Value) -> String {
+    human(value, schema::catalogue::find(key).map_or(Unit::None, |property| property.unit))
+}
+
+/// Reads an amount such as `79 GiB` or `1.5GHz` into `unit`. A bare number is taken to be in that unit already.
+pub fn parse(text: &str, unit: Unit) -> Result<f64, String> {
+    let text = text.trim();
+    if let Some(number) = text
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .or(Value::from(text).as_u64().map(|hex| hex as f64))
+    {
+        return Ok(number);
+    }
+    let (base, factor) = unit.base();
+    let symbols: &[&str] = match base {
+        Unit::Bytes => &["B"],
+        Unit::Hz => &["Hz"],
+        Unit::Watts => &["W"],
+        Unit::Flops => &["FLOP/s", "FLOPS"],
+        Unit::BytesPerSecond => &["B/s"],
+        Unit::Bits => &["bits", "bit"],
+        Unit::Celsius => &["°C", "C"],
+        Unit::Percent => &["%"],
+        Unit::Gigatransfers => &["GT/s"],
+        Unit::Seconds => &["s"],
+        _ => &[],
+    };
+    let amount = symbols.iter().find_map(|symbol| text.strip_suffix(symbol)).and_then(|prefixed| {
+        let fractions = [("m", 1e-3), ("µ", 1e-6), ("u", 1e-6), ("n", 1e-9)];
+        if let Some((number, scale)) =
+            fractions.iter().find_map(|(prefix, scale)| Some((prefixed.strip_suffix(prefix)?, scale)))
+        {
+            return Some(number.trim().parse::<f64>().ok()? * scale)
+                .filter(|_| matches!(base, Unit::Watts | Unit::Seconds));
+        }
+        Some(match prefixed.parse::<NumberPrefix<f64>>().ok()? {
+            NumberPrefix::Standalone(number) => number,
+            NumberPrefix::Prefixed(prefix, number) => {
+                let step: f64 = if prefix.symbol().ends_with('i') { 1024.0 } else { 1000.0 };
+                number * step.powi("KMGTPEZY".find(&prefix.symbol()[..1].to_uppercase())? as i32 + 1)
+            }
+        })
+    });
+    amount.filter(|amount| amount.is_finite()).map(|amount| amount / factor).ok_or_else(|| {
+        match symbols.first() {
+            Some(symbol) => format!(
+                "\"{text}\" is not a number, or an amount in {symbol} with a prefix such as G{}",
+                if base == Unit::Bytes { " or Gi" } else { "" }
+            ),
+            None => format!("\"{text}\" is not a plain number"),
+        }
+    })
+}
+
 /// A value with every digit, for when two would otherwise read the same.
 pub fn exact(value: &Value, unit: Unit) -> String {
     format(value, unit, false)

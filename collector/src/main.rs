@@ -6,6 +6,7 @@ mod input;
 mod output;
 mod page;
 mod probes;
+mod redact;
 mod terminal;
 
 use std::io::ErrorKind;

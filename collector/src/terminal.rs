@@ -12,6 +12,10 @@ pub fn render(document: &Document) -> String {
     let blocks = document.0.iter().map(|block| match block {
         Block::Heading(text) => styled(Style::new().bold(), printable(text).into()),
         Block::Paragraph(text) => styled(style(text.tone).0, lines(text)),
+        Block::Item(lead, points) => {
+            styled(style(lead.tone).0.bold(), lines(lead))
+                + &points.iter().map(|point| format!("  {}\n", printable(point))).join("")
+        }
         Block::Grid(grid) => table(grid, colour) + "\n",
     });
     blocks.collect_vec().join("\n")

@@ -397,6 +397,11 @@ pub fn hsa_isa_role(name: &str) -> &'static str {
     if name.contains("generic") { "generic" } else { "native" }
 }
 
+/// Numbers a role from its second use on, given how many objects had it before.
+pub fn numbered_role(role: &str, earlier: usize) -> String {
+    if earlier == 0 { role.into() } else { format!("{role}_{}", earlier + 1) }
+}
+
 /// Unpacks a `cl_version`.
 pub fn opencl_version(packed: u32) -> String {
     format!("{}.{}.{}", packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff)

@@ -3,6 +3,7 @@
 //! Nothing here does I/O, so the terminal and the browser read a file the same way.
 
 pub mod catalogue;
+mod import;
 pub mod join;
 mod pci;
 mod read;
@@ -10,7 +11,7 @@ mod report;
 mod value;
 
 pub use pci::PciAddress;
-pub use read::{MAX_INPUT_BYTES, ReadError, read};
+pub use read::*;
 pub use report::*;
 pub use value::Value;
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Value;
 use crate::catalogue::{self, Class};
+use crate::read::blocks;
 
 /// The format version that this release writes, and the newest that it reads.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -173,16 +174,16 @@ pub struct Device {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
     /// What tells this device from a like one: addresses, serials and indices.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "blocks::own_values")]
     pub identity: Values,
     /// Capabilities, configuration and software.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "blocks::shared_values")]
     pub properties: Arc<Values>,
     /// Values that change from one moment to the next.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "blocks::own_values")]
     pub readings: Values,
     /// Keys that were asked for and have no value. A key in no block was not collected.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "blocks::shared_reasons")]
     pub unavailable: Arc<BTreeMap<String, Unavailable>>,
     /// The step that an imported value was rounded to. Values within a step compare equal.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -350,7 +351,7 @@ pub struct Link {
     pub from: String,
     pub to: String,
     pub source: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "blocks::shared_values")]
     pub properties: Arc<Values>,
     #[serde(flatten)]
     pub extra: Extra,

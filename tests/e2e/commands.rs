@@ -84,7 +84,7 @@ fn a_source_that_was_skipped_is_not_a_difference_but_one_that_crashed_is() {
     let (whole, partial) = (save("whole.json", &[]), save("partial.json", &["--skip", "cuda"]));
     assert_has(
         &run(["diff", &whole, &partial]).exits(0).stdout,
-        &["Not collected on", "partial.json gpu0", "cuda"],
+        &["Not collected or known on", "partial.json gpu0", "cuda"],
     );
     let machine = machine.cuda(nvidia::cuda([0]).fault("cuInit", "segv"));
     assert_has(

@@ -55,3 +55,15 @@ fn the_property_reference_is_current() {
     }
     assert_current("docs/properties.md", &page);
 }
+
+#[test]
+fn the_finding_reference_is_current() {
+    let mut page = String::from(
+        "# Findings\n\nGenerated from `analysis/data/findings.tsv` by `make docs`. The ids are stable. A finding is given a lower severity\n\
+         where a healthy machine can show the same.\n\n| Id | Severity | Meaning | What to do |\n|---|---|---|---|\n",
+    );
+    for analysis::check::Finding { id, severity, title, advice, .. } in analysis::check::Finding::kinds() {
+        writeln!(page, "| `{id}` | {severity} | {title} | {} |", advice.replace('|', "\\|")).unwrap();
+    }
+    assert_current("docs/findings.md", &page);
+}

@@ -2,13 +2,16 @@
 
 mod amd;
 mod browser;
+mod check;
 mod commands;
 mod faults;
 mod generated;
+mod import;
 mod intel;
 mod kernel_trees;
 mod links;
 mod nvidia;
 mod opencl;
+mod redaction;
 mod support;
 mod sysfs;

@@ -11,12 +11,14 @@ import json
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import clinfo
 import cuda
+import occupancy
 import smi
-from claims import Report
+from claims import Claim, Report
 
 CUPY = "import cupy; print([cupy.cuda.Device(i).attributes for i in range(cupy.cuda.runtime.getDeviceCount())])"
 
@@ -44,15 +46,24 @@ def main() -> int:
     parser.add_argument("--report", type=Path, help="check this report instead of collecting one")
     parser.add_argument("--saved", type=Path, help="read the tools' outputs from this folder")
     options = parser.parse_args()
-    report = Report(json.loads(options.report.read_text() if options.report else run([options.gpucaps, "collect"])))
+    text = options.report.read_text() if options.report else run([options.gpucaps, "collect"])
+    report = Report(json.loads(text))
 
-    checked = disagreements = 0
+    results: dict[str, list[Claim]] = {}
     for tool in options.only or TOOLS:
         command, file, read = TOOLS[tool]
         if not options.saved and not is_installed(tool):
             print(f"{tool}: not installed")
             continue
-        claims = list(read((options.saved / file).read_text() if options.saved else run(command), report))
+        results[tool] = list(read((options.saved / file).read_text() if options.saved else run(command), report))
+    if "CuPy" in results and not options.saved:
+        with tempfile.TemporaryDirectory() as folder:
+            saved = Path(folder, "report.json")
+            saved.write_text(text)
+            results["occupancy"] = list(occupancy.claims(options.gpucaps, saved))
+
+    checked = disagreements = 0
+    for tool, claims in results.items():
         wrong = [claim for claim in claims if not claim.agrees]
         print(f"{tool}: {len(claims) - len(wrong)} of {len(claims)} values agree")
         for claim in wrong:

@@ -1,7 +1,7 @@
 //! Where reports come from: the page itself, and the user's files.
 
 use analysis::Node;
-use schema::{MAX_INPUT_BYTES, ReadError, Report};
+use schema::{MAX_STREAM_BYTES, ReadError, Report};
 use serde::Deserialize;
 use yew::UseReducerDispatcher;
 
@@ -41,7 +41,7 @@ pub fn files(files: web_sys::FileList, dispatcher: UseReducerDispatcher<State>) 
     yew::platform::spawn_local(async move {
         for file in files.iter() {
             let name = file.name();
-            dispatcher.dispatch(if file.size() > MAX_INPUT_BYTES {
+            dispatcher.dispatch(if file.size() > MAX_STREAM_BYTES {
                 Action::Fail(format!("{name}: {}", ReadError::TooLarge))
             } else {
                 let bytes = gloo_file::futures::read_as_bytes(file).await;

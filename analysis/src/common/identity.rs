@@ -44,7 +44,8 @@ pub(super) fn fill(rows: &mut Rows) {
     let (vendor_origin, vendor) = vendor(device).unzip();
     rows.row("device.name").fallbacks().keys(schema::join::NAME_KEYS).value(
         "the report's name for it",
-        schema::join::name(&device).is_none().then_some(device.name.as_str()),
+        (schema::join::name(&device).is_none() && device.name != schema::join::UNNAMED)
+            .then_some(device.name.as_str()),
     );
     rows.row("device.vendor").value(vendor_origin.unwrap_or_default(), vendor);
     rows.row("device.kind").value("the device's type", Some(device.kind().to_string()));

@@ -8,6 +8,7 @@ mod compute;
 mod features;
 mod identity;
 mod memory;
+pub mod plausible;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,8 @@ pub struct Facts {
     pub known: BTreeMap<&'static str, Vec<Fact>>,
     /// Rows that are left empty on purpose.
     pub missing: BTreeMap<&'static str, Unavailable>,
+    /// The drivers' values that no row rests on.
+    pub doubts: plausible::Doubts,
 }
 
 /// One source's answer for a row.

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use schema::catalogue::{self, Unit};
 use schema::{DeviceKind, Reason, Value};
 
+use super::plausible::Doubts;
 use super::{Fact, Facts};
 use crate::DeviceView;
 
@@ -20,7 +21,7 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn new(device: DeviceView<'a>) -> Self {
         let gpu_vendor = device.vendor().filter(|_| device.kind() == DeviceKind::Gpu);
-        Self { device, facts: Facts::default(), gpu_vendor }
+        Self { device, facts: Facts { doubts: Doubts::of(&device), ..Facts::default() }, gpu_vendor }
     }
 
     pub fn row(&mut self, key: &'static str) -> Row<'_, 'a> {
@@ -37,7 +38,7 @@ impl<'a> Rows<'a> {
         debug_assert!(catalogue::find(key).is_some(), "{key} is not in the catalogue");
         match catalogue::source_of(key) {
             "device" | "arch" => self.facts.known.get(key).map(|facts| &facts[0].value),
-            _ => self.device.raw(key),
+            _ => self.device.raw(key).filter(|_| !self.facts.doubts.cover(key)),
         }
     }
 

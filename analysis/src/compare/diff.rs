@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::pairing;
-use super::table::{Column, Table};
+use super::{Column, Table};
 use crate::keys::KeyPatterns;
 use crate::{DeviceView, Selection};
 
@@ -35,6 +35,10 @@ impl Diff {
 
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
         self.devices.iter().chain(&self.machines)
+    }
+
+    pub fn add_floor(&mut self) {
+        self.devices.iter_mut().for_each(Table::add_floor);
     }
 
     /// Drops the rows that are the same in every column, and the identities and readings.

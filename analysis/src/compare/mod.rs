@@ -1,5 +1,6 @@
 //! Devices and machines side by side.
 
+mod column;
 mod diff;
 mod pairing;
 mod row;
@@ -7,6 +8,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use column::{Column, fold, id_range};
 pub use diff::Diff;
 pub use row::{Cell, Change, Row, Verdict};
-pub use table::{Column, Filter, Section, Table};
+pub(crate) use row::{change, order};
+pub use table::{Filter, Section, Table};

@@ -38,6 +38,9 @@ pub struct Row {
     pub unit: Unit,
     pub verdict: Verdict,
     pub cells: Vec<Cell>,
+    /// What holds in every column, where that was asked for and is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Cell>,
     /// The common row that already tells this difference.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub told_by: Option<String>,
@@ -83,6 +86,7 @@ impl Row {
             unit,
             verdict: verdict(entries),
             cells,
+            floor: None,
             told_by: None,
             property,
         };
@@ -117,6 +121,44 @@ impl Row {
         let names = [&self.label, &self.key].into_iter().chain(&constant).chain(texts).join(" ");
         let all = format!("{names} {}", values.format(" ")).to_lowercase();
         search.split_whitespace().all(|word| all.contains(word))
+    }
+
+    pub(super) fn add_floor(&mut self) {
+        let values: Option<Vec<&Value>> = self.cells.iter().map(|cell| cell.value.as_ref()).collect();
+        let lesser = |a: Value, b: &Value| match (
+            self.property.map(|property| (property.better, property.kind))?,
+            &a,
+            b,
+        ) {
+            _ if a == *b => Some(a),
+            ((Better::Higher, _), Value::Names(a), Value::Names(b)) => Some(Value::names(a.intersection(b))),
+            ((Better::Higher, _), Value::Numbers(a), Value::Numbers(b)) if a.len() == b.len() => {
+                Some(Value::numbers(
+                    a.iter().zip(b).map(|(a, b)| if a.as_f64() < b.as_f64() { a } else { b }).cloned(),
+                ))
+            }
+            ((Better::Neither, _), Value::Numbers(a), Value::Numbers(b)) => {
+                Some(Value::numbers(a.iter().filter(|size| b.contains(size)).cloned()))
+            }
+            ((Better::Higher, kind), ..) => Some(if order(kind, &a, b)?.is_le() { a } else { b.clone() }),
+            ((Better::Lower, kind), ..) => Some(if order(kind, &a, b)?.is_ge() { a } else { b.clone() }),
+            _ => None,
+        };
+        // Two vendors' version numbers have nothing to do with each other.
+        let values = values.filter(|values| {
+            self.class.is_compared()
+                && (self.class != Class::Software
+                    || self.key.ends_with("opencl_version")
+                    || values.iter().all_equal())
+        });
+        let floor = values.and_then(|values| {
+            values[1..].iter().try_fold(values[0].clone(), |floor, value| lesser(floor, value))
+        });
+        self.floor = floor.map(|value| Cell {
+            text: units::human(&value, self.unit),
+            value: Some(value),
+            ..Cell::default()
+        });
     }
 
     fn mark_changes(&mut self, entries: &[Option<&Entry>]) {

@@ -6,40 +6,11 @@ use itertools::Itertools;
 use schema::catalogue::{self, Group};
 use serde::Serialize;
 
-use super::row::{Row, Verdict};
+use super::Column;
+use super::row::Row;
 use crate::keys::KeyPatterns;
 use crate::sheet::{self, Sheet};
-use crate::{DeviceView, Node};
-
-/// A machine, or identical devices of one.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Column {
-    /// "8× NVIDIA H100 80GB HBM3", or the machine's name.
-    pub title: String,
-    pub node: String,
-    pub devices: Vec<String>,
-}
-
-impl Column {
-    /// Which machine and devices these are: "node017 gpu0–gpu7". Empty for a machine.
-    pub fn place(&self) -> String {
-        let number = |id: &String| {
-            id.rsplit(|character: char| !character.is_ascii_digit()).next()?.parse::<u32>().ok()
-        };
-        let is_run = self
-            .devices
-            .iter()
-            .map(number)
-            .tuple_windows()
-            .all(|(a, b)| a.is_some() && a.map(|a| a + 1) == b);
-        match &self.devices[..] {
-            [] => String::new(),
-            [first, _, .., last] if is_run => format!("{} {first}–{last}", self.node),
-            [first, second, _, _, _, .., last] => format!("{} {first}, {second} … {last}", self.node),
-            ids => format!("{} {}", self.node, ids.join(", ")),
-        }
-    }
-}
+use crate::{DeviceView, Node, check};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Table {
@@ -48,6 +19,8 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// The columns are of different makers, whose own values mean different things.
     pub across_vendors: bool,
+    /// Drivers' figures that would mislead if they were compared as they are.
+    pub caveats: Vec<String>,
 }
 
 /// Which rows to show.
@@ -67,23 +40,12 @@ pub struct Section<'a> {
 impl Table {
     /// One column for each device, in their order. Identical devices of one machine share a column.
     pub fn of_devices(devices: &[DeviceView], ignore: &KeyPatterns) -> Self {
-        let mut folded: Vec<Vec<DeviceView>> = Vec::new();
-        for device in devices {
-            let fits = |column: &&mut Vec<DeviceView>| {
-                std::ptr::eq(column[0].node, device.node) && column[0].is_identical_to(*device)
-            };
-            match folded.iter_mut().find(fits) {
-                Some(column) => column.push(*device),
-                None => folded.push(vec![*device]),
-            }
-        }
-        Self::of_columns(&folded, ignore)
+        Self::of_columns(&super::fold(devices), ignore)
     }
 
     /// Each column is one or more identical devices.
     pub fn of_columns(columns: &[Vec<DeviceView>], ignore: &KeyPatterns) -> Self {
         let leaders = columns.iter().map(|column| column[0]).collect_vec();
-        let titles = Node::distinct_titles(&leaders.iter().map(|device| device.node).collect_vec());
         let across_vendors = !leaders.iter().filter_map(|device| device.vendor()).all_equal();
         let mut sheets = leaders.iter().map(|device| sheet::of_device(*device)).collect_vec();
         if !across_vendors {
@@ -101,16 +63,20 @@ impl Table {
                 }
             }
         }
-        let describe = |(column, node): (&Vec<DeviceView>, String)| Column {
-            title: if column.len() == 1 {
-                column[0].name.clone()
-            } else {
-                format!("{}× {}", column.len(), column[0].name)
-            },
-            node,
-            devices: column.iter().map(|device| device.id.clone()).collect(),
-        };
-        Self { columns: columns.iter().zip(titles).map(describe).collect(), rows, across_vendors }
+        // A figure that misleads is told of where it is used, as well as by `check`.
+        let caveats = leaders.iter().flat_map(|device| {
+            check::lasting(*device).into_iter().filter(|finding| finding.id == "value.misleading").map(
+                |finding| {
+                    format!("{}: {}. {} corrects for it.", device.name, finding.evidence, finding.keys[1])
+                },
+            )
+        });
+        Self { columns: Column::of(columns), rows, across_vendors, caveats: caveats.unique().collect() }
+    }
+
+    /// Adds what holds in every column to each row.
+    pub fn add_floor(&mut self) {
+        self.rows.iter_mut().for_each(Row::add_floor);
     }
 
     /// The hosts, sources and totals of whole machines.
@@ -121,6 +87,7 @@ impl Table {
             columns: Node::distinct_titles(nodes).into_iter().map(column).collect(),
             rows: rows(&sheets, ignore),
             across_vendors: false,
+            caveats: Vec::new(),
         }
     }
 
@@ -128,23 +95,23 @@ impl Table {
         self.rows.iter().any(Row::is_difference)
     }
 
-    /// The rows that only some columns have, counted by source.
-    pub fn not_collected(&self) -> BTreeMap<&str, usize> {
-        let rows =
-            self.rows.iter().filter(|row| row.verdict == Verdict::NotCollected && row.class.is_compared());
-        rows.counts_by(|row| catalogue::source_of(&row.key)).into_iter().collect()
-    }
-
     pub fn visible(&self, filter: &Filter) -> impl Iterator<Item = &Row> {
         let search = filter.search.to_lowercase();
+        // A real device's traits would bury its summary, but they are all that a bare architecture has.
+        let is_bare = !self.across_vendors && self.rows.iter().all(Row::is_common);
         let is_asked_for = !search.is_empty() || !filter.groups.is_empty();
         // A driver's own row says little across vendors, and nothing new where a common row tells it.
         let is_worth_showing = move |row: &Row| {
-            is_asked_for || row.is_common() || !(self.across_vendors || row.told_by.is_some())
+            is_asked_for
+                || !(row.told_by.is_some() || (self.across_vendors && !row.key.starts_with("device.")))
         };
         self.rows.iter().filter(move |row| {
             (!filter.differences_only || (row.is_difference() && is_worth_showing(row)))
-                && (!filter.common_only || (row.is_common() && row.class.is_compared()))
+                && (!filter.common_only
+                    || (row.is_common()
+                        && row.class.is_compared()
+                        && row.has_value()
+                        && (is_bare || !row.key.starts_with("arch."))))
                 && (filter.groups.is_empty() || filter.groups.contains(&row.group))
                 && (search.is_empty() || row.matches(&search))
         })
@@ -173,9 +140,11 @@ fn rows(sheets: &[Sheet], ignore: &KeyPatterns) -> Vec<Row> {
         let facts = sheets.iter().filter_map(|sheet| sheet.get(&*common.key)).flat_map(|entry| entry.facts);
         told_by.extend(facts.filter_map(|fact| Some((fact.repeats()?, common.key.clone()))));
     }
-    for row in
-        rows.iter_mut().filter(|row| row.is_difference() && row.cells.iter().all(|cell| cell.value.is_some()))
-    {
+    for row in rows.iter_mut().filter(|row| {
+        row.is_difference()
+            && !row.key.starts_with("device.")
+            && row.cells.iter().all(|cell| cell.value.is_some())
+    }) {
         row.told_by = told_by.get(&*row.key).cloned();
     }
     rows.sort_by_key(|row| {

@@ -14,6 +14,9 @@ impl Diff {
         let mut document = Document::default();
         for table in self.tables() {
             document.table(table, filter);
+            document.paragraph(
+                Tone::Notable.lines(table.caveats.iter().map(|caveat| format!("Warning: {caveat}"))),
+            );
             document.paragraph(Tone::Quiet.lines(notes(table, filter)));
         }
         let unpaired = self
@@ -33,10 +36,14 @@ impl Document {
     pub fn table(&mut self, table: &Table, filter: &Filter) {
         let titles =
             table.columns.iter().map(|column| Tone::Plain.lines([column.title.clone(), column.place()]));
-        let header =
-            std::iter::once(Text::default()).chain(titles).chain([Tone::Quiet.text("Key")]).collect();
+        let has_floor = table.rows.iter().any(|row| row.floor.is_some());
+        let header = std::iter::once(Text::default())
+            .chain(titles)
+            .chain(has_floor.then(|| "Common floor".into()))
+            .chain([Tone::Quiet.text("Key")])
+            .collect();
         let sections = table.sections(filter).into_iter().flat_map(|section| {
-            let rows = section.rows.into_iter().map(|row| Line::Cells(cells(row, filter)));
+            let rows = section.rows.into_iter().map(|row| Line::Cells(cells(row, filter, has_floor)));
             std::iter::once(Line::Title(section.title.into())).chain(rows)
         });
         let lines = sections.collect_vec();
@@ -59,20 +66,24 @@ fn notes(table: &Table, filter: &Filter) -> Vec<String> {
     for (index, column) in table.columns.iter().enumerate() {
         let one_sided =
             table.rows.iter().filter(|row| row.verdict == Verdict::NotCollected && row.class.is_compared());
-        let missing = one_sided
-            .filter(|row| row.cells[index].value.is_none() && (row.is_common() || !table.across_vendors));
+        let missing = one_sided.filter(|row| {
+            row.cells[index].value.is_none() && (row.key.starts_with("device.") || !table.across_vendors)
+        });
         let by_source = missing.counts_by(|row| schema::catalogue::source_of(&row.key));
         if !by_source.is_empty() {
-            let counts =
-                by_source.into_iter().sorted().map(|(source, count)| format!("{count} {source}")).join(", ");
+            let counts = by_source
+                .into_iter()
+                .sorted()
+                .map(|(source, count)| units::count(count, &format!("{source} row")))
+                .join(", ");
             let place = if column.devices.is_empty() { column.node.clone() } else { column.place() };
-            notes.push(format!("Not collected on {place}, so not compared: {counts} rows."));
+            notes.push(format!("Not collected or known on {place}, so not compared: {counts}."));
         }
     }
     notes
 }
 
-fn cells(row: &Row, filter: &Filter) -> Vec<Text> {
+fn cells(row: &Row, filter: &Filter, has_floor: bool) -> Vec<Text> {
     let origins = row.cells.iter().filter_map(|cell| cell.origin.as_ref()).dedup().exactly_one().ok();
     let origin = origins.map(|origin| origin.split(", from ").next().unwrap_or(origin));
     let key =
@@ -81,7 +92,13 @@ fn cells(row: &Row, filter: &Filter) -> Vec<Text> {
             None => row.key.clone(),
         };
     let values = row.cells.iter().map(|cell| cell.to_text(row, filter.differences_only));
-    std::iter::once(row.label.as_str().into()).chain(values).chain([Tone::Key.text(key)]).collect()
+    let floor = has_floor
+        .then(|| row.floor.as_ref().map_or_else(|| Tone::Quiet.text("–"), |floor| floor.to_text(row, false)));
+    std::iter::once(row.label.as_str().into())
+        .chain(values)
+        .chain(floor)
+        .chain([Tone::Key.text(key)])
+        .collect()
 }
 
 impl Cell {
@@ -106,8 +123,12 @@ impl Cell {
                 let lost = self.lost.iter().map(|name| format!("− {name}"));
                 self.gained.iter().map(|name| format!("+ {name}")).chain(lost).collect()
             }
-            // What a version or an extension is needed for is worth a few words. An error's text is too.
-            (Some(why), ..) if why.reason != schema::Reason::Unsupported => vec![why.to_string()],
+            // A driver's code for "unsupported" adds nothing. Every other detail does.
+            (Some(why), ..)
+                if why.reason != schema::Reason::Unsupported || !why.detail.contains(" returned ") =>
+            {
+                vec![why.to_string()]
+            }
             (_, Some(set), _) if set.len() > SHORT_SET && brief => vec![units::count(set.len(), "name")],
             (_, Some(set), _) if self.text.len() > 40 => set.iter().cloned().collect(),
             (.., Some(ratio)) => vec![format!("{} ({})", self.text, units::ratio(ratio))],

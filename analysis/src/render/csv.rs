@@ -42,10 +42,12 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
         table.columns.iter().enumerate().map(name).collect_vec()
     };
     let columns = tables.iter().flat_map(|table| names(table)).unique().collect_vec();
+    let has_floor = tables.iter().flat_map(|table| &table.rows).any(|row| row.floor.is_some());
     let header = ["subject", "group", "key", "label", "unit", "verdict"]
         .map(String::from)
         .into_iter()
-        .chain(columns.clone());
+        .chain(columns.clone())
+        .chain(has_floor.then(|| "floor".into()));
     let mut records = vec![header.collect_vec()];
     for table in tables {
         let subject = table
@@ -77,6 +79,7 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
                     .into_iter()
                     .cloned()
                     .chain(positions.iter().map(|at| value(at).unwrap_or_default()))
+                    .chain(has_floor.then(|| row.floor.iter().flat_map(|floor| &floor.value).join("")))
                     .collect(),
             );
         }

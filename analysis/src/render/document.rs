@@ -10,6 +10,8 @@ pub struct Document(pub Vec<Block>);
 pub enum Block {
     Heading(String),
     Paragraph(Text),
+    /// A line, and the points that belong to it.
+    Item(Text, Vec<String>),
     Grid(Grid),
 }
 
@@ -68,6 +70,10 @@ impl Document {
         self.0.extend((!text.lines.is_empty()).then_some(Block::Paragraph(text)));
     }
 
+    pub fn item(&mut self, lead: Text, points: impl IntoIterator<Item = String>) {
+        self.0.push(Block::Item(lead, points.into_iter().collect()));
+    }
+
     /// Adds a grid, unless it has no rows.
     pub fn grid<H: Into<Text>>(
         &mut self,
@@ -86,6 +92,13 @@ impl Document {
             Block::Heading(text) => format!("### {}\n", escape(text)),
             Block::Paragraph(text) => {
                 text.lines.iter().map(|line| escape_paragraph(line)).join("\\\n") + "\n"
+            }
+            Block::Item(lead, points) => {
+                format!(
+                    "**{}**\n\n{}",
+                    lead.to_markdown(),
+                    points.iter().map(|point| format!("- {}\n", escape_paragraph(point))).join("")
+                )
             }
             Block::Grid(grid) => grid.to_markdown(),
         });

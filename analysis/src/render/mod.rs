@@ -2,6 +2,7 @@
 //!
 //! Any text here may come from a report or a driver, so each output escapes all of it.
 
+mod check;
 mod comparison;
 pub mod csv;
 mod document;

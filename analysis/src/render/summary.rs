@@ -13,8 +13,10 @@ impl Summary<'_> {
     pub fn to_document(&self, node: &Node, rows_only: bool) -> Document {
         let mut document = Document::default();
         document.heading(self.host);
-        if !rows_only {
+        if !rows_only && !node.is_architecture() {
             document.paragraph(Tone::Quiet.text(node.description()));
+            // They come first, since they are why most people look.
+            document.findings(&self.findings);
             self.list_devices(&mut document);
             document.grid(["Source", "Status", ""], self.sources.iter().filter_map(source_row));
         }
@@ -23,7 +25,7 @@ impl Summary<'_> {
             matrix(&mut document, node, topology);
         }
         // Without the host's own rows, the machine's table would only repeat the lists above.
-        if rows_only || self.machine.rows.iter().any(|row| !row.is_common()) {
+        if (rows_only && !node.is_architecture()) || self.machine.rows.iter().any(|row| !row.is_common()) {
             document.table(&self.machine, &Filter::default());
         }
         if rows_only && self.properties.rows.is_empty() && self.machine.rows.is_empty() {

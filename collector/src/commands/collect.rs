@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 
 use crate::probes::{self, Sysroot};
+use crate::redact::{self, Redactor};
 use crate::{Outcome, collect, output};
 
 /// Write this machine's report as JSON
@@ -32,6 +33,8 @@ pub struct Collect {
     /// Record a tag of your own
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     label: Vec<(String, String)>,
+    #[arg(long, help = redact::HELP)]
+    redact: bool,
 }
 
 fn sources() -> PossibleValuesParser {
@@ -60,8 +63,12 @@ impl Collect {
         let sysroot = Sysroot(self.sysroot.canonicalize()?);
         ensure!(sysroot.0.to_str().is_some(), "--sysroot: the path is not UTF-8");
         let mut report = collect::collect(&collect::Options { skipped, timeout: self.timeout, sysroot });
+        let real_name = report.host.name.clone();
         report.host.name = self.host_name.or(report.host.name);
         report.host.labels.extend(self.label);
+        if self.redact {
+            report = Redactor::new(real_name).report(&report)?;
+        }
 
         for source in report.sources.iter().filter(|source| source.status.is_fault()) {
             output::message(format_args!(

@@ -21,6 +21,9 @@ pub struct Diff {
     /// Show every row, with those that are the same and the identities and readings
     #[arg(long)]
     all: bool,
+    /// Show every common row, with a column for what holds on all the devices
+    #[arg(long)]
+    floor: bool,
     /// Leave out a key; * stands for any text
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     ignore: Vec<String>,
@@ -42,15 +45,19 @@ impl Diff {
             self.inputs[0]
         );
         let mut diff = compare::Diff::new(&selections, &KeyPatterns::new(&self.ignore));
-        if !self.all {
+        let filter = Filter {
+            differences_only: !self.all && !self.floor,
+            common_only: self.floor && !self.all,
+            ..Filter::default()
+        };
+        if self.floor {
+            diff.add_floor();
+        }
+        if filter.differences_only {
             diff.keep_differences();
         }
-        let filter = Filter { differences_only: !self.all, ..Filter::default() };
-        self.format.print(
-            &diff,
-            || diff.to_document(&filter),
-            || csv::of_tables(diff.tables(), &Filter::default()),
-        )?;
+        let for_csv = Filter { differences_only: false, ..filter.clone() };
+        self.format.print(&diff, || diff.to_document(&filter), || csv::of_tables(diff.tables(), &for_csv))?;
         Ok(Outcome::flagged_if(diff.differs))
     }
 }

@@ -1,8 +1,11 @@
 //! The command line: one module for each command.
 
+mod check;
 mod collect;
 mod diff;
 mod get;
+mod import;
+mod occupancy;
 mod show;
 mod view;
 
@@ -33,7 +36,10 @@ enum Command {
     Collect(collect::Collect),
     Get(get::Get),
     Diff(diff::Diff),
+    Check(check::Check),
+    Occupancy(occupancy::Occupancy),
     View(view::View),
+    Import(import::Import),
     /// Print the JSON Schema of a report
     #[command(after_help = "Example:\n  gpucaps schema > report.schema.json")]
     Schema,
@@ -52,7 +58,10 @@ impl Cli {
             Some(Command::Collect(collect)) => collect.run(),
             Some(Command::Get(get)) => get.run(),
             Some(Command::Diff(diff)) => diff.run(),
+            Some(Command::Check(check)) => check.run(),
+            Some(Command::Occupancy(occupancy)) => occupancy.run(),
             Some(Command::View(view)) => view.run(),
+            Some(Command::Import(import)) => import.run(),
             Some(Command::Schema) => {
                 output::print(output::json(&schema::json_schema(), true)?).map(|()| Outcome::Fine)
             }

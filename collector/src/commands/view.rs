@@ -7,6 +7,7 @@ use itertools::Itertools;
 use tempfile::NamedTempFile;
 use tiny_http::{Header, Response, Server};
 
+use crate::redact::{self, Redactor};
 use crate::{Outcome, input, output, page};
 
 /// Open reports in the viewer
@@ -20,6 +21,8 @@ pub struct View {
     /// Write one HTML file that works offline, instead of serving
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[arg(long, help = redact::HELP)]
+    redact: bool,
     /// Serve on this port, as for an SSH tunnel, instead of on a free one
     #[arg(long, default_value_t = 0, hide_default_value = true, conflicts_with = "output")]
     port: u16,
@@ -32,7 +35,7 @@ impl View {
     pub fn run(self) -> Result<Outcome> {
         let inputs = input::load(&self.inputs)?;
         let selections: Vec<_> = inputs.iter().map(input::Input::selection).try_collect()?;
-        let page = page::with_reports(&selections);
+        let page = page::with_reports(&selections, self.redact.then(|| Redactor::new(None)))?;
         match &self.output {
             Some(path) => output::write_file(path, page.as_bytes())?,
             None => self.serve(&page)?,

@@ -198,13 +198,10 @@ impl Hsa<'_> {
 /// Numbers any repeated role from its second use on.
 fn distinct(roles: impl Iterator<Item = String>) -> Vec<String> {
     let roles = roles.collect_vec();
-    let number = |(position, role): (usize, &String)| match roles[..position]
+    let earlier = |position: usize| roles[..position].iter().filter(|role| **role == roles[position]).count();
+    roles
         .iter()
-        .filter(|earlier| *earlier == role)
-        .count()
-    {
-        0 => role.clone(),
-        earlier => format!("{role}_{}", earlier + 1),
-    };
-    roles.iter().enumerate().map(number).collect()
+        .enumerate()
+        .map(|(position, role)| catalogue::numbered_role(role, earlier(position)))
+        .collect()
 }

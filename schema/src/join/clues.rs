@@ -17,6 +17,7 @@ const ADDRESS_KEYS: &[&str] = &[
 const ADDRESS_PART_KEYS: &[[&str; 3]] = &[
     ["cuda.pci_domain_id", "cuda.pci_bus_id", "cuda.pci_device_id"],
     ["hip.properties.pci_domain_id", "hip.properties.pci_bus_id", "hip.properties.pci_device_id"],
+    ["hip.pci_domain_id", "hip.pci_bus_id", "hip.pci_device_id"],
     ["opencl.pci_domain_id_nv", "opencl.pci_bus_id_nv", ""],
 ];
 
@@ -47,7 +48,12 @@ pub fn address(device: &Device) -> Option<PciAddress> {
     let byte = |key: &str| u8::try_from(number(key)?).ok();
     let from_text = ADDRESS_KEYS.iter().filter_map(|key| device.get(key)?.as_text()?.parse().ok());
     let from_parts = ADDRESS_PART_KEYS.iter().filter_map(|[domain, bus, slot]| {
-        Some(PciAddress { domain: number(domain), bus: byte(bus)?, device: byte(slot), function: None })
+        Some(PciAddress {
+            domain: number(domain),
+            bus: byte(bus)?,
+            device: byte(slot),
+            function: byte(slot).map(|_| 0),
+        })
     });
     let from_location = LOCATION_KEYS.iter().filter_map(|[domain, location]| {
         // Some kernels put the partition number in the top four bits instead of the function's.

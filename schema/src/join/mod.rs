@@ -285,7 +285,7 @@ impl Joiner {
             // A GPU that is only known through its parts is named after them.
             let family_name = family.iter().find_map(|index| clues::name(&self.joined[*index].device));
             let family_name =
-                family_name.map_or("Unknown device", |(_, name)| name.split(" MIG ").next().unwrap_or(name));
+                family_name.map_or(UNNAMED, |(_, name)| name.split(" MIG ").next().unwrap_or(name));
             let (family_name, address) = (family_name.to_string(), self.joined[whole].address);
             for (position, index) in family.iter().enumerate() {
                 let device = &mut self.joined[*index].device;
@@ -302,3 +302,6 @@ impl Joiner {
         order
     }
 }
+
+/// The name of a device that no source names.
+pub const UNNAMED: &str = "Unknown device";

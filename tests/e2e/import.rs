@@ -1,0 +1,181 @@
+//! Other tools' output, and files as they really arrive.
+
+use std::io::Write;
+
+use analysis::Node;
+use itertools::Itertools;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use schema::{ReadError, Report};
+
+use crate::support::{Run, Scratch, assert_has, assert_valid, capture, corpus, root, run};
+
+const OUTPUTS: [&str; 7] = [
+    "clinfo.txt",
+    "clinfo-raw.txt",
+    "clinfo.json",
+    "deviceQuery.txt",
+    "nvidia-smi-q.txt",
+    "nvidia-smi.xml",
+    "cupy-attributes.txt",
+];
+
+fn path(output: &str) -> String {
+    format!("tests/fixtures/captures/h100/{output}")
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_output_agrees_with_the_collected_report() {
+    // The captures are of another board of the same model.
+    let board =
+        "--ignore=nvml.vbios_version,nvml.board_part_number,*sub_system_id,*subsystem_id,nvml.inforom_*";
+    for output in OUTPUTS {
+        assert_valid(&run(["import", &path(output)]).exits(0).json());
+        let diff = run([
+            "diff",
+            "examples/h100.json#0",
+            &format!("{}#0", path(output)),
+            board,
+            "--all",
+            "--format=json",
+        ])
+        .exits(0)
+        .json();
+        let shared =
+            diff["devices"][0]["rows"].as_array().unwrap().iter().filter(|row| row["verdict"] == "same");
+        assert!(shared.count() > 50, "{output}");
+        run(["check", &path(output)]).exits(0);
+    }
+}
+
+#[test]
+fn outputs_of_one_machine_join() {
+    let joined = run(["import", &path("clinfo.txt"), &path("deviceQuery.txt"), &path("nvidia-smi.xml")])
+        .exits(0)
+        .json();
+    assert_eq!(joined["devices"].as_array().unwrap().len(), 1);
+    let properties = &joined["devices"][0]["properties"];
+    assert!(
+        properties["cuda.multiprocessor_count"] == 132
+            && properties["opencl.max_compute_units"] == 132
+            && properties["nvml.max_pcie_link_width"] == 16
+    );
+}
+
+#[test]
+fn a_file_as_it_arrives_reads_like_the_clean_one() {
+    let report = std::fs::read_to_string(root().join("examples/h100.json")).unwrap();
+    for clean in OUTPUTS.map(|output| capture(&format!("h100/{output}"))).into_iter().chain([report]) {
+        let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+        let arrivals: [Vec<u8>; 6] = [
+            windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            windows.into(),
+            format!("me@box:~$ tool\n{clean}\nme@box:~$ ").into(),
+            format!("Here is mine:\n\n```text\n{clean}\n```\nThanks!\n").into(),
+            clean.lines().map(|line| format!("\x1b[37m{line}\x1b[0m\n")).join("").into(),
+            gzip(clean.as_bytes()),
+        ];
+        let expected = schema::read(clean.as_bytes()).unwrap();
+        for (number, arrival) in arrivals.iter().enumerate() {
+            assert!(schema::read(arrival).as_ref() == Ok(&expected), "arrival {number} of {clean:.60}");
+        }
+        assert_eq!(
+            schema::read(format!("{clean}\n{clean}").as_bytes())
+                .unwrap()
+                .iter()
+                .map(|report| report.devices.len())
+                .sum::<usize>(),
+            2 * expected[0].devices.len(),
+            "{clean:.60}"
+        );
+    }
+}
+
+#[test]
+fn a_wrong_choice_is_told_what_to_run() {
+    let scratch = Scratch::new();
+    let table = scratch.write("smi.txt", "+-----+\n| NVIDIA-SMI 580.178.04   Driver Version: 580.178.04 |\n");
+    assert_has(&run(["show", &table]).exits(2).stderr, &["smi.txt", "run `nvidia-smi -q -x` instead"]);
+}
+
+#[test]
+fn input_past_a_limit_is_refused_under_a_memory_cap() {
+    let scratch = Scratch::new();
+    let entities = "<?xml version=\"1.0\"?>\n<!DOCTYPE a [<!ENTITY x SYSTEM \"file:///etc/passwd\">]>\n<nvidia_smi_log><gpu id=\"0\"><product_name>A&x;</product_name></gpu></nvidia_smi_log>";
+    assert_eq!(schema::read(entities.as_bytes()).unwrap()[0].devices[0].name, "A");
+    let bomb = gzip(&vec![b' '; 1 << 20]).repeat(4096);
+    for (input, cause) in [
+        (bomb, "larger than the limit"),
+        (format!("<nvidia_smi_log>{}", "<a>".repeat(100_000)).into(), "nests deeper"),
+    ] {
+        let mut capped = std::process::Command::new("prlimit");
+        capped.args([
+            "--data=500000000",
+            env!("CARGO_BIN_EXE_gpucaps"),
+            "show",
+            &scratch.write("input", input),
+        ]);
+        assert_has(&Run::of(&mut capped).exits(2).stderr, &[cause]);
+    }
+}
+
+#[test]
+fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
+    let Some(index) = corpus("SOURCES.tsv") else { return };
+    for row in std::fs::read_to_string(&index).unwrap().lines().skip(1).filter(|row| !row.contains(".tar.gz"))
+    {
+        let (file, count) =
+            (row.split('\t').next().unwrap(), row.split('\t').nth(7).unwrap().parse::<usize>().unwrap());
+        let path = index.with_file_name(file);
+        let node = Node::new(file, schema::read(&std::fs::read(&path).unwrap()).unwrap().remove(0));
+        let listed = if file.starts_with("clinfo") {
+            node.devices().map(|device| device.opencl_prefixes().len()).sum()
+        } else {
+            node.gpus().len()
+        };
+        assert_eq!(listed, count, "{file}");
+        assert!(node.report.sources.iter().all(|source| !source.truncated), "{file}");
+        let checked = run(["check".as_ref(), path.as_os_str()])
+            .exits((file.contains("wrong-ids") || file.contains("hygon")).into());
+        assert_eq!(checked.stdout.contains("value.shifted_ids"), file.contains("wrong-ids"));
+    }
+}
+
+/// The drivers' values, by device and key.
+fn values(reports: &[Report]) -> impl Iterator<Item = (&String, &schema::Value)> {
+    reports.iter().flat_map(|report| &report.devices).take(1).flat_map(|device| device.properties.iter())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 200, failure_persistence: None, max_shrink_iters: 0, ..Default::default() })]
+
+    #[test]
+    fn a_cut_paste_holds_no_wrong_value(output in prop::sample::select(&OUTPUTS), share in 0.05..0.95) {
+        let text = capture(&format!("h100/{output}"));
+        let (whole, cut) = (schema::read(text.as_bytes()).unwrap(), &text.as_bytes()[..(text.len() as f64 * share) as usize]);
+        let Ok(part) = schema::read(cut) else { return Ok(()) };
+        for (key, value) in values(&part).filter(|(key, _)| schema::catalogue::find(key).is_some()) {
+            prop_assert!(whole[0].devices[0].get(key).is_none_or(|right| right == value), "{output} at {}: {key} is {value}", cut.len());
+        }
+        prop_assert!(part[0].sources.iter().any(|source| source.truncated) || values(&part).eq(values(&whole)), "{output} at {}", cut.len());
+    }
+
+    #[test]
+    fn damaged_output_never_panics(output in prop::sample::select(&OUTPUTS), edits in prop::collection::vec((any::<prop::sample::Index>(), 0..40_usize, "[ -~\n\té]{0,12}|99999999999999999999|0x|-1|\n +"), 1..60)) {
+        let mut bytes = capture(&format!("h100/{output}")).into_bytes();
+        for (at, length, text) in edits {
+            let start = at.index(bytes.len());
+            bytes.splice(start..bytes.len().min(start + length), text.bytes());
+        }
+        match schema::read(&bytes) {
+            Ok(reports) => reports.into_iter().for_each(|report| drop(analysis::check::findings(&analysis::Selection::whole(&Node::new("", report))))),
+            Err(error) => prop_assert!(!matches!(error, ReadError::Io(_) | ReadError::TooLarge)),
+        }
+    }
+}
