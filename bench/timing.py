@@ -19,17 +19,17 @@ def once(command: Command) -> float:
     return elapsed
 
 
-def medians(commands: dict[str, Command], runs: int, pause: float = 0) -> dict[str, float]:
+def medians(commands: dict[str, Command], runs: int, pause: float = 0, warm_up: bool = True) -> dict[str, float]:
     """Runs the commands in turn, round after round, so that drift touches all alike. The first round is a warm-up."""
     times: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(runs + 1):
+    for _ in range(runs + warm_up):
         for name, command in commands.items():
             time.sleep(pause)
             times[name].append(once(command))
     for name, samples in times.items():
-        kept = sorted(sample * 1000 for sample in samples[1:])
+        kept = sorted(sample * 1000 for sample in samples[-runs:])
         print(f"  {name:<44} {statistics.median(kept):9.1f} ms  ({kept[0]:.1f} to {kept[-1]:.1f})")
-    return {name: statistics.median(samples[1:]) for name, samples in times.items()}
+    return {name: statistics.median(samples[-runs:]) for name, samples in times.items()}
 
 
 def peak_megabytes(command: Command) -> float:
@@ -40,6 +40,7 @@ def peak_megabytes(command: Command) -> float:
             for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
                 if line.startswith("VmHWM"):
                     peak = int(line.split()[1])
+            time.sleep(0.002)
     return peak * 1024 / 1e6
 
 

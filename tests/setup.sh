@@ -11,7 +11,9 @@ packages=(
     # The vendors' headers for the fakes, and the real libraries that come with them.
     opencl-c-headers libamdhip64-dev libhsa-runtime-dev libze-dev
     # The browser tests.
-    chromium chromium-driver fonts-dejavu-core
+    chromium chromium-driver firefox-esr fonts-dejavu-core
+    # The cluster recipe.
+    clustershell openssh-server openssh-client
     # Linters.
     clang-format clang-tidy shellcheck
 )

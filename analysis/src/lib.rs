@@ -5,7 +5,9 @@
 pub mod check;
 mod common;
 pub mod compare;
+pub mod fleet;
 pub mod keys;
+pub mod measured;
 mod node;
 pub mod occupancy;
 pub mod render;

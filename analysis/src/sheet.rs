@@ -92,10 +92,14 @@ pub fn of_device(view: DeviceView<'_>) -> Sheet<'_> {
 
 /// The host, the totals, and the system-wide values that no device shows.
 pub fn of_node(node: &Node) -> Sheet<'_> {
+    of_sources(node).into_iter().chain(of_host(node)).collect()
+}
+
+pub fn of_sources(node: &Node) -> Sheet<'_> {
     let is_shown =
         |name: &str| node.devices().flat_map(DeviceView::serving_sources).any(|source| source.name == name);
     let mut sheet: Sheet = entries(node.totals(), Class::Capability).collect();
-    sheet.extend(entries(&node.report.host.properties, Class::Capability));
+
     for source in node.report.sources.iter().filter(|source| !is_shown(&source.name)) {
         // Two drivers can each have an empty platform.
         let keyed = |(key, entry): (Cow<'_, str>, _)| match key.strip_prefix("opencl.platform_") {
@@ -104,6 +108,11 @@ pub fn of_node(node: &Node) -> Sheet<'_> {
         };
         sheet.extend(entries(&source.properties, Class::Software).map(keyed));
     }
+    sheet
+}
+
+pub fn of_host(node: &Node) -> Sheet<'_> {
+    let mut sheet: Sheet = entries(&node.report.host.properties, Class::Capability).collect();
     if let Some(memory) = sheet.get_mut("host.memory") {
         memory.step = memory.answer.ok().and_then(Value::as_f64).unwrap_or(0.0) * HOST_MEMORY_TOLERANCE;
     }

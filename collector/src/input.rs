@@ -100,7 +100,7 @@ fn nodes(place: &str) -> Result<Vec<Node>> {
 }
 
 /// The reports in a folder. Hidden files are left out, since a collector that is still writing uses one.
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries: Vec<_> =
         folder.read_dir().and_then(Iterator::collect).with_context(|| folder.display().to_string())?;
     let visible = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));

@@ -7,6 +7,7 @@ mod output;
 mod page;
 mod probes;
 mod redact;
+mod sweep;
 mod terminal;
 
 use std::io::ErrorKind;

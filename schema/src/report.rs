@@ -41,8 +41,8 @@ pub struct Report {
     pub sources: Vec<Source>,
     /// One entry for each physical device or partition, ordered by PCI address with CPUs last.
     pub devices: Vec<Device>,
-    #[serde(default)]
-    pub links: Vec<Link>,
+    #[serde(default, deserialize_with = "blocks::shared_links")]
+    pub links: Arc<Vec<Link>>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -61,7 +61,7 @@ impl Default for Report {
             host: Host::default(),
             sources: Vec::new(),
             devices: Vec::new(),
-            links: Vec::new(),
+            links: Arc::default(),
             extra: Extra::new(),
         }
     }

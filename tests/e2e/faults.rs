@@ -135,7 +135,15 @@ fn collectors_that_queue_on_a_drivers_lock_all_finish() {
 fn an_interrupted_or_killed_collector_leaves_no_process_and_no_open_pipe() {
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
         let machine = Machine::new().cuda(cuda([0]).fault("cuInit", "fork hang"));
-        let mut collector = machine.command(&[]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let mut command = machine.command(&[]);
+        // SAFETY: `signal` is safe between fork and exec. A shell's background job would pass on an ignored SIGINT.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut collector = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         // The collector, the probe and its fork, and for a moment the host's probe.
         eventually("the driver has forked", || machine.processes() >= 3);
         rustix::process::kill_process_group(Pid::from_child(&collector), signal).unwrap();

@@ -5,6 +5,7 @@ mod browser;
 mod check;
 mod commands;
 mod faults;
+mod fleet;
 mod generated;
 mod import;
 mod intel;

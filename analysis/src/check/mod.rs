@@ -13,13 +13,15 @@ pub use requirement::{Requirement, RequirementError};
 pub use rules::{Rules, Waiver};
 use serde::Serialize;
 
+pub(crate) use self::baseline::is_within_tolerance;
+pub(crate) use self::drivers::of as of_drivers;
 pub(crate) use self::finding::merge;
 use crate::{DeviceView, Node, Selection};
 
 /// What a report alone shows, the worst first.
 pub fn findings(selection: &Selection) -> Vec<Finding> {
     let of_devices =
-        selection.devices.iter().flat_map(|device| lasting(*device).into_iter().chain(health::of(*device)));
+        selection.devices.iter().flat_map(|device| lasting(*device).into_iter().chain(passing(*device)));
     let is_selected = |finding: &Finding| {
         finding.devices.is_empty()
             || finding.devices.iter().any(|id| selection.devices.iter().any(|device| device.id == *id))
@@ -30,6 +32,11 @@ pub fn findings(selection: &Selection) -> Vec<Finding> {
 /// The findings that rest on a device's `properties` and `unavailable` alone, and so hold for all its like.
 pub(crate) fn lasting(device: DeviceView) -> Vec<Finding> {
     values::of(device)
+}
+
+/// The findings that rest on a device's readings too.
+pub(crate) fn passing(device: DeviceView) -> Vec<Finding> {
+    health::of(device)
 }
 
 /// The verdict on one machine.

@@ -97,6 +97,14 @@ impl fmt::Display for Requirement {
 }
 
 impl Requirement {
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.holds(value, 0.0) == Ok(true)
+    }
+
     /// Refuses a misspelt key. One that the catalogue lacks will do if a report has it.
     pub fn check_key<'a>(&self, nodes: impl IntoIterator<Item = &'a Node>) -> Result<(), RequirementError> {
         keys::check(&self.key, nodes)

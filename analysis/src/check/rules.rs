@@ -58,6 +58,11 @@ impl Rules {
             .ok_or("memory_tolerance_percent is from 0 to below 100".into())
     }
 
+    /// The keys whose differences are accepted whatever the finding.
+    pub fn waived_keys(&self) -> impl Iterator<Item = &String> {
+        self.waive.iter().filter(|waiver| waiver.finding.is_none()).filter_map(|waiver| waiver.key.as_ref())
+    }
+
     /// As a fraction.
     pub fn memory_tolerance(&self) -> f64 {
         self.memory_tolerance_percent.unwrap_or(DEFAULT_MEMORY_TOLERANCE_PERCENT) / 100.0

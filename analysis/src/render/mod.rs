@@ -6,6 +6,7 @@ mod check;
 mod comparison;
 pub mod csv;
 mod document;
+mod fleet;
 mod summary;
 
 pub use document::{Block, Document, Grid, Line, Text, Tone, printable};

@@ -1,16 +1,20 @@
+use std::path::Path;
+
 use analysis::compare::{self, Filter};
+use analysis::fleet::Changes;
 use analysis::keys::{self, KeyPatterns};
 use analysis::render::csv;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use crate::Outcome;
 use crate::input::{self, Input};
 use crate::output::Format;
+use crate::{Outcome, sweep};
 
 /// Compare machines or devices side by side
 ///
 /// Exits 1 if they differ. Identities, readings, and values that one side did not collect are no differences.
+/// Two folders are compared host by host.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gpucaps diff before.json local\n  gpucaps diff 'a.json#0' 'b.json#H200' --ignore 'nvml.*_version'"
@@ -34,6 +38,11 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
+        if let [before, after] = &self.inputs[..]
+            && [before, after].iter().all(|input| Path::new(input).is_dir())
+        {
+            return self.between_folders(before, after);
+        }
         let inputs = input::load(&self.inputs)?;
         for key in self.ignore.iter().filter(|key| !key.contains('*')) {
             keys::check(key, inputs.iter().map(|input| &*input.node))?;
@@ -59,5 +68,14 @@ impl Diff {
         let for_csv = Filter { differences_only: false, ..filter.clone() };
         self.format.print(&diff, || diff.to_document(&filter), || csv::of_tables(diff.tables(), &for_csv))?;
         Ok(Outcome::flagged_if(diff.differs))
+    }
+
+    fn between_folders(&self, before: &str, after: &str) -> Result<Outcome> {
+        ensure!(!self.all && !self.floor, "--all and --floor are for reports, not for two folders");
+        self.ignore.iter().filter(|key| !key.contains('*')).try_for_each(|key| keys::check(key, []))?;
+        let read = |folder: &str| sweep::digest(&[folder.into()], false);
+        let changes = Changes::new(read(before)?, read(after)?, &KeyPatterns::new(&self.ignore));
+        self.format.print(&changes, || changes.to_document(), || changes.to_csv())?;
+        Ok(sweep::outcome(&changes.unreadable, changes.differs))
     }
 }

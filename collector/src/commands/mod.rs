@@ -3,6 +3,7 @@
 mod check;
 mod collect;
 mod diff;
+mod fleet;
 mod get;
 mod import;
 mod occupancy;
@@ -37,6 +38,7 @@ enum Command {
     Get(get::Get),
     Diff(diff::Diff),
     Check(check::Check),
+    Fleet(fleet::Fleet),
     Occupancy(occupancy::Occupancy),
     View(view::View),
     Import(import::Import),
@@ -59,6 +61,7 @@ impl Cli {
             Some(Command::Get(get)) => get.run(),
             Some(Command::Diff(diff)) => diff.run(),
             Some(Command::Check(check)) => check.run(),
+            Some(Command::Fleet(fleet)) => fleet.run(),
             Some(Command::Occupancy(occupancy)) => occupancy.run(),
             Some(Command::View(view)) => view.run(),
             Some(Command::Import(import)) => import.run(),

@@ -161,14 +161,13 @@ fn read(
     let is_whole = devices.len() >= expected
         && listing.map_or(0, |listing| listing + 1) >= expected_platforms
         && devices.last().is_none_or(|device| device.get("extensions").is_some());
-    // With --raw the extensions come early, and a blank line follows each device.
-    let is_raw = labels.get("CL_DEVICE_NAME").is_some();
-    let is_closed = || {
-        body.contains("CL_ICDL")
-            || text.ends_with("\n\n")
-            || entries.last().is_none_or(|entry| entry.0.contains("BUILT_IN_KERNELS") && text.ends_with('\n'))
+    // With --raw, OpenCL 3.0 has one line more.
+    let lacks_versions = |device: &&Sheet| {
+        labels.get("CL_DEVICE_NAME").is_some()
+            && device.get("numeric_version").is_some()
+            && device.get("extensions_with_version").is_none()
     };
-    let truncated = !(is_whole && if is_raw { is_closed() } else { ends_well });
+    let truncated = !is_whole || !ends_well || devices.last().is_some_and(lacks_versions);
     views(platforms, truncated)
 }
 

@@ -102,8 +102,10 @@ pub fn join(mut views: Vec<View>) -> Report {
             Some(Link { from: id(index, *from)?, to: id(index, *to)?, source, properties, ..Link::default() })
         })
     });
-    let links =
-        links.sorted_by(|a, b| (&a.source, &a.from, &a.to).cmp(&(&b.source, &b.from, &b.to))).collect();
+    let links = links
+        .sorted_by(|a, b| (&a.source, &a.from, &a.to).cmp(&(&b.source, &b.from, &b.to)))
+        .collect_vec()
+        .into();
     Report {
         devices: order.into_iter().map(|index| std::mem::take(&mut joiner.joined[index].device)).collect(),
         sources: views.into_iter().map(|view| view.source).collect(),

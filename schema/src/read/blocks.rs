@@ -9,7 +9,7 @@ use std::thread::LocalKey;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
 use serde_json::value::RawValue;
 
-use crate::{Unavailable, Value, Values, catalogue};
+use crate::{Link, Unavailable, Value, Values, catalogue};
 
 /// Where every node differs, remembering would only hold on to memory.
 const MAX_REMEMBERED_BYTES: usize = 8 << 20;
@@ -27,6 +27,7 @@ impl<T> Default for Memory<T> {
 
 thread_local! {
     static VALUES: RefCell<Memory<Values>> = RefCell::default();
+    static LINKS: RefCell<Memory<Vec<Link>>> = RefCell::default();
     static REASONS: RefCell<Memory<BTreeMap<String, Unavailable>>> = RefCell::default();
 }
 
@@ -38,6 +39,10 @@ pub fn shared_reasons<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Arc<BTreeMap<String, Unavailable>>, D::Error> {
     shared(&REASONS, deserializer, |reasons| reasons)
+}
+
+pub fn shared_links<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Vec<Link>>, D::Error> {
+    shared(&LINKS, deserializer, |links| links)
 }
 
 pub fn own_values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Values, D::Error> {

@@ -7,6 +7,7 @@ pub mod machine;
 pub mod nvidia;
 pub mod opencl;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -122,4 +123,15 @@ pub fn corpus(name: &str) -> Option<PathBuf> {
         .unwrap();
     }
     path.exists().then_some(path)
+}
+
+/// Writes a simulated fleet, and returns the hosts of each fault that is planted in it.
+pub fn simulate(folder: &str, nodes: usize, seed: u32) -> BTreeMap<String, BTreeSet<String>> {
+    let mut command = Command::new("python3");
+    command.arg(root().join("bench/simulate.py")).args([
+        folder,
+        &format!("--nodes={nodes}"),
+        &format!("--seed={seed}"),
+    ]);
+    serde_json::from_str(&Run::of(&mut command).exits(0).stdout).unwrap()
 }

@@ -1,0 +1,46 @@
+"""A simulated fleet of 12,500 nodes of 8 GPUs, beside DuckDB and jq counting the values of one key."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import simulate
+from timing import Command, medians, peak_megabytes, target
+
+KEY = "nvml.vbios_version"
+
+
+def peers(folder: Path) -> dict[str, Command]:
+    # Naming the one column spares DuckDB its schema detection, and is the fastest form of the query.
+    columns = f"""{{devices: 'STRUCT(properties STRUCT("{KEY}" VARCHAR))[]'}}"""
+    devices = f"SELECT unnest(devices) AS device FROM read_json('{folder}/*.json', columns = {columns})"
+    commands: dict[str, Command] = {
+        "duckdb": ["duckdb", "-c", f'SELECT device.properties."{KEY}", count(*) FROM ({devices}) GROUP BY ALL'],
+        "jq": ["sh", "-c", f"""jq -r '.devices[].properties."{KEY}"' {folder}/*.json | sort | uniq -c"""],
+        "cat": ["sh", "-c", f"cat {folder}/*.json > /dev/null"],
+    }
+    return {name: command for name, command in commands.items() if shutil.which(name)}
+
+
+def run(gpucaps: Path) -> None:
+    fleets = {
+        "12,500 nodes": (12_500, "compact"),
+        "1,250 nodes": (1250, "compact"),
+        "1,250 pretty-printed": (1250, "pretty"),
+        "1,250 that all differ": (1250, "distinct"),
+    }
+    with tempfile.TemporaryDirectory() as name:
+        ours: dict[str, Command] = {}
+        for number, (label, (count, style)) in enumerate(fleets.items()):
+            simulate.write(Path(name, str(number)), count, style=style)
+            ours[label] = [gpucaps, "fleet", Path(name, str(number))]
+        others = peers(Path(name, "0"))
+        # jq takes a minute, so it is run once.
+        slow = {"jq": others.pop("jq")} if "jq" in others else {}
+        times = medians(ours | others, runs=3) | medians(slow, runs=1, warm_up=False)
+        for peer, goal in [("duckdb", 2), ("jq", 10)]:
+            if peer in times:
+                target(f"{peer} ÷ fleet", times[peer] / times["12,500 nodes"], at_least=goal)
+        target("12,500 ÷ 1,250 nodes", times["12,500 nodes"] / times["1,250 nodes"], at_most=11)
+        for label in ["12,500 nodes", "1,250 that all differ"]:
+            target(f"peak memory for {label}, MB", peak_megabytes(ours[label]), at_most=500)
