@@ -11,11 +11,11 @@ KEY = "nvml.vbios_version"
 
 
 def peers(folder: Path) -> dict[str, Command]:
-    # Naming the one column spares DuckDB its schema detection, and is the fastest form of the query.
-    columns = f"""{{devices: 'STRUCT(properties STRUCT("{KEY}" VARCHAR))[]'}}"""
-    devices = f"SELECT unnest(devices) AS device FROM read_json('{folder}/*.json', columns = {columns})"
+    # This was the fastest form of the query. read_json with the one column named takes many times as long.
+    values = f"""unnest(json_extract_string(json, '$.devices[*].properties."{KEY}"'))"""
+    rows = f"SELECT {values} AS value FROM read_ndjson_objects('{folder}/*.json')"
     commands: dict[str, Command] = {
-        "duckdb": ["duckdb", "-c", f'SELECT device.properties."{KEY}", count(*) FROM ({devices}) GROUP BY ALL'],
+        "duckdb": ["duckdb", "-c", f"SELECT value, count(*) FROM ({rows}) GROUP BY ALL"],
         "jq": ["sh", "-c", f"""jq -r '.devices[].properties."{KEY}"' {folder}/*.json | sort | uniq -c"""],
         "cat": ["sh", "-c", f"cat {folder}/*.json > /dev/null"],
     }

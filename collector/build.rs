@@ -5,11 +5,14 @@
 use std::env::var;
 use std::fmt::Write;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use pci_ids::FromId;
 use sha2::{Digest, Sha256};
 
@@ -40,11 +43,18 @@ fn page(root: &Path, out: &Path) -> Result<String> {
         ("{{style-hash}}", hash(&style)),
         ("/* {{style}} */", style),
         ("/* {{script}} */", script),
-        ("{{wasm}}", BASE64_STANDARD.encode(fs::read(out.join("viewer_bg.wasm"))?)),
+        ("{{wasm}}", BASE64_STANDARD.encode(gzip(&out.join("viewer_bg.wasm"))?)),
         ("{{examples}}", examples(&root.join("examples"))?),
     ];
     let template = fs::read_to_string(root.join("index.html"))?;
     Ok(parts.iter().fold(template, |page, (marker, part)| page.replacen(marker, part, 1)))
+}
+
+fn gzip(path: &Path) -> Result<Vec<u8>> {
+    let level = if var("PROFILE")? == "release" { Compression::best() } else { Compression::fast() };
+    let mut packed = Vec::new();
+    GzEncoder::new(fs::File::open(path)?, level).read_to_end(&mut packed)?;
+    Ok(packed)
 }
 
 fn build_viewer(root: &Path, out: &Path) -> Result<PathBuf> {

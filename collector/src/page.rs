@@ -1,31 +1,77 @@
 //! The viewer as one HTML page.
 
-use analysis::Selection;
-use serde_json::json;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use schema::bundle::{Bundled, Packer};
+use schema::{Item, Report};
 
 use crate::redact::Redactor;
+use crate::{input, sweep};
 
 /// `index.html` with the viewer and the examples inside, as `build.rs` made it.
 const TEMPLATE: &str = include_str!(concat!(env!("OUT_DIR"), "/index.html"));
 
-/// The page, opening on the selected devices.
-pub fn with_reports(selections: &[Selection], mut redactor: Option<Redactor>) -> anyhow::Result<String> {
-    let mut reports: Vec<(&analysis::Node, Vec<usize>)> = Vec::new();
-    for selection in selections {
-        let chosen = selection.devices.iter().map(|device| device.index);
-        match reports.iter_mut().find(|(node, _)| std::ptr::eq(*node, selection.node)) {
-            Some((_, earlier)) => earlier.extend(chosen),
-            None => reports.push((selection.node, chosen.collect())),
+/// The page with these inputs in it, and the files among them that could not be read.
+pub fn with_inputs(arguments: &[String], redactor: Option<&Redactor>) -> Result<(String, Vec<String>)> {
+    // The page may be passed on, so it holds file names and not the folders that they were in.
+    let bundle = |origin: &str, selector, report: Report| {
+        anyhow::Ok(match redactor {
+            Some(redactor) => Bundled {
+                origin: redactor.name("report", origin),
+                selector,
+                report: redactor.report(&report)?,
+            },
+            None => Bundled {
+                origin: origin.rsplit(['/', '\\']).next().unwrap_or_default().into(),
+                selector,
+                report,
+            },
+        })
+    };
+    let (mut batches, mut unreadable) = (String::new(), Vec::new());
+    // Folders and streams can hold a fleet, so their reports are packed as they are read.
+    for (is_bulk, run) in
+        &arguments.iter().cloned().chunk_by(|argument| argument == "-" || Path::new(argument).exists())
+    {
+        let run = run.collect_vec();
+        let packers = if is_bulk {
+            pack_files(&sweep::files(&run)?, |origin, report| bundle(origin, None, report))
+        } else {
+            let mut packer = Packer::default();
+            for input in input::load(&run)? {
+                let selection = input.selection()?;
+                // Ids are the one kind of selector that gives nothing away.
+                let selector = input
+                    .selector
+                    .as_ref()
+                    .map(|_| selection.devices.iter().map(|device| &device.id).join(","));
+                packer.add(bundle(&input.node.origin, selector, input.node.report.clone())?);
+            }
+            vec![(packer, Vec::new())]
+        };
+        for (packer, problems) in packers {
+            batches += &packer.finish();
+            unreadable.extend(problems);
         }
     }
-    let mut entries = Vec::new();
-    for (position, (node, chosen)) in reports.into_iter().enumerate() {
-        // The page may be passed on, so it holds file names and not the folders that they were in.
-        entries.push(match &mut redactor {
-            Some(redactor) => json!({"origin": format!("report {}", position + 1), "report": redactor.report(&node.report)?, "chosen": chosen}),
-            None => json!({"origin": node.origin.rsplit('/').next(), "report": node.report, "chosen": chosen}),
-        });
-    }
-    // With no `<` in it, the JSON cannot end the element that holds it.
-    Ok(TEMPLATE.replacen("{{reports}}", &json!(entries).to_string().replace('<', "\\u003c"), 1))
+    ensure!(!batches.is_empty() || unreadable.is_empty(), "{}", unreadable.join("\n"));
+    Ok((TEMPLATE.replacen("{{reports}}", &batches, 1), unreadable))
+}
+
+fn pack_files(
+    files: &[PathBuf],
+    bundle: impl Fn(&str, Report) -> Result<Bundled> + Sync,
+) -> Vec<(Packer, Vec<String>)> {
+    sweep::each(files, Default::default, |(packer, problems): &mut (Packer, Vec<String>), name, item| {
+        match item {
+            Item::Report { report, .. } => match bundle(name, *report) {
+                Ok(bundled) => packer.add(bundled),
+                Err(error) => problems.push(format!("{name}: {error}")),
+            },
+            Item::Problem { error, .. } => problems.push(format!("{name}: {error}")),
+            Item::Message { label, text } => crate::output::message(format_args!("{label}: {text}")),
+        }
+    })
 }

@@ -71,7 +71,7 @@ impl Redactor {
         }
     }
 
-    pub fn report(&mut self, report: &Report) -> Result<Report> {
+    pub fn report(&self, report: &Report) -> Result<Report> {
         let mut json = serde_json::to_value(report)?;
         let secrets = self.secrets(report, &json);
         self.walk(&mut json, "", &secrets);
@@ -216,7 +216,7 @@ impl Redactor {
         result + &replace(&text[done..], &secrets.ids)
     }
 
-    fn name(&self, kind: &str, name: &str) -> String {
+    pub fn name(&self, kind: &str, name: &str) -> String {
         format!("{kind}-{:08x}", self.salt.hash_one(name.to_lowercase()) as u32)
     }
 

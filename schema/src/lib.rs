@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O, so the terminal and the browser read a file the same way.
 
+pub mod bundle;
 pub mod catalogue;
 mod import;
 pub mod join;

@@ -1,6 +1,8 @@
 //! One key across the columns of a table.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 use schema::catalogue::{self, Better, Class, Group, Kind, Property, Unit};
@@ -46,6 +48,9 @@ pub struct Row {
     pub told_by: Option<String>,
     #[serde(skip)]
     pub property: Option<&'static Property>,
+    /// What a search looks in. It is made once, since a search goes on letter by letter.
+    #[serde(skip)]
+    words: OnceLock<String>,
 }
 
 /// A cell with neither a value nor a reason was not collected.
@@ -88,6 +93,7 @@ impl Row {
             cells,
             floor: None,
             told_by: None,
+            words: OnceLock::new(),
             property,
         };
         if row.verdict == Verdict::Differs {
@@ -112,15 +118,24 @@ impl Row {
 
     /// Whether every word of a lower-case search is in the label, key, vendor's constant or a value.
     pub fn matches(&self, search: &str) -> bool {
-        let constant = self.property.and_then(Property::constant);
-        let values = self
-            .cells
-            .iter()
-            .flat_map(|cell| cell.value.iter().chain(cell.each.iter().flat_map(|each| &each.1)));
-        let texts = self.cells.iter().filter(|cell| cell.value.is_some()).map(|cell| &cell.text);
-        let names = [&self.label, &self.key].into_iter().chain(&constant).chain(texts).join(" ");
-        let all = format!("{names} {}", values.format(" ")).to_lowercase();
-        search.split_whitespace().all(|word| all.contains(word))
+        let words = self.words.get_or_init(|| {
+            let constant = self.property.and_then(Property::constant);
+            let cells = || self.cells.iter().dedup_by(|a, b| a.value == b.value && a.each == b.each);
+            let values =
+                cells().flat_map(|cell| cell.value.iter().chain(cell.each.iter().flat_map(|each| &each.1)));
+            let texts = cells().filter(|cell| cell.value.is_some()).map(|cell| &cell.text);
+            let names = [&self.label, &self.key].into_iter().chain(&constant).chain(texts).join(" ");
+            format!("{names} {}", values.format(" ")).to_lowercase()
+        });
+        search.split_whitespace().all(|word| words.contains(word))
+    }
+
+    /// The names that any of the row's sets holds, and those that all of them do.
+    pub fn names(&self) -> (BTreeSet<&str>, BTreeSet<&str>) {
+        let sets = self.cells.iter().filter_map(|cell| cell.value.as_ref()?.as_names()).dedup().collect_vec();
+        let all: BTreeSet<_> = sets.iter().copied().flatten().map(String::as_str).collect();
+        let shared = all.iter().copied().filter(|name| sets.iter().all(|set| set.contains(*name))).collect();
+        (all, shared)
     }
 
     pub(super) fn add_floor(&mut self) {

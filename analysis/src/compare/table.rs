@@ -91,6 +91,53 @@ impl Table {
         }
     }
 
+    /// The few differences that matter most: those of the figures that people choose a GPU by, and then the first others.
+    pub fn highlights(&self) -> impl Iterator<Item = &Row> {
+        const MOST: usize = 6;
+        const HEADLINES: [&str; 8] = [
+            "device.memory",
+            "device.memory_bandwidth",
+            "device.fp32_flops",
+            "device.fp64_flops",
+            "device.shared_memory_per_block",
+            "device.l2_cache",
+            "device.compute_units",
+            "device.warp_size",
+        ];
+        let is_clear = |row: &&Row| {
+            row.cells.iter().filter_map(|cell| cell.ratio).any(|ratio| (ratio - 1.0).abs() > 0.01)
+        };
+        let headlines = HEADLINES
+            .iter()
+            .filter_map(|key| self.rows.iter().find(|row| row.key == *key))
+            .filter(is_clear)
+            .collect_vec();
+        let is_plain = |row: &&Row| {
+            row.is_difference()
+                && row.told_by.is_none()
+                && row.names().0.is_empty()
+                && !["device.name", "device.vendor"].contains(&&*row.key)
+        };
+        let others = self.rows.iter().filter(is_plain).take(if headlines.len() < 3 { 3 } else { 0 });
+        headlines.into_iter().chain(others).unique_by(|row| &row.key).take(MOST)
+    }
+
+    /// The shortest name that tells a column from the others.
+    pub fn short_title(&self, index: usize) -> String {
+        fn model(column: &Column) -> &str {
+            let name = column.title.rsplit("× ").next().unwrap_or_default();
+            ["NVIDIA ", "AMD ", "Intel(R) ", "GeForce ", "Instinct "]
+                .iter()
+                .fold(name, |name, maker| name.strip_prefix(maker).unwrap_or(name))
+        }
+        let column = &self.columns[index];
+        if self.columns.iter().filter(|other| model(other) == model(column)).count() > 1 {
+            column.place()
+        } else {
+            model(column).into()
+        }
+    }
+
     pub fn differs(&self) -> bool {
         self.rows.iter().any(Row::is_difference)
     }

@@ -16,6 +16,8 @@ const MAX_REMEMBERED: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Digest {
+    /// The caller's own number for the report.
+    pub number: usize,
     pub origin: String,
     /// `None` for a report that names no host. Such reports never count as one host.
     pub host: Option<String>,
@@ -114,6 +116,7 @@ impl Digester {
         let devices = shape.members.iter().map(member).collect();
         let Report { host, collected_at, .. } = &node.report;
         Digest {
+            number: 0,
             origin: node.origin.clone(),
             host: host.name.clone(),
             collected_at: collected_at.clone(),
@@ -209,6 +212,22 @@ impl Digester {
 }
 
 impl Digest {
+    pub fn numbered(self, number: usize) -> Self {
+        Self { number, ..self }
+    }
+
+    /// "8× NVIDIA H100 80GB HBM3"
+    pub fn hardware(&self) -> String {
+        let models = self
+            .gpus()
+            .map(Member::name)
+            .sorted()
+            .dedup_with_count()
+            .map(|(count, model)| format!("{count}× {model}"))
+            .join(" + ");
+        if models.is_empty() { "no GPU".into() } else { models }
+    }
+
     /// The host's name, or else where the report came from.
     pub fn title(&self) -> &str {
         self.host.as_deref().unwrap_or(&self.origin)

@@ -125,6 +125,18 @@ impl Fleet {
         )
     }
 
+    /// Whether a node's worst departure is in its host or its totals, and not in a device.
+    pub fn departs_as_a_whole(&self, node: usize) -> bool {
+        let mut own = self
+            .groups
+            .iter()
+            .flat_map(|group| group.departures.iter().chain(&group.splits))
+            .filter(|departure| departure.nodes.contains(&node));
+        own.next().is_some_and(|worst| {
+            ["host", "node"].contains(&schema::catalogue::source_of(&worst.differences[0].key))
+        })
+    }
+
     /// A node of the same group that does not stand out.
     pub fn typical_for(&self, node: usize) -> Option<usize> {
         let group = self.groups.iter().find(|group| group.nodes.binary_search(&node).is_ok())?;
@@ -142,12 +154,14 @@ impl Group {
         let strictness = Strictness::Peers(options.rules.memory_tolerance());
         let ignore = KeyPatterns::new(options.ignore.iter().chain(options.rules.waived_keys()));
         let digests = members.iter().map(|node| &nodes[*node]).collect_vec();
-        let kinds = digests.iter().map(|node| node.gpus().map(Member::name).sorted().collect_vec()).counts();
-        let models = kinds
+        let kinds = digests.iter().map(|node| node.hardware()).counts();
+        let hardware = kinds
             .into_iter()
-            .max_by_key(|(models, count)| (*count, models.len(), models.clone()))
+            .max_by_key(|(hardware, count)| (*count, hardware.clone()))
             .unwrap_or_default()
             .0;
+        let models =
+            digests.iter().flat_map(|node| node.gpus().map(Member::name)).dedup().unique().collect_vec();
         let baseline = options
             .baseline
             .as_ref()
@@ -157,10 +171,9 @@ impl Group {
         let mut ledger = Ledger::new(nodes, strictness, &ignore);
         members.iter().for_each(|node| ledger.compare(*node, &norm));
         let (departures, splits) = ledger.close();
-        let hardware =
-            models.iter().dedup_with_count().map(|(count, model)| format!("{count}× {model}")).join(" + ");
+
         Self {
-            hardware: if hardware.is_empty() { "no GPU".into() } else { hardware },
+            hardware,
             label: options.by.as_ref().zip(label).map(|(key, value)| format!("{key}={value}")),
             hosts: hosts::fold(digests.iter().map(|node| node.title())),
             matching: 0,

@@ -40,12 +40,12 @@ impl Import {
                 .collect(),
             several => vec![join(several)?],
         };
-        let mut redactor = self.redact.then(|| Redactor::new(None));
+        let redactor = self.redact.then(|| Redactor::new(None));
         let is_pretty = self.output.is_some() || output::is_terminal();
         let mut text = String::new();
         for mut report in reports {
             report.host.name = self.host_name.clone().or(report.host.name);
-            if let Some(redactor) = &mut redactor {
+            if let Some(redactor) = &redactor {
                 report = redactor.report(&report)?;
             }
             text += &output::json(&report, is_pretty)?;

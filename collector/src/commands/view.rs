@@ -3,12 +3,12 @@ use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use itertools::Itertools;
+
 use tempfile::NamedTempFile;
 use tiny_http::{Header, Response, Server};
 
 use crate::redact::{self, Redactor};
-use crate::{Outcome, input, output, page};
+use crate::{Outcome, input, output, page, sweep};
 
 /// Open reports in the viewer
 ///
@@ -23,6 +23,9 @@ pub struct View {
     output: Option<PathBuf>,
     #[arg(long, help = redact::HELP)]
     redact: bool,
+    /// Put no report in the page, as for a static host
+    #[arg(long, conflicts_with = "inputs")]
+    empty: bool,
     /// Serve on this port, as for an SSH tunnel, instead of on a free one
     #[arg(long, default_value_t = 0, hide_default_value = true, conflicts_with = "output")]
     port: u16,
@@ -33,14 +36,15 @@ pub struct View {
 
 impl View {
     pub fn run(self) -> Result<Outcome> {
-        let inputs = input::load(&self.inputs)?;
-        let selections: Vec<_> = inputs.iter().map(input::Input::selection).try_collect()?;
-        let page = page::with_reports(&selections, self.redact.then(|| Redactor::new(None)))?;
+        let inputs = if self.empty { &[][..] } else { &self.inputs };
+        let (page, unreadable) =
+            page::with_inputs(inputs, self.redact.then(|| Redactor::new(None)).as_ref())?;
+        let outcome = sweep::outcome(&unreadable, false);
         match &self.output {
             Some(path) => output::write_file(path, page.as_bytes())?,
             None => self.serve(&page)?,
         }
-        Ok(Outcome::Fine)
+        Ok(outcome)
     }
 
     fn serve(&self, page: &str) -> Result<()> {

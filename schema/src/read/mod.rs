@@ -131,7 +131,18 @@ pub fn pasted_text(bytes: &[u8]) -> String {
 
 /// UTF-8, or the UTF-16 that a byte-order mark announces.
 fn text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    // A general decoder would bring the tables of every encoding, a quarter of the viewer's size.
+    let utf16 = |units: &[u8], read: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(read).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes).into(),
+        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes).into(),
+        // Checking is many times faster than replacing, which few files need.
+        [0xef, 0xbb, 0xbf, utf8 @ ..] | utf8 => {
+            str::from_utf8(utf8).map_or_else(|_| String::from_utf8_lossy(utf8), Cow::Borrowed)
+        }
+    }
 }
 
 fn read_chunks(mut input: impl Read, take: &mut impl FnMut(Item)) -> Result<(), ReadError> {
