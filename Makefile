@@ -1,7 +1,9 @@
 PYTHON_TOOL = PYTHONPATH=.tools/python python3 -m
 WASM = wasm32-unknown-unknown
+# These are only kept compiling.
+ELSEWHERE = x86_64-pc-windows-gnu aarch64-apple-darwin
 
-.PHONY: run build test lint format docs bench setup toolchain
+.PHONY: run build test lint format docs bench dist setup toolchain
 
 # Opens the viewer on this machine's report.
 run: build
@@ -17,27 +19,34 @@ lint: setup
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --package gpucaps-viewer --package gpucaps-analysis --package gpucaps-schema --target $(WASM) --locked -- -D warnings
+	rustup --quiet target add $(ELSEWHERE)
+	cargo clippy $(addprefix --target ,$(ELSEWHERE)) --locked -- -D warnings
+	PYTHONPATH=.tools/python python3 tools/licences.py >/dev/null
 	$(PYTHON_TOOL) ruff check --quiet
 	$(PYTHON_TOOL) ruff format --check --quiet
 	$(PYTHON_TOOL) mypy tools/crosscheck
-	$(PYTHON_TOOL) mypy bench
-	clang-format --dry-run --Werror tests/fakes/*.[ch]
+	$(PYTHON_TOOL) mypy bench tools/licences.py
+	clang-format --dry-run --Werror tests/fakes/*.[ch] collector/src/probes/measure/*.cl
 	clang-tidy --quiet tests/fakes/*.c 2>/dev/null
-	shellcheck .ci/run tests/*.sh
+	shellcheck .ci/run tests/*.sh tools/*.sh
 	.tools/node_modules/.bin/biome ci --error-on-warnings --colors=off
+	.tools/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --target esnext --module esnext viewer/start.js bench/browser.js
 
 format: setup
 	cargo fmt --all
 	$(PYTHON_TOOL) ruff format --quiet
-	clang-format -i tests/fakes/*.[ch]
+	clang-format -i tests/fakes/*.[ch] collector/src/probes/measure/*.cl
 	.tools/node_modules/.bin/biome check --write --colors=off
 
 # Rewrites the pages that are generated from the code.
 docs: toolchain
 	UPDATE_DOCS=1 cargo test --test e2e generated
 
-bench: build
-	python3 bench
+bench: build setup
+	PYTHONPATH=.tools/python PATH="$$PWD/.tools/python/bin:$$PATH" python3 bench $(SUITES)
+
+dist: setup
+	tools/dist.sh
 
 setup: toolchain
 	@tests/setup.sh

@@ -14,6 +14,8 @@ packages=(
     chromium chromium-driver firefox-esr fonts-dejavu-core
     # The cluster recipe.
     clustershell openssh-server openssh-client
+    # A peer in the benchmarks.
+    jq
     # Linters.
     clang-format clang-tidy shellcheck
 )
@@ -46,4 +48,14 @@ if ! cmp -s tests/package.json .tools/package.json; then
     echo "Installing with npm into .tools/node_modules: the packages in tests/package.json"
     cp tests/package.json .tools/
     npm install --silent --no-audit --no-fund --prefix .tools || { rm .tools/package.json && false; }
+fi
+
+# Debian has no driver for Firefox.
+if [[ ! -x .tools/gecko/bin/geckodriver ]]; then
+    echo "Installing geckodriver into .tools/gecko"
+    if command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$PWD/.tools/gecko" --channel conda-forge geckodriver
+    else
+        cargo install --quiet --locked --debug --root .tools/gecko geckodriver
+    fi
 fi

@@ -1,6 +1,6 @@
 //! What `collect --measure` found, beside what the drivers claim.
 
-use crate::DeviceView;
+use schema::{Device, Value};
 
 /// Each rate, the share by which two healthy devices of one model may differ in it, and the row of its theoretical peak.
 /// Transfers also depend on the host's memory and on which socket the collector ran on.
@@ -16,6 +16,17 @@ pub fn tolerances() -> impl Iterator<Item = (&'static str, f64)> {
     RATES.into_iter().map(|(key, tolerance, _)| (key, tolerance))
 }
 
+/// How far a measurement may be from another of a like device, and still be noise.
+pub fn noise(key: &str, amount: f64) -> f64 {
+    match tolerances().find(|(rate, _)| *rate == key) {
+        Some((_, share)) => share * amount,
+        None if key.ends_with("_spread") => f64::INFINITY,
+        // It depends more on the host than on the device.
+        None if key == "measured.launch_latency" => amount / 2.0,
+        None => 0.0,
+    }
+}
+
 /// A rate that was measured, and its theoretical peak where that is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {
@@ -24,9 +35,10 @@ pub struct Rate {
     pub peak: Option<(&'static str, f64)>,
 }
 
-pub fn rates(device: DeviceView<'_>) -> impl Iterator<Item = Rate> {
+/// `get` gives the device's common rows.
+pub fn rates<'a>(device: &Device, get: impl Fn(&str) -> Option<&'a Value>) -> impl Iterator<Item = Rate> {
     RATES.into_iter().filter_map(move |(key, _, peak)| {
         let measured = device.readings.get(key)?.as_f64()?;
-        Some(Rate { key, measured, peak: peak.and_then(|peak| Some((peak, device.number(peak)?))) })
+        Some(Rate { key, measured, peak: peak.and_then(|peak| Some((peak, get(peak)?.as_f64()?))) })
     })
 }

@@ -125,7 +125,8 @@ impl Node {
             );
             let access = topology.tally(|path| Some(if path.peer_access? { "yes" } else { "no" }));
             totals.extend(access.map(|tally| ("node.peer_access".into(), tally)));
-            let asked = self.report.sources.iter().filter(|source| source.status != Status::Skipped);
+            // Whether a node was free to be measured says nothing of the node.
+let asked = self.report.sources.iter().filter(|source| source.status != Status::Skipped && source.name != "measured");
             for (name, drivers) in asked.into_group_map_by(|source| &source.name) {
                 let statuses = drivers.iter().map(|source| source.status);
                 let telling = statuses.max_by_key(|status| (status.is_fault(), *status == Status::Ok));
@@ -228,7 +229,7 @@ impl<'a> DeviceView<'a> {
     /// The names of the sources that see the device.
     pub fn seen_by(self) -> impl Iterator<Item = &'a str> {
         let names = self.node.report.sources.iter().map(|source| source.name.as_str()).dedup();
-        names.filter(move |name| self.is_seen_by(name))
+        names.filter(move |name| *name != "measured" && self.is_seen_by(name))
     }
 
     /// As [`Self::seen_by`], but OpenCL platforms count apart, since two of them can list one GPU.

@@ -15,6 +15,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// Reading a fleet makes millions of small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit codes, as diff(1) has them.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Outcome {

@@ -18,6 +18,7 @@ const TABLES: &[&str] = &[
     include_str!("../catalogue/device.tsv"),
     include_str!("../catalogue/node.tsv"),
     include_str!("../catalogue/arch.tsv"),
+    include_str!("../catalogue/measured.tsv"),
     include_str!("../catalogue/host.tsv"),
     include_str!("../catalogue/cuda.tsv"),
     include_str!("../catalogue/nvml.tsv"),

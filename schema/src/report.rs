@@ -313,6 +313,8 @@ pub enum Reason {
     Unsupported,
     /// The user may not ask.
     Denied,
+    /// Another process was using the device, so it was not measured.
+    Busy,
     /// The call failed.
     Error,
     /// The answer had the wrong size or encoding.

@@ -11,6 +11,8 @@ mod import;
 mod intel;
 mod kernel_trees;
 mod links;
+mod manual;
+mod measure;
 mod nvidia;
 mod opencl;
 mod redaction;

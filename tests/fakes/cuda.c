@@ -104,3 +104,9 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
     unhex(text(device - FIRST_HANDLE, "parent_uuid", own), uuid->bytes, sizeof uuid->bytes);
     return CUDA_SUCCESS;
 }
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    ENTER(device - FIRST_HANDLE);
+    *context = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

@@ -83,6 +83,8 @@ NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, 5)
 NUMBER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, 16)
 NUMBER(nvmlDeviceGetCurrPcieLinkWidth, unsigned, 16)
 NUMBER(nvmlDeviceGetPcieReplayCounter, unsigned, 0)
+FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, (nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *list),
+         *count = number(INDEX(device), "processes", 0); if (*count && !list) return NVML_ERROR_INSUFFICIENT_SIZE)
 NUMBER(nvmlDeviceGetMaxMigDeviceCount, unsigned, 0)
 NUMBER(nvmlDeviceGetGpuInstanceId, unsigned, INDEX(device) % SLICES)
 NUMBER(nvmlDeviceGetComputeInstanceId, unsigned, 0)

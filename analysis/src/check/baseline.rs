@@ -37,7 +37,7 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
         .report
         .sources
         .iter()
-        .filter(|source| source.status == Status::Ok && !works(after, &source.title()));
+        .filter(|source| source.status == Status::Ok && source.name != "measured" && !works(after, &source.title()));
     // An import names no driver, and says nothing of the sources that its tool does not use.
     let is_import = after.node.report.sources.iter().all(|source| source.imported_from.is_some());
     let lost = lost

@@ -4,6 +4,7 @@ mod baseline;
 mod drivers;
 mod finding;
 mod health;
+mod measurements;
 mod requirement;
 mod rules;
 mod values;
@@ -21,7 +22,7 @@ use crate::{DeviceView, Node, Selection};
 /// What a report alone shows, the worst first.
 pub fn findings(selection: &Selection) -> Vec<Finding> {
     let of_devices =
-        selection.devices.iter().flat_map(|device| lasting(*device).into_iter().chain(passing(*device)));
+        selection.devices.iter().flat_map(|device| lasting(*device).into_iter().chain(passing(*device, |key| device.get(key))));
     let is_selected = |finding: &Finding| {
         finding.devices.is_empty()
             || finding.devices.iter().any(|id| selection.devices.iter().any(|device| device.id == *id))
@@ -34,9 +35,9 @@ pub(crate) fn lasting(device: DeviceView) -> Vec<Finding> {
     values::of(device)
 }
 
-/// The findings that rest on a device's readings too.
-pub(crate) fn passing(device: DeviceView) -> Vec<Finding> {
-    health::of(device)
+/// The findings that rest on a device's readings too. `get` gives its common rows, which a fleet has at hand.
+pub(crate) fn passing<'a>(device: DeviceView, get: impl Fn(&str) -> Option<&'a schema::Value>) -> Vec<Finding> {
+    [health::of(device), measurements::of(device), measurements::shortfalls(device, get)].concat()
 }
 
 /// The verdict on one machine.

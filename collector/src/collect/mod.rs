@@ -1,5 +1,6 @@
 //! Collects a report: each probe runs in a child process, and their answers are joined.
 
+pub mod measuring;
 mod protocol;
 mod session;
 mod supervisor;

@@ -49,7 +49,8 @@ impl Worker {
             // Some drivers block on a display server if they are told of one.
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
-            .process_group(0)
+            .envs(job.target.environment.clone())
+.process_group(0)
             .spawn()?;
         let group = Pid::from_child(&child);
 

@@ -35,6 +35,9 @@ pub struct Collect {
     label: Vec<(String, String)>,
     #[arg(long, help = redact::HELP)]
     redact: bool,
+    /// Also measure bandwidth, FP32, FP64, transfers and launches on each idle device, for a few seconds each
+    #[arg(long)]
+    measure: bool,
 }
 
 fn sources() -> PossibleValuesParser {
@@ -62,7 +65,11 @@ impl Collect {
         let skipped = probes::ALL.iter().map(|probe| probe.name).filter(is_skipped).collect();
         let sysroot = Sysroot(self.sysroot.canonicalize()?);
         ensure!(sysroot.0.to_str().is_some(), "--sysroot: the path is not UTF-8");
-        let mut report = collect::collect(&collect::Options { skipped, timeout: self.timeout, sysroot });
+        let options = collect::Options { skipped, timeout: self.timeout, sysroot };
+        let mut report = collect::collect(&options);
+        if self.measure {
+            collect::measuring::add_to(&mut report, &options);
+        }
         let real_name = report.host.name.clone();
         report.host.name = self.host_name.or(report.host.name);
         report.host.labels.extend(self.label);

@@ -7,12 +7,14 @@ mod host;
 mod hsa;
 mod kfd;
 mod level_zero;
+mod measure;
 mod nvml;
 mod opencl;
 mod pci;
 mod support;
 
 pub use host::{PROBE as HOST, host_name};
+pub use measure::PROBE as MEASURE;
 use serde::{Deserialize, Serialize};
 pub use support::sysroot::Sysroot;
 
@@ -45,8 +47,19 @@ pub struct Target {
     pub driver: Option<String>,
     /// The libraries to try, in order.
     pub libraries: Vec<String>,
+    /// Variables to set in the process.
+    pub environment: Vec<(String, String)>,
+    /// The one device to measure.
+    pub device: Option<Chosen>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Chosen {
+    /// The name of its OpenCL platform, or `None` for CUDA.
+    pub platform: Option<String>,
+    pub index: usize,
 }
 
 pub fn named(name: &str) -> Option<&'static Probe> {
-    ALL.iter().chain([&HOST]).find(|probe| probe.name == name)
+    ALL.iter().chain([&HOST, &MEASURE]).find(|probe| probe.name == name)
 }

@@ -146,7 +146,8 @@ fn text(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 fn read_chunks(mut input: impl Read, take: &mut impl FnMut(Item)) -> Result<(), ReadError> {
-    let (mut chunk, mut total, mut stream) = (Vec::new(), 0, None);
+    // Most reports fit, and are then read in one call.
+    let (mut chunk, mut total, mut stream) = (Vec::with_capacity(1 << 19), 0, None);
     loop {
         total +=
             (&mut input).take((MAX_DOCUMENT_BYTES + 1 - chunk.len()) as u64).read_to_end(&mut chunk)? as u64;

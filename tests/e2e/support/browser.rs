@@ -63,30 +63,38 @@ impl WebDriverCompatibleCommand for ConsoleLog {
 
 impl Browser {
     pub async fn chromium() -> Self {
+        Self::chromium_with(json!({"args": ["--window-size=1400,1000"]})).await
+    }
+
+    /// 390 pixels wide, and dark.
+    pub async fn phone() -> Self {
+        let screen = json!({"deviceMetrics": {"width": 390, "height": 844, "touch": false, "mobile": false}});
+        Self::chromium_with(json!({"args": ["--force-dark-mode"], "mobileEmulation": screen})).await
+    }
+
+    async fn chromium_with(mut options: Json) -> Self {
         let scratch = Scratch::new();
-        let port =
-            |line: &str| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_string());
-        let (driver, port) = Background::start(
-            Command::new("chromedriver").arg("--port=0").env("TMPDIR", scratch.path("")),
-            port,
-        );
-        let mut arguments = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--disable-component-update",
-            "--window-size=1400,1000",
-        ];
-        arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let capabilities = json!({
-            "goog:chromeOptions": {"args": arguments, "prefs": {"download.default_directory": scratch.path("downloads")}},
-            "goog:loggingPrefs": {"browser": "WARNING"},
-        });
+        let sandbox = rustix::process::geteuid().is_root().then_some("--no-sandbox");
+        let arguments = ["--headless", "--disable-gpu", "--disable-quic", "--disable-component-update"].into_iter().chain(sandbox);
+        options["args"].as_array_mut().unwrap().extend(arguments.map(Json::from));
+        options["prefs"] = json!({"download.default_directory": scratch.path("downloads"), "profile.default_content_setting_values.automatic_downloads": 1});
+        let capabilities = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
+        Self::start(Command::new("chromedriver").arg("--port=0"), "successfully on port ", capabilities, scratch).await
+    }
+
+    pub async fn firefox() -> Self {
+        let scratch = Scratch::new();
+        let prefs = json!({"browser.download.folderList": 2, "browser.download.dir": scratch.path("downloads"), "browser.download.alwaysOpenPanel": false});
+        let capabilities = json!({"moz:firefoxOptions": {"args": ["-headless", "--width=1400", "--height=1000"], "prefs": prefs}});
+        let mut driver = Command::new(super::root().join(".tools/gecko/bin/geckodriver"));
+        Self::start(driver.args(["--port=0", "--websocket-port=0"]), "Listening on 127.0.0.1:", capabilities, scratch).await
+    }
+
+    async fn start(driver: &mut Command, before_port: &str, capabilities: Json, scratch: Scratch) -> Self {
+        let port = |line: &str| Some(line.split_once(before_port)?.1.trim_end_matches('.').to_string());
+        let (driver, port) = Background::start(driver.env("TMPDIR", scratch.path("")), port);
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        let client = builder
-            .capabilities(capabilities.as_object().unwrap().clone())
-            .connect(&format!("http://127.0.0.1:{port}"))
-            .await;
+        let client = builder.capabilities(capabilities.as_object().unwrap().clone()).connect(&format!("http://127.0.0.1:{port}")).await;
         Self { client: client.unwrap(), _driver: driver, scratch }
     }
 
@@ -159,8 +167,35 @@ impl Browser {
         self.script(script, [json!(files)]).await;
     }
 
+    /// Firefox keeps the data of a made-up event from the page, unless it is put on the event itself.
+    pub async fn paste(&self, text: &str) {
+        let script = "const event = new Event('paste', { bubbles: true }), data = new DataTransfer();
+            data.setData('text/plain', arguments[0]);
+            document.body.dispatchEvent(Object.assign(event, { clipboardData: data }));";
+        self.script(script, [text.into()]).await;
+    }
+
+    /// Clicks, and returns the file that this saves.
+    pub async fn download(&self, selector: &str, name: &str) -> String {
+        self.click(selector).await;
+        let read = || std::fs::read_to_string(self.scratch.path(&format!("downloads/{name}"))).unwrap_or_default();
+        super::machine::eventually("the file is saved", || !read().is_empty());
+        read()
+    }
+
+    /// Fails on a serious fault of accessibility, and if the page scrolls sideways.
+    pub async fn audit(&self) {
+        let axe = std::fs::read_to_string(super::root().join(".tools/node_modules/axe-core/axe.min.js")).unwrap();
+        let audit = "return window.axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations
+            .filter(({ impact }) => ['serious', 'critical'].includes(impact)).map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`))";
+        assert_eq!(self.script(&format!("{axe}; {audit}"), []).await, json!([]));
+        assert_eq!(self.script("return document.documentElement.scrollWidth - document.documentElement.clientWidth", []).await, json!(0));
+    }
+
+    /// Firefox's driver has no such log. A panic there stops the page, which fails the test too.
     async fn console(&self) -> Json {
-        self.client.issue_cmd(ConsoleLog).await.unwrap()
+        let is_firefox = self.client.capabilities().is_some_and(|known| known["browserName"] == "firefox");
+        if is_firefox { json!([]) } else { self.client.issue_cmd(ConsoleLog).await.unwrap() }
     }
 
     /// Fails on any console error, which includes a request that the page's policy blocked.

@@ -82,6 +82,7 @@ fn overview(node: &Node) -> Html {
                         </tbody>
                     </table></div>
                 </section>
+                <div class="stack">
                 <section class="card" id="sources">
                     <h3>{"Sources"}</h3>
                     <ul class="rows">
@@ -94,6 +95,7 @@ fn overview(node: &Node) -> Html {
                     </ul>
                 </section>
                 {summary.topology.map(links::view)}
+                </div>
                 {for measured}
             </div>
         </>

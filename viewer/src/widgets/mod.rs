@@ -53,7 +53,7 @@ pub fn measurements(title: &str, device: DeviceView) -> Option<Html> {
         }
         None => meter(&keys::label(rate.key), 0.0, "wide bare", html!({ show(rate.key, rate.measured) })),
     };
-    let rates: Vec<_> = measured::rates(device).map(rate).collect();
+    let rates: Vec<_> = measured::rates(&device, |key| device.get(key)).map(rate).collect();
     (!rates.is_empty()).then(|| html!(<section class="card measured"><h3>{title}<small>{"measured, against the theoretical peak"}</small></h3>{rates}</section>))
 }
 

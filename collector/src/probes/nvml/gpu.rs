@@ -5,6 +5,7 @@ use schema::{PciAddress, Reason, Value};
 
 use super::Gpu;
 use super::api::{call, get, get_pair, get_text};
+use crate::probes::support::returned;
 use crate::probes::support::wire::{self, Buffer};
 
 pub const GRAPHICS_CLOCK: (&str, u32) = ("graphics", nvmlClockType_enum_NVML_CLOCK_GRAPHICS);
@@ -93,6 +94,7 @@ impl Gpu<'_> {
     pub fn memory(&self) {
         let (Self { nvml, handle }, session) = (*self, self.nvml.session);
         self.memory_info();
+self.count_processes();
         session.ask("memory_bus_width", || get!(nvml, nvmlDeviceGetMemoryBusWidth(handle)));
         session.ask("bar1_memory_info.bar1_total", || {
             Ok(get!(nvml, nvmlDeviceGetBAR1MemoryInfo(handle))?.bar1Total)
@@ -112,6 +114,16 @@ impl Gpu<'_> {
         session.ask("addressing_mode", || {
             Ok(get!(nvml, nvmlDeviceGetAddressingMode(handle), nvmlDeviceAddressingMode_v1_t version 1)?
                 .value)
+        });
+    }
+
+    /// With no room for a list, NVML gives only the length that it would need.
+    fn count_processes(&self) {
+        let Self { nvml, handle } = *self;
+        nvml.session.ask("compute_running_processes", || {
+            let mut count = 0_u32;
+            let asked = call!(nvml, nvmlDeviceGetComputeRunningProcesses_v3(handle, &raw mut count, std::ptr::null_mut()));
+            if returned(&asked, "NVML_ERROR_INSUFFICIENT_SIZE") { Ok(count) } else { asked.map(|()| count) }
         });
     }
 
@@ -215,6 +227,7 @@ impl Gpu<'_> {
         session.ask("gpu_instance_id", || get!(nvml, nvmlDeviceGetGpuInstanceId(handle)));
         session.ask("compute_instance_id", || get!(nvml, nvmlDeviceGetComputeInstanceId(handle)));
         self.memory_info();
+self.count_processes();
         self.members(
             "attributes",
             get!(nvml, nvmlDeviceGetAttributes_v2(handle)),

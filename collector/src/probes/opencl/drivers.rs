@@ -27,7 +27,7 @@ pub fn targets(sysroot: &Sysroot) -> Result<Vec<Target>, String> {
         let mut choices = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
         let name = choices.find(|name| !names.contains(name));
         names.extend(name.clone());
-        Target { driver: name, libraries: vec![library] }
+        Target { driver: name, libraries: vec![library], ..Target::default() }
     });
     let targets = targets.collect_vec();
     match library::require(&[LOADER], library::NO_FOLDERS) {

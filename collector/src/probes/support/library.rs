@@ -65,7 +65,7 @@ pub fn require(sonames: &[&str], folders: &[impl AsRef<str>]) -> Result<Vec<Targ
     // The bare name comes first, so the copy that is probed is the one that programs get.
     let libraries =
         std::iter::once(file_name(first).into()).chain(copies.iter().map(|path| path.display().to_string()));
-    Ok(vec![Target { driver: None, libraries: libraries.collect() }])
+    Ok(vec![Target { libraries: libraries.collect(), ..Target::default() }])
 }
 
 /// Why a library that loaded could not be used.
