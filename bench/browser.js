@@ -53,7 +53,9 @@ const typing = (selector, texts) =>
 
 async function addPicker() {
   await until("#load-examples");
-  return document.body.appendChild(Object.assign(document.createElement("input"), { id: "picker", type: "file", multiple: true }));
+  return document.body.appendChild(
+    Object.assign(document.createElement("input"), { id: "picker", type: "file", multiple: true }),
+  );
 }
 
 const picked = async () => [...((await until("#picker")).files ?? [])];
@@ -87,12 +89,16 @@ async function fleetActions() {
   return {
     distribution: await typing("#key", ["device.vbios_version", "nvml.temperature", "device.memory"]),
     requirement: await typing("#require", ["device.memory > 100 GiB", "device.pcie_width < 16"]),
-    picking: await median(async () => (await until("#map svg")).dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true }))),
+    picking: await median(async () =>
+      (await until("#map svg")).dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true })),
+    ),
   };
 }
 
 /** The WebAssembly memory, the script heap, and the text in the page. */
 function megabytes() {
   const page = /** @type {any} */ (window);
-  return (page.wasmMemory.buffer.byteLength + page.performance.memory.usedJSHeapSize + document.body.innerHTML.length) / 1e6;
+  return (
+    (page.wasmMemory.buffer.byteLength + page.performance.memory.usedJSHeapSize + document.body.innerHTML.length) / 1e6
+  );
 }

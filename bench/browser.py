@@ -10,8 +10,9 @@ from gzip import compress
 from pathlib import Path
 from typing import Any
 
-import simulate
 from selenium import webdriver
+
+import simulate
 from timing import target
 
 SCRIPT = (Path(__file__).parent / "browser.js").read_text()
@@ -32,7 +33,7 @@ def chromium() -> webdriver.Chrome:
     return browser
 
 
-def call(browser: webdriver.Chrome, function: str, *arguments: object) -> Any:
+def call(browser: webdriver.Chrome, function: str, *arguments: object) -> Any:  # noqa: ANN401
     return browser.execute_script(f"{SCRIPT}; return {function}(...arguments)", *arguments)
 
 
@@ -50,7 +51,9 @@ def dropped(browser: webdriver.Chrome, page: Path, files: list[Path]) -> None:
 
 def compare(small: dict[str, float], large: dict[str, float], sizes: str) -> None:
     for action in small:
-        target(f"{action}, {sizes}: {large[action]:.0f} ÷ {small[action]:.0f} ms", large[action] / small[action], at_most=2)
+        target(
+            f"{action}, {sizes}: {large[action]:.0f} ÷ {small[action]:.0f} ms", large[action] / small[action], at_most=2
+        )
 
 
 def run(gpucaps: Path) -> None:
@@ -76,7 +79,9 @@ def run(gpucaps: Path) -> None:
             written = time.perf_counter()
             browser.get(path.as_uri())
             call(browser, "until", "#map")
-            print(f"  the {size} fleet: view -o {written - started:.1f} s, opening {time.perf_counter() - written:.1f} s")
+            print(
+                f"  the {size} fleet: view -o {written - started:.1f} s, opening {time.perf_counter() - written:.1f} s"
+            )
             fleets.append(call(browser, "fleetActions"))
         target("page memory for 12,500 nodes, MB", call(browser, "megabytes"), at_most=500)
         compare(fleets[0], fleets[1], "12,500 and 100 nodes")

@@ -90,6 +90,7 @@ FAULTS: dict[str, Callable[[Json, int], None]] = {
     "node.source.cuda.status": fail_cuda,
     "nvml.enforced_power_limit": on_one({"nvml.enforced_power_limit": 500_000}),
     "nvml.nvlink.active_count": on_one({"nvml.nvlink.active_count": 16, "nvml.nvlink.switch_count": 16}),
+    "measured.memory_bandwidth": on_one({"measured.memory_bandwidth": 2.4e12}, "readings"),
     "ecc.uncorrected": on_one({"nvml.total_ecc_errors.uncorrected.volatile": 3}, "readings"),
 }
 

@@ -12,7 +12,7 @@ Command = list[str | Path]
 def once(command: Command) -> float:
     """Seconds until the command has exited and closed its output, as a caller would wait."""
     started = time.perf_counter()
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, check=False)
+    result = subprocess.run(command, capture_output=True, check=False)
     elapsed = time.perf_counter() - started
     if result.returncode not in (0, 1):
         raise RuntimeError(f"{command} failed: {result.stderr.decode()}")

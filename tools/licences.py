@@ -8,6 +8,8 @@ from pathlib import Path
 from license_expression import Licensing  # type: ignore[import-untyped]
 
 ALLOWED = {"0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "ISC", "MIT", "Unicode-3.0", "Zlib"}
+# Its terms reach only its own files, which are used unchanged.
+ALLOWED |= {"MPL-2.0"}
 # The names of the PCI ID database are compiled in by the build script.
 ALSO = {"pci-ids"}
 
@@ -39,6 +41,7 @@ for crate in json.loads(cargo("metadata", "--format-version=1"))["packages"]:
         for text in [file.read_text() for file in files] or ["The crate holds no text of its licence."]:
             notices.setdefault(text.strip(), []).append(f"{name} {version} ({licence})")
 
-print("Device names are from the PCI ID database, https://pci-ids.ucw.cz, under the 3-clause BSD licence.\n")
+print("Device names are from the PCI ID database, https://pci-ids.ucw.cz, under the 3-clause BSD licence.")
+print("The source of each crate below is at https://crates.io.\n")
 for text, crates in notices.items():
     print("=" * 80, *crates, "", text, "", sep="\n")

@@ -20,7 +20,8 @@ export async function droppedFiles(transfer) {
  */
 async function filesUnder(entry) {
   if (entry.name.startsWith(".")) return [];
-  if (entry.isFile) return [await new Promise((done, fail) => /** @type {FileSystemFileEntry} */ (entry).file(done, fail))];
+  if (entry.isFile)
+    return [await new Promise((done, fail) => /** @type {FileSystemFileEntry} */ (entry).file(done, fail))];
   const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
   const files = [];
   for (;;) {
@@ -48,7 +49,8 @@ export function download(name, text) {
  */
 export function pageWith(reports, view) {
   const page = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
-  for (const [id, text] of Object.entries({ app: "", reports, view })) page.querySelector(`#${id}`)?.replaceChildren(text);
+  for (const [id, text] of Object.entries({ app: "", reports, view }))
+    page.querySelector(`#${id}`)?.replaceChildren(text);
   return `<!doctype html>\n${page.outerHTML}`;
 }
 

@@ -126,7 +126,11 @@ impl Node {
             let access = topology.tally(|path| Some(if path.peer_access? { "yes" } else { "no" }));
             totals.extend(access.map(|tally| ("node.peer_access".into(), tally)));
             // Whether a node was free to be measured says nothing of the node.
-let asked = self.report.sources.iter().filter(|source| source.status != Status::Skipped && source.name != "measured");
+            let asked = self
+                .report
+                .sources
+                .iter()
+                .filter(|source| source.status != Status::Skipped && source.name != "measured");
             for (name, drivers) in asked.into_group_map_by(|source| &source.name) {
                 let statuses = drivers.iter().map(|source| source.status);
                 let telling = statuses.max_by_key(|status| (status.is_fault(), *status == Status::Ok));

@@ -85,7 +85,9 @@ pub fn of_device(view: DeviceView<'_>) -> Sheet<'_> {
         .chain(worked_out)
         .collect();
     for (key, value) in device.readings.iter().filter(|(key, _)| key.starts_with("measured.")) {
-        sheet.entry(key.into()).and_modify(|entry| entry.step = crate::measured::noise(key, value.as_f64().unwrap_or(0.0)));
+        sheet
+            .entry(key.into())
+            .and_modify(|entry| entry.step = crate::measured::noise(key, value.as_f64().unwrap_or(0.0)));
     }
     for (key, step) in &device.precision {
         sheet.entry(key.into()).and_modify(|entry| entry.step = *step);

@@ -5,6 +5,7 @@ mod commands;
 mod input;
 mod output;
 mod page;
+#[cfg(target_os = "linux")]
 mod probes;
 mod redact;
 mod sweep;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 /// Reading a fleet makes millions of small allocations.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -36,16 +38,18 @@ impl Outcome {
 }
 
 fn main() -> ExitCode {
-    let outcome =
-        collect::serve_if_child().and_then(|()| commands::Cli::parse().run()).unwrap_or_else(|error| {
-            // A reader such as `head` that has had enough needs no message.
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
-            {
-                output::message(format_args!("{error:#}"));
-            }
-            Outcome::Trouble
-        });
+    let outcome = run().unwrap_or_else(|error| {
+        // A reader such as `head` that has had enough needs no message.
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+            output::message(format_args!("{error:#}"));
+        }
+        Outcome::Trouble
+    });
     ExitCode::from(outcome as u8)
+}
+
+fn run() -> anyhow::Result<Outcome> {
+    #[cfg(target_os = "linux")]
+    collect::serve_if_child()?;
+    commands::Cli::parse().run()
 }

@@ -1,9 +1,7 @@
 //! Where results go: data to standard output or a file, and messages to standard error.
 
 use std::fmt::Display;
-use std::fs::Permissions;
 use std::io::{IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use analysis::render::{Document, printable};
@@ -72,7 +70,10 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".gpucaps-").permissions(Permissions::from_mode(0o666));
+        builder.prefix(".gpucaps-");
+        // As for any new file, and not a temporary one's private mode.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind())?;
         if let Some(metadata) = existing {
             file.as_file().set_permissions(metadata.permissions())?;

@@ -15,15 +15,22 @@ async fn find_the_odd_nodes(browser: Browser) {
     let planted = simulate(&folder, 150, 1);
     let host = |fault: &str| planted[fault].first().unwrap().as_str();
     browser.open_saved(&[&folder]).await;
-    browser.sees("#departures", &["VBIOS version: 96.00.74.00.01, not", "GPUs: 7, not 8", host("ecc.uncorrected")]).await;
+    browser
+        .sees(
+            "#departures",
+            &["VBIOS version: 96.00.74.00.01, not", "GPUs: 7, not 8", host("ecc.uncorrected")],
+        )
+        .await;
     browser.type_into("#expect", &format!("node[001-150]{}", Key::Enter)).await;
-    browser.sees("main", &["149 nodes", "12 outliers", &format!("Never reported: {}", host("silent"))]).await;
+    browser.sees("main", &["149 nodes", "13 outliers", &format!("Never reported: {}", host("silent"))]).await;
     browser.type_into("#key", "device.vbios_version").await;
     browser.sees("#distribution", &["96.00.74.00.01 48"]).await;
     browser.type_into("#require", "device.pcie_width >= 16").await;
     browser.sees("[role=status]", &["148 of 149 nodes meet it"]).await;
-    browser.type_into("#map svg", &format!("{0}{0}", Key::Right)).await;
-    browser.sees("#map", &["node002"]).await;
+    for next in ["node001", "node002"] {
+        browser.type_into("#map svg", &Key::Right.to_string()).await;
+        browser.sees("#map", &[next]).await;
+    }
     browser.audit().await;
 
     let narrow = host("nvml.curr_pcie_link_width");
@@ -41,14 +48,25 @@ async fn find_the_odd_nodes(browser: Browser) {
 async fn port_a_kernel(browser: Browser) {
     let mi300x = amd::machine(1).collect();
     browser.open_saved(&[H100, &mi300x.path]).await;
-    browser.type_into("#finder", &format!("sm_80{}", Key::Enter)).await;
+    browser.type_into("#finder", "sm_80").await;
+    browser.type_into("#finder", &Key::Enter.to_string()).await;
     browser.sees("#highlights", &["Shared memory per block", "227 KiB", "64 KiB 0.28×", "163 KiB"]).await;
     browser.click("button[aria-label^='Make it the baseline: sm_80']").await;
     browser.click("#floor").await;
     browser.type_into("input[type=search]", "shared_memory_per_unit").await;
-    browser.sees("[data-key='device.shared_memory_per_unit']", &["64 KiB 164 KiB 228 KiB ▲ 1.39× 64 KiB ▼ 0.39× !"]).await;
+    browser
+        .sees(
+            "[data-key='device.shared_memory_per_unit']",
+            &["64 KiB 164 KiB 228 KiB ▲ 1.39× 64 KiB ▼ 0.39× !"],
+        )
+        .await;
     browser.type_into("[data-key='device.shared_memory_per_unit'] button", &Key::Enter.to_string()).await;
-    browser.sees(".detail", &["233472", "From cuda.max_shared_memory_per_multiprocessor", "which is the whole device's"]).await;
+    browser
+        .sees(
+            ".detail",
+            &["233472", "From cuda.max_shared_memory_per_multiprocessor", "which is the whole device's"],
+        )
+        .await;
     browser.audit().await;
     browser.click(".detail button").await;
     assert_has(&browser.download("#markdown", "gpucaps.md").await, &["| Common floor |", "228 KiB (1.39×)"]);
@@ -67,7 +85,10 @@ async fn port_a_kernel(browser: Browser) {
 
 /// Story D: a maintainer reads a bug report, and sets an old paste beside a good machine.
 async fn triage_a_bug_report(browser: Browser) {
-    let masked = nvidia::bus(1).nvml(nvidia::nvml(0..1)).cuda(nvidia::cuda(0..1).fault("cuInit", 100)).variable("CUDA_VISIBLE_DEVICES", "3");
+    let masked = nvidia::bus(1)
+        .nvml(nvidia::nvml(0..1))
+        .cuda(nvidia::cuda(0..1).fault("cuInit", 100))
+        .variable("CUDA_VISIBLE_DEVICES", "3");
     let report = masked.collect_with(&["--redact"]);
     browser.open_saved(&["--empty"]).await;
     browser.find("#load-examples").await;
@@ -133,11 +154,14 @@ async fn the_table_searches_folds_and_scrolls_and_its_view_survives_a_reload() {
 async fn good_files_load_beside_bad_ones_and_their_text_stays_text() {
     let browser = Browser::chromium().await;
     let markup = "</script><img src=x onerror=alert(1)>";
-    let hostile = browser.scratch.edited("hostile.json", "h100", |report| report["devices"][0]["name"] = markup.into());
+    let hostile =
+        browser.scratch.edited("hostile.json", "h100", |report| report["devices"][0]["name"] = markup.into());
     browser.open_saved(&[&hostile]).await;
     browser.sees("#devices", &[markup]).await;
     let h200 = example("h200").to_string();
-    browser.drop_files(&[("cut.json", h200[..999].into()), ("h200.json", h200), ("notes.txt", "hello".into())]).await;
+    browser
+        .drop_files(&[("cut.json", h200[..999].into()), ("h200.json", h200), ("notes.txt", "hello".into())])
+        .await;
     browser.sees("[role=alert]", &["cut.json: it is truncated", "notes.txt: it is not a"]).await;
     browser.sees("thead", &[markup, "NVIDIA H200"]).await;
     browser.finish().await;

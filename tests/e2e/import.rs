@@ -89,8 +89,9 @@ fn a_file_as_it_arrives_reads_like_the_clean_one() {
             schema::read(format!("{clean}\n{clean}").as_bytes())
                 .unwrap()
                 .iter()
-                .map(|report| report.devices.len())
-                .sum::<usize>(),
+                .flat_map(|report| &report.devices)
+                .filter(|device| !device.properties.is_empty())
+                .count(),
             2 * expected[0].devices.len(),
             "{clean:.60}"
         );

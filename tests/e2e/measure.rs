@@ -9,15 +9,38 @@ use crate::support::{Run, Scratch, assert_has, assert_valid, gpucaps, run};
 
 #[test]
 fn pocl_is_measured_only_when_asked() {
-    let collect = |arguments: &[&str]| Run::of(gpucaps().env("OCL_ICD_VENDORS", "pocl.icd").args(["collect", "--only", "opencl"]).args(arguments)).exits(0);
+    let collect = |arguments: &[&str]| {
+        Run::of(
+            gpucaps()
+                .env("OCL_ICD_VENDORS", "pocl.icd")
+                .args(["collect", "--only", "opencl"])
+                .args(arguments),
+        )
+        .exits(0)
+    };
     assert!(!collect(&[]).stdout.contains("measured"));
     let measured = collect(&["--measure", "--timeout", "300"]);
     assert_valid(&measured.json());
     let readings = &measured.json()["devices"][0]["readings"];
-    for name in ["memory_bandwidth", "fp32_flops", "fp64_flops", "host_to_device_bandwidth", "device_to_host_bandwidth", "launch_latency"] {
-        assert!(readings[format!("measured.{name}")].as_f64() > Some(0.0) && readings[format!("measured.{name}_spread")].is_number(), "{name}: {}", measured.stdout);
+    for name in [
+        "memory_bandwidth",
+        "fp32_flops",
+        "fp64_flops",
+        "host_to_device_bandwidth",
+        "device_to_host_bandwidth",
+        "launch_latency",
+    ] {
+        assert!(
+            readings[format!("measured.{name}")].as_f64() > Some(0.0)
+                && readings[format!("measured.{name}_spread")].is_number(),
+            "{name}: {}",
+            measured.stdout
+        );
     }
-    assert!(readings["measured.launches_at_thread_limit"] == true && readings["measured.launches_at_shared_memory_limit"] == true);
+    assert!(
+        readings["measured.launches_at_thread_limit"] == true
+            && readings["measured.launches_at_shared_memory_limit"] == true
+    );
 }
 
 #[test]
@@ -34,8 +57,13 @@ fn a_gpu_in_use_is_skipped_and_one_that_fails_costs_no_other_value() {
 #[test]
 fn measuring_uses_the_probes_library_and_not_a_stub_before_it() {
     let hanging = cuda(0..1).fault("cuDevicePrimaryCtxRetain", "hang");
-    let machine = bus(1).library("cuda", "stubs/libcuda.so", &[], Script::default().fault("*", 34)).cuda(hanging);
-    machine.collect_with(&["--measure", "--timeout", "3"]).assert_source("measured", Status::TimedOut, &["gpu0", "creating a context"]);
+    let machine =
+        bus(1).library("cuda", "stubs/libcuda.so", &[], Script::default().fault("*", 34)).cuda(hanging);
+    machine.collect_with(&["--measure", "--timeout", "3"]).assert_source(
+        "measured",
+        Status::TimedOut,
+        &["gpu0", "creating a context"],
+    );
 }
 
 #[test]
@@ -48,7 +76,9 @@ fn noise_is_no_difference_but_a_slow_or_lying_device_is_found() {
             *bandwidth = json!(bandwidth.as_f64().unwrap() * factor);
         })
     };
-    let [usual, noisy, _, lagging, throttled] = [("n1", 1.0), ("n2", 0.98), ("n3", 1.01), ("n4", 0.8), ("n5", 0.4)].map(|(name, factor)| scaled(name, factor));
+    let [usual, noisy, _, lagging, throttled] =
+        [("n1", 1.0), ("n2", 0.98), ("n3", 1.01), ("n4", 0.8), ("n5", 0.4)]
+            .map(|(name, factor)| scaled(name, factor));
     let verdict = |other: &str| run(["diff", &usual, other, "--all", "--format=csv"]).exits(0).stdout;
     assert_has(&verdict(&noisy), &["measured.memory_bandwidth,Memory bandwidth,bytes_per_second,same"]);
     assert_has(&verdict(&lagging), &["measured.memory_bandwidth,Memory bandwidth,bytes_per_second,differs"]);
@@ -56,8 +86,14 @@ fn noise_is_no_difference_but_a_slow_or_lying_device_is_found() {
     assert_has(&run(["check", &throttled]).exits(0).stdout, &["measured.low"]);
     assert_eq!(run(["fleet", &scratch.path("fleet"), "--format=hosts"]).exits(1).stdout, "n[4-5]\n");
 
-    for (key, value) in [("warp_size", json!(64)), ("architecture", json!("sm_80")), ("launches_at_shared_memory_limit", json!(false))] {
-        let lying = scratch.edited("lying.json", "h100", |report| report["devices"][0]["readings"][format!("measured.{key}")] = value);
+    for (key, value) in [
+        ("warp_size", json!(64)),
+        ("architecture", json!("sm_80")),
+        ("launches_at_shared_memory_limit", json!(false)),
+    ] {
+        let lying = scratch.edited("lying.json", "h100", |report| {
+            report["devices"][0]["readings"][format!("measured.{key}")] = value
+        });
         assert_has(&run(["check", &lying]).exits(1).stdout, &["measured.claim_failed", key]);
     }
 }

@@ -110,3 +110,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     *context = NULL;
     return CUDA_ERROR_NOT_SUPPORTED;
 }
+
+CUresult cuGetErrorString(CUresult error, const char **description) {
+    *description = error == CUDA_SUCCESS ? "no error" : "an error";
+    return CUDA_SUCCESS;
+}

@@ -28,10 +28,12 @@ static hsa_status_t answer(const char *hex, void *value) {
     }                                                                                                        \
     hsa_status_t get_info(type object, attribute_type attribute, void *value) {                              \
         ENTER(AGENT(object));                                                                                \
-        return answer(lookup(AGENT(object), name ":%d:%d", (int)(object.handle % PER_AGENT), attribute), value); \
+        return answer(lookup(AGENT(object), name ":%d:%d", (int)(object.handle % PER_AGENT), attribute),     \
+                      value);                                                                                \
     }
 
-OBJECT("pool", hsa_amd_memory_pool_t, hsa_amd_agent_iterate_memory_pools, hsa_amd_memory_pool_get_info, hsa_amd_memory_pool_info_t)
+OBJECT("pool", hsa_amd_memory_pool_t, hsa_amd_agent_iterate_memory_pools, hsa_amd_memory_pool_get_info,
+       hsa_amd_memory_pool_info_t)
 OBJECT("cache", hsa_cache_t, hsa_agent_iterate_caches, hsa_cache_get_info, hsa_cache_info_t)
 OBJECT("isa", hsa_isa_t, hsa_agent_iterate_isas, hsa_isa_get_info_alt, hsa_isa_info_t)
 
@@ -58,15 +60,20 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     return answer(lookup(AGENT(agent), "agent:%d", attribute), value);
 }
 
-hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent, hsa_amd_memory_pool_t pool, hsa_amd_agent_memory_pool_info_t attribute, void *value) {
+hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
+                                                hsa_amd_agent_memory_pool_info_t attribute, void *value) {
     int barred = lookup(AGENT(agent), "barred_from:%d", AGENT(pool)) != NULL;
     if (attribute == HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS) {
-        *(hsa_amd_memory_pool_access_t *)value = barred ? HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED : HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT;
+        *(hsa_amd_memory_pool_access_t *)value = barred ? HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED
+                                                        : HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT;
     } else if (attribute == HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS) {
         *(uint32_t *)value = !barred;
     } else {
-        *(hsa_amd_memory_pool_link_info_t *)value = (hsa_amd_memory_pool_link_info_t){
-            .max_bandwidth = 64000, .atomic_support_64bit = true, .link_type = HSA_AMD_LINK_INFO_TYPE_XGMI, .numa_distance = 15};
+        *(hsa_amd_memory_pool_link_info_t *)value =
+            (hsa_amd_memory_pool_link_info_t){.max_bandwidth = 64000,
+                                              .atomic_support_64bit = true,
+                                              .link_type = HSA_AMD_LINK_INFO_TYPE_XGMI,
+                                              .numa_distance = 15};
     }
     return HSA_STATUS_SUCCESS;
 }

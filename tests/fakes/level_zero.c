@@ -16,7 +16,8 @@ static ze_result_t fill(int device, void *structure, size_t size, ze_structure_t
     ze_base_properties_t *base = structure, header = *base;
     const char *hex = lookup(device, "struct:%d", header.stype);
     if (header.stype != expected || hex == NULL) {
-        return header.stype != expected ? ZE_RESULT_ERROR_INVALID_ARGUMENT : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+        return header.stype != expected ? ZE_RESULT_ERROR_INVALID_ARGUMENT
+                                        : ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     }
     unhex(hex, structure, size);
     *base = header;
@@ -78,11 +79,13 @@ static ze_result_t api_version(ze_driver_handle_t self, ze_api_version_t *versio
     return (void *)self == &driver ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_NULL_HANDLE;
 }
 
-static ze_result_t driver_properties(ze_driver_handle_t self __attribute__((unused)), ze_driver_properties_t *out) {
+static ze_result_t driver_properties(ze_driver_handle_t self __attribute__((unused)),
+                                     ze_driver_properties_t *out) {
     return fill(NO_DEVICE, out, sizeof *out, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
 }
 
-static ze_result_t extensions(ze_driver_handle_t self __attribute__((unused)), uint32_t *count, ze_driver_extension_properties_t *out) {
+static ze_result_t extensions(ze_driver_handle_t self __attribute__((unused)), uint32_t *count,
+                              ze_driver_extension_properties_t *out) {
     *count = 2;
     if (out != NULL) {
         out[0] = (ze_driver_extension_properties_t){ZE_EU_COUNT_EXT_NAME, 1};
@@ -91,7 +94,8 @@ static ze_result_t extensions(ze_driver_handle_t self __attribute__((unused)), u
     return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t devices(ze_driver_handle_t self __attribute__((unused)), uint32_t *count, ze_device_handle_t *out) {
+static ze_result_t devices(ze_driver_handle_t self __attribute__((unused)), uint32_t *count,
+                           ze_device_handle_t *out) {
     return list(0, number(NO_DEVICE, "count", 1), count, out);
 }
 
@@ -106,12 +110,14 @@ static ze_result_t can_access(ze_device_handle_t device, ze_device_handle_t peer
 
 ze_result_t no_table(void) { return ZE_RESULT_SUCCESS; }
 
-ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version __attribute__((unused)), ze_global_dditable_t *table) {
+ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version __attribute__((unused)),
+                                     ze_global_dditable_t *table) {
     table->pfnInit = init;
     return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t zeGetDriverProcAddrTable(ze_api_version_t version __attribute__((unused)), ze_driver_dditable_t *table) {
+ze_result_t zeGetDriverProcAddrTable(ze_api_version_t version __attribute__((unused)),
+                                     ze_driver_dditable_t *table) {
     table->pfnGet = drivers;
     table->pfnGetApiVersion = api_version;
     table->pfnGetProperties = driver_properties;
@@ -119,7 +125,8 @@ ze_result_t zeGetDriverProcAddrTable(ze_api_version_t version __attribute__((unu
     return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t version __attribute__((unused)), ze_device_dditable_t *table) {
+ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t version __attribute__((unused)),
+                                     ze_device_dditable_t *table) {
     table->pfnGet = devices;
     table->pfnGetSubDevices = tiles;
     table->pfnGetProperties = properties;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,9 +21,9 @@ static int line_count;
 
 __attribute__((constructor)) static void load(void) {
     Dl_info self;
-    char path[4096];
+    char library[PATH_MAX], path[PATH_MAX + 8];
     dladdr(&line_count, &self);
-    snprintf(path, sizeof path, "%s.script", self.dli_fname);
+    snprintf(path, sizeof path, "%s.script", realpath(self.dli_fname, library));
     FILE *file = fopen(path, "r");
     if (file == NULL) {
         return;

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import clinfo
-import cuda
+import cuda_tools
 import occupancy
 import smi
 from claims import Claim, Report
@@ -25,9 +25,9 @@ CUPY = "import cupy; print([cupy.cuda.Device(i).attributes for i in range(cupy.c
 # Each tool's command, the name of its saved output, and its reader.
 TOOLS = {
     "clinfo": (["clinfo", "--raw"], "clinfo-raw.txt", clinfo.claims),
-    "deviceQuery": (["deviceQuery"], "deviceQuery.txt", cuda.device_query_claims),
+    "deviceQuery": (["deviceQuery"], "deviceQuery.txt", cuda_tools.device_query_claims),
     "nvidia-smi": (["nvidia-smi", "-q", "-x"], "nvidia-smi.xml", smi.claims),
-    "CuPy": ([sys.executable, "-c", CUPY], "cupy-attributes.txt", cuda.cupy_claims),
+    "CuPy": ([sys.executable, "-c", CUPY], "cupy-attributes.txt", cuda_tools.cupy_claims),
 }
 
 

@@ -32,19 +32,16 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
             .iter()
             .any(|source| source.title() == title && source.status == Status::Ok)
     };
-    let lost = before
-        .node
-        .report
-        .sources
-        .iter()
-        .filter(|source| source.status == Status::Ok && source.name != "measured" && !works(after, &source.title()));
+    let lost = before.node.report.sources.iter().filter(|source| {
+        source.status == Status::Ok && source.name != "measured" && !works(after, &source.title())
+    });
     // An import names no driver, and says nothing of the sources that its tool does not use.
     let is_import = after.node.report.sources.iter().all(|source| source.imported_from.is_some());
     let lost = lost
         .filter(|source| {
-            !is_import
-                && !(source.imported_from.is_some()
-                    && after.node.sources(&source.name).any(|now| now.status == Status::Ok))
+            let works_unnamed = source.imported_from.is_some()
+                && after.node.sources(&source.name).any(|now| now.status == Status::Ok);
+            !is_import && !works_unnamed
         })
         .collect_vec();
     let mut findings = Vec::new();

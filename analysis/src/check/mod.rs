@@ -21,8 +21,10 @@ use crate::{DeviceView, Node, Selection};
 
 /// What a report alone shows, the worst first.
 pub fn findings(selection: &Selection) -> Vec<Finding> {
-    let of_devices =
-        selection.devices.iter().flat_map(|device| lasting(*device).into_iter().chain(passing(*device, |key| device.get(key))));
+    let of_devices = selection
+        .devices
+        .iter()
+        .flat_map(|device| lasting(*device).into_iter().chain(passing(*device, |key| device.get(key))));
     let is_selected = |finding: &Finding| {
         finding.devices.is_empty()
             || finding.devices.iter().any(|id| selection.devices.iter().any(|device| device.id == *id))
@@ -36,7 +38,10 @@ pub(crate) fn lasting(device: DeviceView) -> Vec<Finding> {
 }
 
 /// The findings that rest on a device's readings too. `get` gives its common rows, which a fleet has at hand.
-pub(crate) fn passing<'a>(device: DeviceView, get: impl Fn(&str) -> Option<&'a schema::Value>) -> Vec<Finding> {
+pub(crate) fn passing<'a>(
+    device: DeviceView,
+    get: impl Fn(&str) -> Option<&'a schema::Value>,
+) -> Vec<Finding> {
     [health::of(device), measurements::of(device), measurements::shortfalls(device, get)].concat()
 }
 

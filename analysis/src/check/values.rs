@@ -168,7 +168,8 @@ fn missing(device: DeviceView<'_>) -> impl Iterator<Item = Finding> {
         });
     // sysfs files fail in many harmless ways, as when a GPU is asleep.
     let failed = failed.filter(|(key, _)| !["drm", "pci"].contains(&catalogue::source_of(key)));
-    let failed = failed.filter(|(key, why)| !(key.starts_with("measured.") && why.reason == Reason::Inconsistent));
+    let failed =
+        failed.filter(|(key, why)| !(key.starts_with("measured.") && why.reason == Reason::Inconsistent));
     let by_cause = failed.into_group_map_by(|(_, why)| match &why.detail {
         detail if detail.contains("GPU_IS_LOST") || detail.contains("GPU is lost") => "gpu.lost",
         detail if detail.contains("CORRUPTED_INFOROM") => "inforom.corrupt",

@@ -102,7 +102,7 @@ pub(super) fn fill(rows: &mut Rows) {
     // What the table lacks comes from the driver where it can, and is otherwise left unknown.
     if rows.get("device.architecture").is_some() {
         for property in catalogue::of_source("arch")
-            .filter(|property| !listed.is_some_and(|listed| !listed.cell(property.name()).is_empty()))
+            .filter(|property| listed.is_none_or(|listed| listed.cell(property.name()).is_empty()))
         {
             let live = property.column("live").into_iter().flat_map(|keys| keys.split(' ')).collect_vec();
             rows.row(property.key).keys(&live);

@@ -114,10 +114,17 @@ impl<'a> Ledger<'a> {
     pub fn close(self) -> (Vec<Departure>, Vec<Departure>) {
         // A node's links follow from its GPUs', so they join a departure of some GPUs on the same nodes.
         let nodes_of = |places: &Places| places.iter().map(|(node, _)| *node).collect_vec();
-        let of_links = self.places.iter().filter(|((found, _), _)| found.key.contains("link") && !found.key.starts_with("node."));
-        let of_links: HashMap<_, _> = of_links.sorted_by_key(|(_, places)| *places).map(|(_, places)| (nodes_of(places), places.clone())).collect();
+        let of_links = self
+            .places
+            .iter()
+            .filter(|((found, _), _)| found.key.contains("link") && !found.key.starts_with("node."));
+        let of_links: HashMap<_, _> = of_links
+            .sorted_by_key(|(_, places)| *places)
+            .map(|(_, places)| (nodes_of(places), places.clone()))
+            .collect();
         let entry = |(pair, places): (Pair, Places<'a>)| {
-            let cause = (pair.0.key == "node.links").then(|| of_links.get(&nodes_of(&places)).cloned()).flatten();
+            let cause =
+                (pair.0.key == "node.links").then(|| of_links.get(&nodes_of(&places)).cloned()).flatten();
             ((cause.unwrap_or(places), pair.1.is_some()), Difference::new(pair))
         };
         let together = self.places.into_iter().map(entry).into_group_map();
@@ -245,7 +252,11 @@ fn describe(key: &str, found: Option<&Value>, expected: Option<Option<&Value>>) 
             } else {
                 units::human
             };
-            format!("{}, not {}", show(found, form).replace(", ", " and "), show(wanted, form).replace(", ", " and "))
+            format!(
+                "{}, not {}",
+                show(found, form).replace(", ", " and "),
+                show(wanted, form).replace(", ", " and ")
+            )
         }
     }
 }

@@ -92,7 +92,9 @@ impl Digester {
         let mut findings = shape.findings.clone();
         let member = |(index, kind): &(usize, Arc<Kind>)| {
             let device = node.device(*index);
-            findings.extend(check::passing(device, |key| super::profile::find(&kind.profile, key)?.value.as_ref()));
+            findings.extend(check::passing(device, |key| {
+                super::profile::find(&kind.profile, key)?.value.as_ref()
+            }));
             let text =
                 |keys: &[&str]| keys.iter().find_map(|key| device.identity.get(*key)).map(Value::to_string);
             Member {

@@ -15,9 +15,21 @@ pub fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
             && name.split(|c: char| !c.is_ascii_digit()).all(is_short)
     };
     let (hosts, others): (Vec<_>, Vec<_>) = names.into_iter().sorted().dedup().partition(is_host);
-    let listed = hosts.join(",");
-    let folded = listed.parse::<NodeSet>().map_or(listed, |set| set.to_string());
-    [folded.as_str()].into_iter().chain(others).filter(|part| !part.is_empty()).join(",")
+    let range = |hosts: &[&str]| {
+        Some(hosts.join(",").parse::<NodeSet>().ok()?.to_string())
+            .filter(|list| list.parse::<NodeSet>().is_ok())
+    };
+    // The library writes n1 and n02 as n[1-02], which nothing reads. Names that are padded alike are safe.
+    let by_padding = || {
+        let alike =
+            hosts.iter().copied().into_group_map_by(|name| name.replace(|c: char| c.is_ascii_digit(), "0"));
+        alike.into_values().sorted().map(|hosts| range(&hosts).unwrap_or_else(|| hosts.join(","))).join(",")
+    };
+    [range(&hosts).unwrap_or_else(by_padding).as_str()]
+        .into_iter()
+        .chain(others)
+        .filter(|part| !part.is_empty())
+        .join(",")
 }
 
 pub fn expand(list: &str) -> Result<Vec<String>, String> {

@@ -4,7 +4,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 
-use crate::probes::{self, Sysroot};
 use crate::redact::{self, Redactor};
 use crate::{Outcome, collect, output};
 
@@ -41,7 +40,7 @@ pub struct Collect {
 }
 
 fn sources() -> PossibleValuesParser {
-    PossibleValuesParser::new(probes::ALL.iter().map(|probe| probe.name))
+    PossibleValuesParser::new(collect::sources())
 }
 
 fn seconds(text: &str) -> Result<Duration> {
@@ -62,14 +61,15 @@ impl Collect {
             self.skip.iter().any(|skip| skip == name)
                 || !(self.only.is_empty() || self.only.iter().any(|only| only == name))
         };
-        let skipped = probes::ALL.iter().map(|probe| probe.name).filter(is_skipped).collect();
-        let sysroot = Sysroot(self.sysroot.canonicalize()?);
-        ensure!(sysroot.0.to_str().is_some(), "--sysroot: the path is not UTF-8");
-        let options = collect::Options { skipped, timeout: self.timeout, sysroot };
-        let mut report = collect::collect(&options);
-        if self.measure {
-            collect::measuring::add_to(&mut report, &options);
-        }
+        let skipped = collect::sources().filter(is_skipped).collect();
+        let sysroot = self.sysroot.canonicalize()?;
+        ensure!(sysroot.to_str().is_some(), "--sysroot: the path is not UTF-8");
+        let mut report = collect::collect(&collect::Options {
+            skipped,
+            timeout: self.timeout,
+            sysroot,
+            measure: self.measure,
+        });
         let real_name = report.host.name.clone();
         report.host.name = self.host_name.or(report.host.name);
         report.host.labels.extend(self.label);

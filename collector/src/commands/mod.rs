@@ -50,6 +50,11 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    /// Write the man pages into a folder, for packagers
+    #[command(hide = true)]
+    Man {
+        folder: std::path::PathBuf,
+    },
 }
 
 impl Cli {
@@ -65,6 +70,9 @@ impl Cli {
             Some(Command::Occupancy(occupancy)) => occupancy.run(),
             Some(Command::View(view)) => view.run(),
             Some(Command::Import(import)) => import.run(),
+            Some(Command::Man { folder }) => {
+                Ok(clap_mangen::generate_to(Self::command(), folder).map(|()| Outcome::Fine)?)
+            }
             Some(Command::Schema) => {
                 output::print(output::json(&schema::json_schema(), true)?).map(|()| Outcome::Fine)
             }

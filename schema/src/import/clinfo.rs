@@ -168,6 +168,13 @@ fn read(
             && device.get("extensions_with_version").is_none()
     };
     let truncated = !is_whole || !ends_well || devices.last().is_some_and(lacks_versions);
+    platforms
+        .iter_mut()
+        .flat_map(|(_, devices)| devices)
+        .last()
+        .filter(|_| truncated)
+        .into_iter()
+        .for_each(Sheet::drop_open_set);
     views(platforms, truncated)
 }
 

@@ -88,6 +88,11 @@ impl Sheet {
         self.labels.get(label).and_then(|keys| self.get(keys.split([' ', ':']).next()?)).is_some()
     }
 
+    /// Drops a set whose names were still coming when the text was cut off.
+    pub fn drop_open_set(&mut self) {
+        self.set.take().into_iter().for_each(|set| drop(self.device.remove(&self.key(&set))));
+    }
+
     /// Takes a line. One that is not understood is kept under its own label.
     pub fn put(&mut self, label: &str, text: &str) {
         let text = text.trim();
@@ -101,7 +106,7 @@ impl Sheet {
             (Some(keys), None) => self.fill(keys, text).is_some(),
             (None, None) => false,
         };
-        if keys.is_none() {
+        if !keys.is_some_and(|keys| keys.contains('+')) {
             self.set = None;
         }
         let words = label

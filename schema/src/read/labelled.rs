@@ -22,7 +22,8 @@ fn split(line: &str) -> Option<(&str, &str)> {
 pub fn is_stream(text: &str) -> bool {
     let starts_report =
         |(_, rest): (&str, &str)| rest.starts_with("{\"schema_version\"") || rest.trim_end() == "{";
-    !text.starts_with('{') && text.lines().take_while(|line| !line.starts_with('{')).filter_map(split).any(starts_report)
+    !text.starts_with('{')
+        && text.lines().take_while(|line| !line.starts_with('{')).filter_map(split).any(starts_report)
 }
 
 /// Gathers each label's lines, which may come in any order with other labels', and be broken anywhere.

@@ -75,11 +75,20 @@ impl Browser {
     async fn chromium_with(mut options: Json) -> Self {
         let scratch = Scratch::new();
         let sandbox = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-        let arguments = ["--headless", "--disable-gpu", "--disable-quic", "--disable-component-update"].into_iter().chain(sandbox);
+        let arguments = ["--headless", "--disable-gpu", "--disable-quic", "--disable-component-update"]
+            .into_iter()
+            .chain(sandbox);
         options["args"].as_array_mut().unwrap().extend(arguments.map(Json::from));
         options["prefs"] = json!({"download.default_directory": scratch.path("downloads"), "profile.default_content_setting_values.automatic_downloads": 1});
-        let capabilities = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
-        Self::start(Command::new("chromedriver").arg("--port=0"), "successfully on port ", capabilities, scratch).await
+        let capabilities =
+            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
+        Self::start(
+            Command::new("chromedriver").arg("--port=0"),
+            "successfully on port ",
+            capabilities,
+            scratch,
+        )
+        .await
     }
 
     pub async fn firefox() -> Self {
@@ -87,14 +96,23 @@ impl Browser {
         let prefs = json!({"browser.download.folderList": 2, "browser.download.dir": scratch.path("downloads"), "browser.download.alwaysOpenPanel": false});
         let capabilities = json!({"moz:firefoxOptions": {"args": ["-headless", "--width=1400", "--height=1000"], "prefs": prefs}});
         let mut driver = Command::new(super::root().join(".tools/gecko/bin/geckodriver"));
-        Self::start(driver.args(["--port=0", "--websocket-port=0"]), "Listening on 127.0.0.1:", capabilities, scratch).await
+        Self::start(
+            driver.args(["--port=0", "--websocket-port=0"]),
+            "Listening on 127.0.0.1:",
+            capabilities,
+            scratch,
+        )
+        .await
     }
 
     async fn start(driver: &mut Command, before_port: &str, capabilities: Json, scratch: Scratch) -> Self {
         let port = |line: &str| Some(line.split_once(before_port)?.1.trim_end_matches('.').to_string());
         let (driver, port) = Background::start(driver.env("TMPDIR", scratch.path("")), port);
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        let client = builder.capabilities(capabilities.as_object().unwrap().clone()).connect(&format!("http://127.0.0.1:{port}")).await;
+        let client = builder
+            .capabilities(capabilities.as_object().unwrap().clone())
+            .connect(&format!("http://127.0.0.1:{port}"))
+            .await;
         Self { client: client.unwrap(), _driver: driver, scratch }
     }
 
@@ -178,18 +196,27 @@ impl Browser {
     /// Clicks, and returns the file that this saves.
     pub async fn download(&self, selector: &str, name: &str) -> String {
         self.click(selector).await;
-        let read = || std::fs::read_to_string(self.scratch.path(&format!("downloads/{name}"))).unwrap_or_default();
+        let read =
+            || std::fs::read_to_string(self.scratch.path(&format!("downloads/{name}"))).unwrap_or_default();
         super::machine::eventually("the file is saved", || !read().is_empty());
         read()
     }
 
     /// Fails on a serious fault of accessibility, and if the page scrolls sideways.
     pub async fn audit(&self) {
-        let axe = std::fs::read_to_string(super::root().join(".tools/node_modules/axe-core/axe.min.js")).unwrap();
+        let axe =
+            std::fs::read_to_string(super::root().join(".tools/node_modules/axe-core/axe.min.js")).unwrap();
         let audit = "return window.axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations
             .filter(({ impact }) => ['serious', 'critical'].includes(impact)).map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`))";
         assert_eq!(self.script(&format!("{axe}; {audit}"), []).await, json!([]));
-        assert_eq!(self.script("return document.documentElement.scrollWidth - document.documentElement.clientWidth", []).await, json!(0));
+        assert_eq!(
+            self.script(
+                "return document.documentElement.scrollWidth - document.documentElement.clientWidth",
+                []
+            )
+            .await,
+            json!(0)
+        );
     }
 
     /// Firefox's driver has no such log. A panic there stops the page, which fails the test too.

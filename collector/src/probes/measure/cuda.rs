@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUevent_flags, CUfunction_attribute};
-use cudarc::driver::{CudaContext, CudaModule, CudaSlice, CudaStream, DriverError, LaunchConfig, PinnedHostSlice, PushKernelArg};
+use cudarc::driver::{
+    CudaContext, CudaModule, CudaSlice, CudaStream, DriverError, LaunchConfig, PinnedHostSlice, PushKernelArg,
+};
 use itertools::Itertools;
 
 use super::suite::{CHAINS, STEPS_PER_ROUND, VECTORS_PER_THREAD};
@@ -32,10 +34,20 @@ impl Cuda {
             has_fp64: true,
             spare_bytes: context.mem_get_info()?.0 / 4,
         };
-        let (sizes, stream, module) = (limits.sizes()?, context.new_stream()?, context.load_module(ptx().into())?);
+        let (sizes, stream, module) =
+            (limits.sizes()?, context.new_stream()?, context.load_module(ptx().into())?);
         // SAFETY: the suite fills the buffer before it reads it. The default would be write-combined, and slow to read.
         let pinned = unsafe { context.alloc_pinned_with_flags(sizes.pinned, 0) }?;
-        Ok((Self { data: stream.alloc_zeros(sizes.data)?, output: stream.alloc_zeros(sizes.output)?, pinned, module, stream }, limits))
+        Ok((
+            Self {
+                data: stream.alloc_zeros(sizes.data)?,
+                output: stream.alloc_zeros(sizes.output)?,
+                pinned,
+                module,
+                stream,
+            },
+            limits,
+        ))
     }
 }
 
@@ -52,9 +64,16 @@ impl Backend for Cuda {
         const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
         let function = self.module.load_function(launch.kernel.into())?;
         if launch.shared_bytes > DEFAULT_SHARED_BYTES {
-            function.set_attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.shared_bytes as i32)?;
+            function.set_attribute(
+                CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                launch.shared_bytes as i32,
+            )?;
         }
-        let shape = LaunchConfig { grid_dim: (launch.blocks, 1, 1), block_dim: (launch.threads, 1, 1), shared_mem_bytes: launch.shared_bytes };
+        let shape = LaunchConfig {
+            grid_dim: (launch.blocks, 1, 1),
+            block_dim: (launch.threads, 1, 1),
+            shared_mem_bytes: launch.shared_bytes,
+        };
         let mut call = self.stream.launch_builder(&function);
         call.arg(&mut self.data).arg(&mut self.output).arg(&launch.number);
         // SAFETY: these are every kernel's arguments, and the suite sizes its launches by the buffers.
@@ -78,7 +97,10 @@ impl Backend for Cuda {
     }
 
     fn architecture(&self) -> Option<String> {
-        Some(format!("sm_{}", self.module.load_function(Kernel::ProveLimits.into()).ok()?.binary_version().ok()?))
+        Some(format!(
+            "sm_{}",
+            self.module.load_function(Kernel::ProveLimits.into()).ok()?.binary_version().ok()?
+        ))
     }
 }
 
@@ -127,5 +149,8 @@ fn ptx() -> String {
             <&str>::from(kernel)
         )
     });
-    format!(".version 6.0\n.target sm_50\n.address_size 64\n.extern .shared .align 4 .b8 shared_words[];\n{}", entries.concat())
+    format!(
+        ".version 6.0\n.target sm_50\n.address_size 64\n.extern .shared .align 4 .b8 shared_words[];\n{}",
+        entries.concat()
+    )
 }

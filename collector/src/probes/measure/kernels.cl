@@ -3,14 +3,12 @@
 #define KERNEL(name) kernel void name(global uint *data, global uint *output, uint number, local uint *shared)
 
 // Gives each word its index.
-KERNEL(fill_words) {
-    data[get_global_id(0)] = get_global_id(0);
-}
+KERNEL(fill_words) { data[get_global_id(0)] = get_global_id(0); }
 
 // Each block adds up a stretch of its own, with neighbouring threads on neighbouring vectors.
 KERNEL(sum_words) {
-    global const uint4 *vectors =
-        (global const uint4 *)data + get_group_id(0) * get_local_size(0) * VECTORS_PER_THREAD + get_local_id(0);
+    global const uint4 *vectors = (global const uint4 *)data +
+                                  get_group_id(0) * get_local_size(0) * VECTORS_PER_THREAD + get_local_id(0);
     uint4 sum = 0;
 #pragma unroll 16
     for (int index = 0; index < VECTORS_PER_THREAD; index++) {
@@ -20,18 +18,19 @@ KERNEL(sum_words) {
 }
 
 // Independent chains of x * 1 + 1, for `number` rounds. The compiler cannot know that the factor is 1.
-#define CHAIN(name, real)                                                                                              \
-    KERNEL(name) {                                                                                                     \
-        real one = min(number, 1u), chains[CHAINS];                                                                    \
-        uint sum = 0;                                                                                                  \
-        _Pragma("unroll") for (int chain = 0; chain < CHAINS; chain++) chains[chain] = get_local_id(0) + chain;        \
-        for (uint round = 0; round < number; round++) {                                                                \
-            _Pragma("unroll") for (int step = 0; step < STEPS_PER_ROUND * CHAINS; step++) {                            \
-                chains[step % CHAINS] = chains[step % CHAINS] * one + one;                                             \
-            }                                                                                                          \
-        }                                                                                                              \
-        _Pragma("unroll") for (int chain = 0; chain < CHAINS; chain++) sum += (uint)chains[chain];                     \
-        output[get_global_id(0)] = sum;                                                                                \
+#define CHAIN(name, real)                                                                                    \
+    KERNEL(name) {                                                                                           \
+        real one = min(number, 1u), chains[CHAINS];                                                          \
+        uint sum = 0;                                                                                        \
+        _Pragma("unroll") for (int chain = 0; chain < CHAINS; chain++) chains[chain] =                       \
+            get_local_id(0) + chain;                                                                         \
+        for (uint round = 0; round < number; round++) {                                                      \
+            _Pragma("unroll") for (int step = 0; step < STEPS_PER_ROUND * CHAINS; step++) {                  \
+                chains[step % CHAINS] = chains[step % CHAINS] * one + one;                                   \
+            }                                                                                                \
+        }                                                                                                    \
+        _Pragma("unroll") for (int chain = 0; chain < CHAINS; chain++) sum += (uint)chains[chain];           \
+        output[get_global_id(0)] = sum;                                                                      \
     }
 
 CHAIN(chain_fp32, float)

@@ -69,11 +69,15 @@ trait Backend {
 }
 
 fn run(session: &Session) -> Result<(), Failure> {
-    let Some(device) = session.target().device.as_ref().filter(|_| session.turn_to_device(0)) else { return Ok(()) };
+    let Some(device) = session.target().device.as_ref().filter(|_| session.turn_to_device(0)) else {
+        return Ok(());
+    };
     session.calling("creating a context");
     let measured = match &device.platform {
-        None => cuda::Cuda::open(device.index).map(|(mut backend, limits)| suite::run(session, &mut backend, &limits)),
-        Some(platform) => opencl::OpenCl::open(platform, device.index).map(|(mut backend, limits)| suite::run(session, &mut backend, &limits)),
+        None => cuda::Cuda::open(device.index)
+            .map(|(mut backend, limits)| suite::run(session, &mut backend, &limits)),
+        Some(platform) => opencl::OpenCl::open(platform, device.index)
+            .map(|(mut backend, limits)| suite::run(session, &mut backend, &limits)),
     };
     measured.map_err(|error| Failure::failed(format!("{error:#}")))
 }

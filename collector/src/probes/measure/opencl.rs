@@ -33,15 +33,27 @@ pub struct OpenCl {
 impl OpenCl {
     pub fn open(platform: &str, index: usize) -> Result<(Self, Limits)> {
         let platforms = opencl3::platform::get_platforms().context("the OpenCL loader")?;
-        let platform = platforms.iter().find(|found| found.name().is_ok_and(|name| name.trim() == platform.trim())).context("the loader does not offer the platform")?;
-        let device = Device::new(*platform.get_devices(CL_DEVICE_TYPE_ALL)?.get(index).context("the device is gone")?);
+        let platform = platforms
+            .iter()
+            .find(|found| found.name().is_ok_and(|name| name.trim() == platform.trim()))
+            .context("the loader does not offer the platform")?;
+        let device =
+            Device::new(*platform.get_devices(CL_DEVICE_TYPE_ALL)?.get(index).context("the device is gone")?);
         let context = Context::from_device(&device)?;
-        let options = format!("-DVECTORS_PER_THREAD={VECTORS_PER_THREAD} -DCHAINS={CHAINS} -DSTEPS_PER_ROUND={STEPS_PER_ROUND}");
-        let program = Program::create_and_build_from_source(&context, include_str!("kernels.cl"), &options).map_err(|log| anyhow!("the kernels did not build: {log:.300}"))?;
+        let options = format!(
+            "-DVECTORS_PER_THREAD={VECTORS_PER_THREAD} -DCHAINS={CHAINS} -DSTEPS_PER_ROUND={STEPS_PER_ROUND}"
+        );
+        let program = Program::create_and_build_from_source(&context, include_str!("kernels.cl"), &options)
+            .map_err(|log| anyhow!("the kernels did not build: {log:.300}"))?;
 
-        let most = if device.dev_type()? & CL_DEVICE_TYPE_CPU == 0 { device.max_mem_alloc_size()? } else { CPU_BYTES.min(device.max_mem_alloc_size()?) };
+        let most = if device.dev_type()? & CL_DEVICE_TYPE_CPU == 0 {
+            device.max_mem_alloc_size()?
+        } else {
+            CPU_BYTES.min(device.max_mem_alloc_size()?)
+        };
         // Some drivers keep a little of a kernel's local memory for themselves.
-        let reserved = Kernel::create(&program, "prove_limits")?.get_local_mem_size(device.id())?.next_multiple_of(16);
+        let reserved =
+            Kernel::create(&program, "prove_limits")?.get_local_mem_size(device.id())?.next_multiple_of(16);
         let limits = Limits {
             compute_units: device.max_compute_units()?,
             threads: device.max_work_group_size()? as u32,
@@ -49,14 +61,34 @@ impl OpenCl {
             has_fp64: device.extensions()?.contains("cl_khr_fp64"),
             spare_bytes: most.min(device.global_mem_size()? / SHARE_OF_MEMORY) as usize,
         };
-        let (sizes, queue) = (limits.sizes()?, CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?);
+        let (sizes, queue) =
+            (limits.sizes()?, CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?);
         // SAFETY: no buffer has a host pointer. The mapping covers its buffer, which is never released or unmapped.
         unsafe {
-            let buffer = |flags, words| Buffer::<u32>::create(&context, CL_MEM_READ_WRITE | flags, words, null_mut());
-            let (staging, mut mapped) = (Box::leak(Box::new(buffer(CL_MEM_ALLOC_HOST_PTR, sizes.pinned)?)), null_mut());
-            queue.enqueue_map_buffer(staging, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE, 0, 4 * sizes.pinned, &mut mapped, &[])?;
+            let buffer =
+                |flags, words| Buffer::<u32>::create(&context, CL_MEM_READ_WRITE | flags, words, null_mut());
+            let (staging, mut mapped) =
+                (Box::leak(Box::new(buffer(CL_MEM_ALLOC_HOST_PTR, sizes.pinned)?)), null_mut());
+            queue.enqueue_map_buffer(
+                staging,
+                CL_BLOCKING,
+                CL_MAP_READ | CL_MAP_WRITE,
+                0,
+                4 * sizes.pinned,
+                &mut mapped,
+                &[],
+            )?;
             let pinned = std::slice::from_raw_parts_mut(mapped.cast(), sizes.pinned);
-            Ok((Self { data: buffer(0, sizes.data)?, output: buffer(0, sizes.output)?, program, queue, pinned }, limits))
+            Ok((
+                Self {
+                    data: buffer(0, sizes.data)?,
+                    output: buffer(0, sizes.output)?,
+                    program,
+                    queue,
+                    pinned,
+                },
+                limits,
+            ))
         }
     }
 }
@@ -68,12 +100,18 @@ fn seconds(first: &Event, last: &Event) -> Result<f64> {
 
 impl Backend for OpenCl {
     fn launch(&mut self, launch: Launch, times: u32) -> Result<f64> {
-        let (kernel, threads) = (Kernel::create(&self.program, launch.kernel.into())?, launch.threads as usize);
+        let (kernel, threads) =
+            (Kernel::create(&self.program, launch.kernel.into())?, launch.threads as usize);
         // SAFETY: these are every kernel's arguments, and the suite sizes its launches by the buffers.
         let enqueue = |_| unsafe {
             let mut call = ExecuteKernel::new(&kernel);
-            call.set_arg(&self.data).set_arg(&self.output).set_arg(&launch.number).set_arg_local_buffer(launch.shared_bytes.max(4) as usize);
-            call.set_global_work_size(launch.blocks as usize * threads).set_local_work_size(threads).enqueue_nd_range(&self.queue)
+            call.set_arg(&self.data)
+                .set_arg(&self.output)
+                .set_arg(&launch.number)
+                .set_arg_local_buffer(launch.shared_bytes.max(4) as usize);
+            call.set_global_work_size(launch.blocks as usize * threads)
+                .set_local_work_size(threads)
+                .enqueue_nd_range(&self.queue)
         };
         let events: Vec<_> = (0..times).map(enqueue).collect::<Result<_, _>>()?;
         seconds(&events[0], &events[events.len() - 1])
@@ -90,8 +128,12 @@ impl Backend for OpenCl {
         // SAFETY: the calls block, and the driver checks the size.
         let event = unsafe {
             match direction {
-                Direction::ToDevice => self.queue.enqueue_write_buffer(&mut self.data, CL_BLOCKING, 0, self.pinned, &[]),
-                Direction::ToHost => self.queue.enqueue_read_buffer(&self.data, CL_BLOCKING, 0, self.pinned, &[]),
+                Direction::ToDevice => {
+                    self.queue.enqueue_write_buffer(&mut self.data, CL_BLOCKING, 0, self.pinned, &[])
+                }
+                Direction::ToHost => {
+                    self.queue.enqueue_read_buffer(&self.data, CL_BLOCKING, 0, self.pinned, &[])
+                }
             }
         }?;
         seconds(&event, &event)

@@ -40,8 +40,10 @@ impl Limits {
 
     pub fn sizes(&self) -> Result<Sizes> {
         let per_block = (4 * VECTORS_PER_THREAD * self.block()) as usize;
-        let output = ((self.full_grid() * self.block()).max(self.threads) as usize).max(MAX_DATA_BYTES.min(self.spare_bytes) / 16 / VECTORS_PER_THREAD as usize);
-        let data = (self.spare_bytes / 4).saturating_sub(output).min(MAX_DATA_BYTES / 4) / per_block * per_block;
+        let output = ((self.full_grid() * self.block()).max(self.threads) as usize)
+            .max(MAX_DATA_BYTES.min(self.spare_bytes) / 16 / VECTORS_PER_THREAD as usize);
+        let data =
+            (self.spare_bytes / 4).saturating_sub(output).min(MAX_DATA_BYTES / 4) / per_block * per_block;
         ensure!(data > 0, "too little memory is free");
         Ok(Sizes { data, output, pinned: data.min(MAX_PINNED_BYTES / 4) })
     }
@@ -52,7 +54,9 @@ pub fn run(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
         session.calling(format_args!("measuring {name}"));
         let summary = answer(measure()).map(median_and_spread);
         session.record(name, summary.clone().map(|(median, _)| rounded(median, 4)));
-        summary.into_iter().for_each(|(_, spread)| session.set(&format!("{name}_spread"), rounded(spread, 2)));
+        summary
+            .into_iter()
+            .for_each(|(_, spread)| session.set(&format!("{name}_spread"), rounded(spread, 2)));
     };
     rate("memory_bandwidth", &mut || bandwidth(backend, limits));
     rate("fp32_flops", &mut || flops(backend, limits, Kernel::ChainFp32));
@@ -69,12 +73,19 @@ pub fn run(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
 }
 
 fn answer<T>(result: Result<T>) -> Answer<T> {
-    result.map_err(|error| if error.is::<WrongResult>() { Reason::Inconsistent } else { Reason::Error }.because(format!("{error:#}")))
+    result.map_err(|error| {
+        if error.is::<WrongResult>() { Reason::Inconsistent } else { Reason::Error }
+            .because(format!("{error:#}"))
+    })
 }
 
 /// The times of a piece of work, after it has warmed the device up.
 fn sample(warm_up: f64, mut work: impl FnMut() -> Result<f64>) -> Result<Vec<f64>> {
-    let mut timed = || work().and_then(|seconds| (seconds > 0.0).then_some(seconds).ok_or(anyhow::anyhow!("the device's events gave no time")));
+    let mut timed = || {
+        work().and_then(|seconds| {
+            (seconds > 0.0).then_some(seconds).ok_or(anyhow::anyhow!("the device's events gave no time"))
+        })
+    };
     let started = std::time::Instant::now();
     while timed().map(|_| started.elapsed().as_secs_f64() < warm_up)? {}
     let mut times = Vec::new();
@@ -108,21 +119,26 @@ fn check_output(backend: &mut dyn Backend, words: u32, expected: impl Fn(u32) ->
 fn bandwidth(backend: &mut dyn Backend, limits: &Limits) -> Result<Vec<f64>> {
     let (words, threads) = (limits.sizes()?.data as u32, limits.block());
     let per_block = 4 * VECTORS_PER_THREAD * threads;
-    let launch = Launch { kernel: Kernel::SumWords, blocks: words / per_block, threads, shared_bytes: 0, number: 0 };
+    let launch =
+        Launch { kernel: Kernel::SumWords, blocks: words / per_block, threads, shared_bytes: 0, number: 0 };
     backend.launch(Launch { kernel: Kernel::FillWords, blocks: words / threads, ..launch }, 1)?;
     let repeats = (SAMPLE_SECONDS / backend.launch(launch, 1)?).ceil().min(100.0);
     let times = sample(WARM_UP_SECONDS, || backend.launch(launch, repeats as u32))?;
     // Each word holds its index, so a thread's sum is that of an arithmetic series.
-    let (count, strides) = (4 * VECTORS_PER_THREAD, 8 * threads * VECTORS_PER_THREAD * (VECTORS_PER_THREAD - 1));
+    let (count, strides) =
+        (4 * VECTORS_PER_THREAD, 8 * threads * VECTORS_PER_THREAD * (VECTORS_PER_THREAD - 1));
     let first_word = |thread: u32| thread / threads * per_block + thread % threads * 4;
-    check_output(backend, launch.blocks * threads, |thread| first_word(thread).wrapping_mul(count).wrapping_add(strides + 6 * VECTORS_PER_THREAD))?;
+    check_output(backend, launch.blocks * threads, |thread| {
+        first_word(thread).wrapping_mul(count).wrapping_add(strides + 6 * VECTORS_PER_THREAD)
+    })?;
     Ok(per_second(4.0 * f64::from(words) * repeats, times))
 }
 
 fn flops(backend: &mut dyn Backend, limits: &Limits, kernel: Kernel) -> Result<Vec<f64>> {
     /// A chain counts up by one, which a 32-bit float does exactly up to 2^24.
     const MAX_ROUNDS: u32 = (1 << 23) / STEPS_PER_ROUND;
-    let mut launch = Launch { kernel, blocks: limits.full_grid(), threads: limits.block(), shared_bytes: 0, number: 1 };
+    let mut launch =
+        Launch { kernel, blocks: limits.full_grid(), threads: limits.block(), shared_bytes: 0, number: 1 };
     // The first launch may include compiling.
     backend.launch(launch, 1)?;
     while launch.number < MAX_ROUNDS && backend.launch(launch, 1)? < SAMPLE_SECONDS {
@@ -130,7 +146,9 @@ fn flops(backend: &mut dyn Backend, limits: &Limits, kernel: Kernel) -> Result<V
     }
     let times = sample(WARM_UP_SECONDS, || backend.launch(launch, 1))?;
     let (threads, steps) = (launch.blocks * launch.threads, launch.number * STEPS_PER_ROUND);
-    check_output(backend, threads, |thread| (0..CHAINS).map(|chain| thread % launch.threads + chain + steps).sum())?;
+    check_output(backend, threads, |thread| {
+        (0..CHAINS).map(|chain| thread % launch.threads + chain + steps).sum()
+    })?;
     Ok(per_second(2.0 * f64::from(threads) * f64::from(steps * CHAINS), times))
 }
 
@@ -152,14 +170,20 @@ fn transfer(backend: &mut dyn Backend, direction: Direction) -> Result<Vec<f64>>
 fn latency(backend: &mut dyn Backend) -> Result<Vec<f64>> {
     const LAUNCHES: u32 = 100;
     let launch = Launch { kernel: Kernel::DoNothing, blocks: 1, threads: 1, shared_bytes: 0, number: 0 };
-    Ok(sample(0.0, || backend.launch(launch, LAUNCHES))?.into_iter().map(|seconds| seconds / f64::from(LAUNCHES)).collect())
+    Ok(sample(0.0, || backend.launch(launch, LAUNCHES))?
+        .into_iter()
+        .map(|seconds| seconds / f64::from(LAUNCHES))
+        .collect())
 }
 
 fn prove_claims(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
     // Gives the warp size, or 0 where the kernel cannot tell it.
     let mut prove = |threads: u32, shared_bytes: u32| -> Result<u32> {
         let words = shared_bytes / 4;
-        backend.launch(Launch { kernel: Kernel::ProveLimits, blocks: 1, threads, shared_bytes, number: words }, 1)?;
+        backend.launch(
+            Launch { kernel: Kernel::ProveLimits, blocks: 1, threads, shared_bytes, number: words },
+            1,
+        )?;
         let output = backend.output(threads as usize)?;
         ensure!(output.iter().all_equal() && output[0] >> 8 == words, WrongResult);
         Ok(output[0] & 0xff)
@@ -210,7 +234,11 @@ mod tests {
     #[test]
     fn work_that_was_not_done_gives_no_figure() {
         let (idle, limits) = (&mut Idle(vec![0; 64]), &limits(1 << 24));
-        for result in [bandwidth(idle, limits), flops(idle, limits, Kernel::ChainFp32), transfer(idle, Direction::ToHost)] {
+        for result in [
+            bandwidth(idle, limits),
+            flops(idle, limits, Kernel::ChainFp32),
+            transfer(idle, Direction::ToHost),
+        ] {
             assert_eq!(answer(result).unwrap_err().reason, Reason::Inconsistent);
         }
     }

@@ -94,7 +94,7 @@ impl Gpu<'_> {
     pub fn memory(&self) {
         let (Self { nvml, handle }, session) = (*self, self.nvml.session);
         self.memory_info();
-self.count_processes();
+        self.count_processes();
         session.ask("memory_bus_width", || get!(nvml, nvmlDeviceGetMemoryBusWidth(handle)));
         session.ask("bar1_memory_info.bar1_total", || {
             Ok(get!(nvml, nvmlDeviceGetBAR1MemoryInfo(handle))?.bar1Total)
@@ -122,7 +122,10 @@ self.count_processes();
         let Self { nvml, handle } = *self;
         nvml.session.ask("compute_running_processes", || {
             let mut count = 0_u32;
-            let asked = call!(nvml, nvmlDeviceGetComputeRunningProcesses_v3(handle, &raw mut count, std::ptr::null_mut()));
+            let asked = call!(
+                nvml,
+                nvmlDeviceGetComputeRunningProcesses_v3(handle, &raw mut count, std::ptr::null_mut())
+            );
             if returned(&asked, "NVML_ERROR_INSUFFICIENT_SIZE") { Ok(count) } else { asked.map(|()| count) }
         });
     }
@@ -227,7 +230,7 @@ self.count_processes();
         session.ask("gpu_instance_id", || get!(nvml, nvmlDeviceGetGpuInstanceId(handle)));
         session.ask("compute_instance_id", || get!(nvml, nvmlDeviceGetComputeInstanceId(handle)));
         self.memory_info();
-self.count_processes();
+        self.count_processes();
         self.members(
             "attributes",
             get!(nvml, nvmlDeviceGetAttributes_v2(handle)),

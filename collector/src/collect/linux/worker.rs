@@ -50,7 +50,7 @@ impl Worker {
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .envs(job.target.environment.clone())
-.process_group(0)
+            .process_group(0)
             .spawn()?;
         let group = Pid::from_child(&child);
 
