@@ -112,8 +112,9 @@ impl Node {
     /// The `node.*` rows.
     pub fn totals(&self) -> &Values {
         self.totals.get_or_init(|| {
+            let gpus = self.gpus();
             let mut totals = Values::from([
-                ("node.gpu_count".into(), self.gpus().len().into()),
+                ("node.gpu_count".into(), gpus.len().into()),
                 (
                     "node.partition_count".into(),
                     self.devices().filter(|device| device.parent.is_some()).count().into(),
@@ -137,6 +138,11 @@ impl Node {
                 totals.extend(
                     telling.map(|status| (format!("node.source.{name}.status"), status.to_string().into())),
                 );
+                // A GPU that its driver has lost is still on the bus, so only this count shows it.
+                if name != "pci" && telling == Some(Status::Ok) {
+                    let seen = gpus.iter().filter(|gpu| gpu.family().any(|part| part.is_seen_by(name)));
+                    totals.insert(format!("node.source.{name}.gpu_count"), seen.count().into());
+                }
                 if name == "opencl" && drivers.iter().all(|source| source.imported_from.is_none()) {
                     let working = drivers.iter().filter(|source| source.status == Status::Ok);
                     totals.insert(

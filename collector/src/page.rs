@@ -32,8 +32,10 @@ pub fn with_inputs(arguments: &[String], redactor: Option<&Redactor>) -> Result<
     };
     let (mut batches, mut unreadable) = (String::new(), Vec::new());
     // Folders and streams can hold a fleet, so their reports are packed as they are read.
-    for (is_bulk, run) in
-        &arguments.iter().cloned().chunk_by(|argument| argument == "-" || Path::new(argument).exists())
+    for (is_bulk, run) in &arguments
+        .iter()
+        .cloned()
+        .chunk_by(|argument| argument == "-" || (argument != "local" && Path::new(argument).exists()))
     {
         let run = run.collect_vec();
         let packers = if is_bulk {

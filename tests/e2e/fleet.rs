@@ -144,13 +144,14 @@ fn a_node_whose_driver_is_gone_stays_in_its_group() {
         ("a1", nvidia::machine(2)),
         ("a2", nvidia::machine(2)),
         ("a3", nvidia::bus(2).asking("cuda").asking("nvml")),
+        ("a4", nvidia::machine(2).cuda(nvidia::cuda(0..1))),
     ] {
         machine.collect_with(&["--host-name", name]);
         std::fs::rename(machine.scratch.path("report.json"), scratch.path(&format!("{name}.json"))).unwrap();
     }
     assert_has(
         &run(["fleet", &scratch.path("")]).exits(1).stdout,
-        &["1 group, 1 outlier", "error a3", "absent, not ok"],
+        &["1 group, 2 outliers", "error a3", "absent, not ok", "error a4 GPUs seen (cuda): 1, not 2"],
     );
 }
 

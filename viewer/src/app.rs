@@ -224,7 +224,11 @@ impl App {
         match &added[..] {
             _ if let Some(awaited) = self.awaited.take() => return self.show(awaited, false),
             [] => return,
-            many if many.len() > MAX_COMPARED_AT_ONCE => view.page = Page::Fleet,
+            many if many.len() > MAX_COMPARED_AT_ONCE
+                && !many.iter().all(|reference| reference.contains('#')) =>
+            {
+                view.page = Page::Fleet
+            }
             [only] if is_first && view.chosen.is_empty() && !only.contains('#') => {
                 (view.page, view.node, view.chosen) = (Page::Machine, only.clone(), added)
             }

@@ -100,7 +100,8 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
 fn judge(table: &Table, row: &Row, tolerance: f64, is_excused: bool) -> Option<Finding> {
     let [before, after] = &row.cells[..] else { return None };
     let has_vanished = row.verdict == Verdict::NotCollected && before.value.is_some() && !is_excused;
-    let is_told_otherwise = row.key.starts_with("node.source.")
+    let is_told_otherwise = (row.key.starts_with("node.source.")
+        && (row.key.ends_with(".status") || after.value.is_none()))
         || ["node.gpu_count", "node.opencl_drivers", "node.partition_count"].contains(&&*row.key);
     if !(row.verdict == Verdict::Differs || has_vanished)
         || (is_told_otherwise && (after.change != Some(Change::Better)))

@@ -255,7 +255,7 @@ impl Member {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        [&self.kind.profile, &self.readings]
+        [&self.readings, &self.kind.profile]
             .into_iter()
             .find_map(|profile| super::profile::find(profile, key))?
             .value

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::Value;
+use schema::{Value, catalogue};
 
+use super::Digest;
 use super::departure::{Departure, Difference};
 use super::profile::address;
-use super::{Digest, Member};
 use crate::check::Requirement;
 use crate::{measured, units};
 
@@ -16,24 +16,28 @@ use crate::{measured, units};
 const MAX_BARS: usize = 12;
 
 /// A value or a range of them, and who has it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bar {
     pub text: String,
     /// Devices, or nodes for a key of the host.
     pub count: usize,
-    /// Positions in the fleet's nodes.
+    /// Positions in the fleet's nodes, in no order and perhaps repeated.
     pub nodes: Vec<usize>,
 }
 
 /// Looks one key up on every node. Like devices share the answer, so each distinct profile is searched once.
 pub struct Survey<'a> {
     key: &'a str,
+    is_of_node: bool,
+    is_reading: bool,
     known: HashMap<usize, Option<&'a Value>>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(key: &'a str) -> Self {
-        Self { key, known: HashMap::default() }
+        let is_of_node = ["host", "node"].contains(&catalogue::source_of(key));
+        let is_reading = catalogue::find(key).is_none_or(|property| !property.class.is_compared());
+        Self { key, is_of_node, is_reading, known: HashMap::default() }
     }
 
     /// Every key that some node has.
@@ -52,37 +56,43 @@ impl<'a> Survey<'a> {
             .collect()
     }
 
-    /// The value on each of a node's GPUs, or the node's own.
-    fn values(&mut self, node: &'a Digest) -> Vec<Option<&'a Value>> {
-        let key = self.key;
-        if key.starts_with("host.") || key.starts_with("node.") {
-            return vec![node.get(key)];
-        }
-        let is_reading = schema::catalogue::find(key).is_none_or(|property| !property.class.is_compared());
-        let of_gpu = |gpu: &'a Member| {
-            if is_reading {
-                gpu.get(key)
-            } else {
-                *self.known.entry(address(&gpu.kind)).or_insert_with(|| gpu.get(key))
-            }
-        };
-        node.gpus().map(of_gpu).collect()
+    /// The node's own value, or that of each run of like GPUs with its length.
+    fn values(&mut self, node: &'a Digest) -> impl Iterator<Item = (usize, Option<&'a Value>)> {
+        let (key, is_of_node, is_reading) = (self.key, self.is_of_node, self.is_reading);
+        let runs = node.devices.chunk_by(move |a, b| !is_reading && address(&a.kind) == address(&b.kind));
+        let of_gpus = runs.filter(move |run| !is_of_node && !run[0].is_partition).map(move |run| {
+            let look = || run[0].get(key);
+            (
+                run.len(),
+                if is_reading {
+                    look()
+                } else {
+                    *self.known.entry(address(&run[0].kind)).or_insert_with(look)
+                },
+            )
+        });
+        is_of_node.then(|| (1, node.get(key))).into_iter().chain(of_gpus)
     }
 
     /// The commonest values first, or ranges in their order.
     pub fn distribution(mut self, nodes: &'a [Digest]) -> Vec<Bar> {
-        let mut holders: HashMap<Option<&Value>, Vec<usize>> = HashMap::default();
+        // Equal values mostly share an address, which is cheaper to hash.
+        let mut holders: HashMap<_, (Option<&Value>, Bar)> = HashMap::default();
         for (position, node) in nodes.iter().enumerate() {
-            self.values(node).into_iter().dedup_with_count().for_each(|(count, value)| {
-                holders.entry(value).or_default().extend(std::iter::repeat_n(position, count))
-            });
+            for (count, value) in self.values(node) {
+                let (_, bar) =
+                    holders.entry(value.map(std::ptr::from_ref)).or_insert_with(|| (value, Bar::default()));
+                bar.count += count;
+                bar.nodes.push(position);
+            }
         }
+        let holders = holders.into_values().into_group_map();
         let show =
             |value: Option<&Value>| value.map_or("no value".into(), |value| units::of_key(self.key, value));
-        let bar = |text, holders: Vec<usize>| Bar {
+        let bar = |text, parts: Vec<Bar>| Bar {
             text,
-            count: holders.len(),
-            nodes: holders.into_iter().sorted().dedup().collect(),
+            count: parts.iter().map(|part| part.count).sum(),
+            nodes: parts.into_iter().flat_map(|part| part.nodes).collect(),
         };
         let range = holders.keys().filter_map(|value| (*value)?.as_f64()).minmax().into_option();
         let Some((least, most)) = range.filter(|(least, most)| holders.len() > MAX_BARS && least < most)
@@ -119,9 +129,7 @@ impl<'a> Survey<'a> {
             *verdicts.entry(std::ptr::from_ref(value)).or_insert_with(|| requirement.accepts(value))
         };
         let passes = |node: &'a Digest| {
-            Some(survey.values(node))
-                .filter(|values| !values.is_empty())
-                .is_some_and(|values| values.into_iter().all(|value| value.is_some_and(&mut meets)))
+            survey.values(node).map(|(_, value)| value.is_some_and(&mut meets)).min() == Some(true)
         };
         nodes.iter().positions(passes).collect()
     }

@@ -161,11 +161,14 @@ fn read(
     let is_whole = devices.len() >= expected
         && listing.map_or(0, |listing| listing + 1) >= expected_platforms
         && devices.last().is_none_or(|device| device.get("extensions").is_some());
-    // With --raw, OpenCL 3.0 has one line more.
+    // OpenCL 3.0 adds their versions, which for people take a line each, so only what follows shows their end.
     let lacks_versions = |device: &&Sheet| {
-        labels.get("CL_DEVICE_NAME").is_some()
-            && device.get("numeric_version").is_some()
-            && device.get("extensions_with_version").is_none()
+        let is_open = entries.last().is_some_and(|entry| entry.0.ends_with("Extensions with Version"))
+            && body.len() == text.len()
+            && !text.trim_end_matches(' ').ends_with("\n\n")
+            && !text.contains("```");
+        is_open
+            || (device.get("numeric_version").is_some() && device.get("extensions_with_version").is_none())
     };
     let truncated = !is_whole || !ends_well || devices.last().is_some_and(lacks_versions);
     platforms
@@ -174,7 +177,7 @@ fn read(
         .last()
         .filter(|_| truncated)
         .into_iter()
-        .for_each(Sheet::drop_open_set);
+        .for_each(|device| device.drop_unfinished(entries.last().map_or("", |entry| entry.0)));
     views(platforms, truncated)
 }
 

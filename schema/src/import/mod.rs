@@ -162,6 +162,11 @@ fn view(
     system: Option<Sheet>,
     truncated: bool,
 ) -> View {
+    let mut devices = devices.into_iter().collect_vec();
+    // Some of the pieces may have been cut off.
+    if let Some(Sheet { device, piecewise, .. }) = devices.last_mut().filter(|_| truncated) {
+        piecewise.iter().for_each(|key| drop(device.remove(key)));
+    }
     let devices: std::collections::BTreeMap<Slot, _> =
         (0..).map(Slot::from).zip(devices.into_iter().map(|sheet| sheet.device)).collect();
     let properties = system

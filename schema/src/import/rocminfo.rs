@@ -99,6 +99,7 @@ impl<'a> Place<'a> {
                     .first()
                     .and_then(|size| size.convert(Unit::Count)?.0.as_u64());
                 self.caches[level - 1] = size.unwrap_or(0).saturating_mul(factor);
+                agent.piecewise.insert("hsa.cache_size".into());
                 return agent.set("cache_size", Value::numbers(self.caches));
             }
             ("pool/", "Segment") => {

@@ -11,7 +11,7 @@
 //! | `a+`, `+name`, `a+name` | Starts a set; adds a name to it if the line says yes; does both |
 //! | `a:first`, `a:last`, `a:hex`, `a:sum` | The first word, the last number, hex with no `0x`, or one term of a sum |
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 
@@ -64,11 +64,20 @@ pub struct Sheet {
     pub role: String,
     /// The set that `+name` rows add to.
     set: Option<String>,
+    /// The keys whose values are built from several lines.
+    pub piecewise: BTreeSet<String>,
 }
 
 impl Sheet {
     pub fn new(source: &'static str, labels: &'static Labels) -> Self {
-        Self { device: Device::default(), source, labels, role: String::new(), set: None }
+        Self {
+            device: Device::default(),
+            source,
+            labels,
+            role: String::new(),
+            set: None,
+            piecewise: BTreeSet::new(),
+        }
     }
 
     pub fn labels(&self) -> &'static Labels {
@@ -88,9 +97,11 @@ impl Sheet {
         self.labels.get(label).and_then(|keys| self.get(keys.split([' ', ':']).next()?)).is_some()
     }
 
-    /// Drops a set whose names were still coming when the text was cut off.
-    pub fn drop_open_set(&mut self) {
-        self.set.take().into_iter().for_each(|set| drop(self.device.remove(&self.key(&set))));
+    /// Drops what may have gone on where the text was cut off: an open set, and the last label's value.
+    pub fn drop_unfinished(&mut self, label: &str) {
+        for name in self.set.take().as_deref().into_iter().chain(self.labels.get(label)) {
+            self.device.remove(&self.key(name));
+        }
     }
 
     /// Takes a line. One that is not understood is kept under its own label.
@@ -135,6 +146,9 @@ impl Sheet {
         }
         let (name, form) = keys.split_once([':', '[']).unwrap_or((keys, ""));
         let property = catalogue::find(&self.key(name))?;
+        if ["]", "sum"].contains(&form) {
+            self.piecewise.insert(self.key(name));
+        }
         let (value, step) = match (form, self.get(name)) {
             ("]", list) => {
                 let (next, _) = values::numbers(text, false).first()?.convert(property.unit)?;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::thread::LocalKey;
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
-use serde_json::value::RawValue;
 
+use super::quick;
 use crate::{Link, Unavailable, Value, Values, catalogue};
 
 /// Where every node differs, remembering would only hold on to memory.
@@ -54,7 +54,7 @@ fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     deserializer: D,
     finish: fn(T) -> T,
 ) -> Result<Arc<T>, D::Error> {
-    let text = <&RawValue>::deserialize(deserializer)?.get();
+    let text = &*quick::raw(deserializer)?;
     memory.with_borrow_mut(|memory| {
         if let Some(known) = memory.parsed.get(text) {
             return Ok(known.clone());
@@ -75,7 +75,7 @@ fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
                 error.to_string().split(" at line").next().unwrap_or_default()
             ))
         };
-        let block = Arc::new(finish(serde_json::from_str(text).map_err(explain)?));
+        let block = Arc::new(finish(quick::suspended(|| serde_json::from_str(text)).map_err(explain)?));
         if memory.bytes > MAX_REMEMBERED_BYTES {
             *memory = Memory::default();
         }

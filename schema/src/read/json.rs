@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 
-use super::ReadError;
+use super::{ReadError, quick};
 use crate::{MAX_DEVICES, Report, SCHEMA_VERSION};
 
 /// Every report in a text, or why it could not be read. JSON that is no report is passed over.
 pub fn reports(text: &str) -> impl Iterator<Item = Result<Report, ReadError>> {
-    let (mut rest, mut lines_before) = (text, 0);
+    let (mut rest, mut lines_before, mut is_clean) = (text, 0, true);
     std::iter::from_fn(move || {
         loop {
             let start = rest
@@ -16,7 +16,11 @@ pub fn reports(text: &str) -> impl Iterator<Item = Result<Report, ReadError>> {
                 .find(|at| rest[at + 1..].trim_start().starts_with('"'))?;
             lines_before += rest[..start].matches('\n').count();
             rest = &rest[start..];
-            let (length, found) = first(rest, lines_before);
+            // Trying again after a failure could take quadratic time.
+            let clean = is_clean.then(|| first_if_clean(rest)).flatten();
+            is_clean = clean.is_some();
+            let (length, found) = clean
+                .map_or_else(|| first(rest, lines_before), |(length, report)| (length, Some(accept(report))));
             // Counting a whole report's lines is only worth it if there is another to give a line number for.
             let (done, remaining) = rest.split_at(length);
             lines_before += if remaining.len() > 2 { done.matches('\n').count() } else { 0 };
@@ -26,6 +30,14 @@ pub fn reports(text: &str) -> impl Iterator<Item = Result<Report, ReadError>> {
             }
         }
     })
+}
+
+/// A report as gpucaps writes it ends with its line or, if it is indented, with the first brace that starts one.
+fn first_if_clean(json: &str) -> Option<(usize, Report)> {
+    let ending = if json.starts_with("{\"") { "\n" } else { "\n}" };
+    let end =
+        memchr::memmem::find(json.as_bytes(), ending.as_bytes()).map_or(json.len(), |at| at + ending.len());
+    Some((end, quick::report(&json[..end])?))
 }
 
 /// Reads the object at the start of a text, and tells how much of the text that used.

@@ -3,6 +3,7 @@
 pub(crate) mod blocks;
 mod json;
 mod labelled;
+mod quick;
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -273,6 +274,15 @@ mod tests {
         let mut json = sample();
         json["schema_version"] = 3.into();
         assert_eq!(read_json(&json), Err(ReadError::Newer(3)));
+    }
+
+    #[test]
+    fn both_parsers_read_alike_and_neither_overflows() {
+        assert_eq!(read(format!("{} ok", saved()).as_bytes()), Ok(vec![quick::report(&saved()).unwrap()]));
+        let deep = format!("{}{}", "[".repeat(500_000), "]".repeat(500_000));
+        for place in ["[1.5,2]", "[\"green\"]"] {
+            assert!(matches!(read(saved().replace(place, &deep).as_bytes()), Err(ReadError::Invalid { .. })));
+        }
     }
 
     #[test]

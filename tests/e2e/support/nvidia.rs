@@ -45,9 +45,13 @@ pub fn opencl(count: usize) -> Script {
         0x10de,
         "cl_khr_fp64 cl_khr_pci_bus_info cl_khr_device_uuid",
     );
-    script.all("count", count).each(0..count, |script, gpu| {
-        script.bytes(gpu, "CL_DEVICE_UUID_KHR", uuid(gpu).as_bytes()).at(gpu, &address(gpu))
-    })
+    script
+        .uint("CL_DEVICE_MAX_COMPUTE_UNITS", 132)
+        .ulong("CL_DEVICE_GLOBAL_MEM_SIZE", 85_017_493_504)
+        .all("count", count)
+        .each(0..count, |script, gpu| {
+            script.bytes(gpu, "CL_DEVICE_UUID_KHR", uuid(gpu).as_bytes()).at(gpu, &address(gpu))
+        })
 }
 
 /// The bus alone. GPUs sit in pairs behind a switch, two switches to a socket.
