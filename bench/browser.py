@@ -25,7 +25,7 @@ def chromium() -> webdriver.Chrome:
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     browser = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
-    browser.set_script_timeout(300)
+    browser.set_script_timeout(60)
     # The page keeps its WebAssembly memory to itself, so it is caught as it is made.
     spy = """WebAssembly.Instance = new Proxy(WebAssembly.Instance, { construct(Type, given) {
         const made = new Type(...given); window.wasmMemory = made.exports.memory; return made; } })"""

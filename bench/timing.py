@@ -1,6 +1,7 @@
 """Times commands side by side."""
 
 import os
+import random
 import statistics
 import subprocess
 import time
@@ -20,10 +21,11 @@ def once(command: Command) -> float:
 
 
 def medians(commands: dict[str, Command], runs: int, pause: float = 0, warm_up: bool = True) -> dict[str, float]:
-    """Runs the commands in turn, round after round, so that drift touches all alike. The first round is a warm-up."""
+    """Runs the commands in shuffled rounds, so that drift and what ran just before touch all alike."""
     times: dict[str, list[float]] = {name: [] for name in commands}
+    dice = random.Random(1)
     for _ in range(runs + warm_up):
-        for name, command in commands.items():
+        for name, command in dice.sample(list(commands.items()), len(commands)):
             time.sleep(pause)
             times[name].append(once(command))
     for name, samples in times.items():

@@ -140,10 +140,14 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// Orders versions by the numbers in them, so 580.95 is below 580.178. `None` if one has no number.
 pub fn compare_versions(a: &str, b: &str) -> Option<Ordering> {
+    // A VBIOS version has hex fields. Reading decimal fields as hex keeps their order.
     let numbers = |text: &str| -> Vec<u128> {
-        text.split(|character: char| !character.is_ascii_digit())
-            .filter_map(|digits| digits.parse().ok())
-            .collect()
+        let fields: Result<_, _> = text.split('.').map(|field| u128::from_str_radix(field, 16)).collect();
+        fields.unwrap_or_else(|_| {
+            text.split(|character: char| !character.is_ascii_digit())
+                .filter_map(|digits| u128::from_str_radix(digits, 16).ok())
+                .collect()
+        })
     };
     let (a, b) = (numbers(a), numbers(b));
     let pairs = a.iter().zip_longest(&b).map(|pair| pair.or(&0, &0));
@@ -180,6 +184,7 @@ mod tests {
     #[test]
     fn versions_compare_by_their_numbers() {
         assert_eq!(compare_versions("580.95.05", "580.178"), Some(Ordering::Less));
+        assert_eq!(compare_versions("96.00.99.00.0D", "96.00.DA.00.0C"), Some(Ordering::Less));
         assert_eq!(compare_versions("13.0", "13"), Some(Ordering::Equal));
         assert_eq!(compare_versions("unknown", "1"), None);
     }

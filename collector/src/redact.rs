@@ -38,6 +38,12 @@ static HOME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i)([/\\](?:homes?\d*|users?)[/\\]+)([^/\\\s:"',;]+)"#).expect("a valid pattern")
 });
 
+/// The same, with every folder below it: clusters have `/home/group/user`, and Windows has spaces in names.
+static UNDER_HOME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)([/\\](?:homes?\d*|users?)[/\\]+)((?:[^/\\\s:"',;]+(?: \w+)*[/\\]+)+|[^/\\\s:"',;]+)"#)
+        .expect("a valid pattern")
+});
+
 /// Names that are shorter than this could be a part of any driver's value by chance.
 const DISTINCTIVE_LENGTH: usize = 6;
 
@@ -194,15 +200,18 @@ impl Redactor {
     }
 
     fn free_text(&self, text: &str, secrets: &Secrets) -> String {
-        let text = replace(&replace(&self.ids_in(text, secrets), &secrets.names), &secrets.labels);
         let home = |home: &Captures| {
-            if home[2].starts_with("user-") {
-                home[0].into()
-            } else {
-                format!("{}{}", &home[1], self.name("user", &home[2]))
-            }
+            format!(
+                "{}{}{}",
+                &home[1],
+                self.name("user", &home[2]),
+                if home[2].ends_with(['/', '\\']) { "/" } else { "" }
+            )
         };
-        HOME.replace_all(&text, home).into()
+        replace(
+            &replace(&self.ids_in(&UNDER_HOME.replace_all(text, home), secrets), &secrets.names),
+            &secrets.labels,
+        )
     }
 
     /// Ids of a known form are replaced first, and the rest of the text is searched for the known ids.
@@ -294,10 +303,11 @@ fn replace(text: &str, secrets: &[(String, String)]) -> String {
                 || !(is_word(text[..at].chars().next_back())
                     || is_word(text[at + secret.len()..].chars().next()))
         };
-        match secrets.iter().find(|(secret, _)| lower[at..].starts_with(secret) && stands_alone(secret)) {
-            Some((secret, pseudonym)) => (at, _) = (at + secret.len(), result.push_str(pseudonym)),
-            None => (at, _) = (at + character.len_utf8(), result.push(character)),
-        }
+        let found =
+            secrets.iter().find(|(secret, _)| lower[at..].starts_with(secret) && stands_alone(secret));
+        let length = found.map_or(character.len_utf8(), |(secret, _)| secret.len());
+        result += found.map_or(&text[at..at + length], |(_, pseudonym)| pseudonym);
+        at += length;
     }
     result
 }

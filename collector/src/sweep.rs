@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use analysis::check::Requirement;
 use analysis::fleet::{Digester, Intake};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -72,10 +73,9 @@ fn open(file: &Path) -> std::io::Result<Box<dyn Read>> {
     Ok(if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(file)?) })
 }
 
-pub fn digest(arguments: &[String], with_readings: bool) -> Result<Intake> {
+pub fn digest(arguments: &[String], requirements: &[Requirement]) -> Result<Intake> {
     let (live, saved): (Vec<_>, Vec<_>) = arguments.iter().cloned().partition(|argument| argument == "local");
-    let state =
-        || (if with_readings { Digester::with_readings() } else { Digester::default() }, Intake::default());
+    let state = || (Digester::requiring(requirements), Intake::default());
     let parts =
         each(&files(&saved)?, state, |(digester, intake), name, item| drop(intake.add(name, item, digester)));
     let mut all = Intake::default();

@@ -301,6 +301,10 @@ fn an_override_is_recorded_beside_the_kernels_target() {
         .collect();
     collected.assert_values(0, "hsa.name = gfx1201\nkfd.gfx_target_version = 90402");
     assert_eq!(collected.get("device.architecture"), ["gfx942"]);
+    assert_has(
+        &run(["check", &collected.path]).stdout,
+        &["arch.override", "ROCm reports gfx1201; the kernel says gfx942"],
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Findings, requirements, baselines and occupancy.
 
+use std::os::unix::fs::PermissionsExt;
+
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
@@ -93,6 +95,11 @@ fn contradictions_and_ill_health_are_named() {
 #[test]
 fn the_reason_that_an_api_sees_no_gpu_is_named() {
     let failing = |code| bus(1).nvml(nvml(0..1)).cuda(cuda(0..1).fault("cuInit", code));
+    let locked_out = amd::with_hsa(amd::bus(1), amd::hsa(&[]).fault("hsa_init", 0x1008))
+        .file("dev/kfd", "")
+        .without_privileges();
+    std::fs::set_permissions(locked_out.scratch.path("root/dev/kfd"), PermissionsExt::from_mode(0o000))
+        .unwrap();
     let one_link_down = nvml(0..2).all("nvlinks", 18).on(1, "nvmlDeviceGetNvLinkState:3", 0);
     for (machine, expected) in [
         (failing(802), "error fabric.manager"),
@@ -103,6 +110,11 @@ fn the_reason_that_an_api_sees_no_gpu_is_named() {
             "error driver.version_mismatch",
         ),
         (bus(2).cuda(cuda(0..1)), "warning visibility.unseen"),
+        (
+            bus(1).library("opencl", "lib/libnvidia-opencl.so.1", &[], nvidia::opencl(1)),
+            "warning opencl.unregistered",
+        ),
+        (locked_out, "error driver.permission"),
         (bus(2).nvml(one_link_down), "error nvlink.down"),
         (
             bus(1).library("cuda", "stubs/libcuda.so.1", &[], Script::default().fault("*", 34)),
@@ -123,6 +135,8 @@ fn requirements_know_units_sets_counts_and_versions() {
         ("opencl.extensions has cl_khr_fp64", 0),
         ("opencl.extensions has cl_khr_fp16", 1),
         ("device.architecture in sm_80, sm_90", 0),
+        ("device.name lacks *h100*", 1),
+        ("device.matrix_types lacks BF16", 1),
         ("node.gpu_count == 1", 0),
         ("node.gpu_count >= 8", 1),
         ("device.driver_version > 580.95", 0),

@@ -156,6 +156,35 @@ fn a_node_whose_driver_is_gone_stays_in_its_group() {
 }
 
 #[test]
+fn domains_requirements_and_other_boards_hide_nothing() {
+    let scratch = Scratch::new();
+    let folder = nodes(&scratch, "fleet", 3, |number, report| {
+        report["host"]["name"] = json!(format!("n{number}.east.example"));
+        if number == 3 {
+            report["devices"][0]["properties"]["nvml.pci_info.pci_sub_system_id"] = json!("0x179910de");
+            report["devices"][0]["properties"]["nvml.enforced_power_limit"] = json!(300_000);
+        }
+    });
+    let rules = scratch.write(
+        "rules.toml",
+        "require = ['nvml.index == 0', 'device.memory > 1 GiB', 'device.memory > 99 GiB']",
+    );
+    let fleet = run(["fleet", &folder, "--expect", "n1,n2.east.example,n3.west.example", "--rules", &rules])
+        .exits(1)
+        .stdout;
+    assert_has(
+        &fleet,
+        &["Never reported: n3.west.example\n", "Power limit: 300 W, not 700 W", "> 99 GiB: it is 79.18 GiB"],
+    );
+    assert!(!fleet.contains("nvml.index") && !fleet.contains("> 1 GiB"));
+
+    let halved = nodes(&scratch, "halved", 2, |number, report| {
+        report["devices"].as_array_mut().unwrap().truncate(number - 1)
+    });
+    assert_has(&run(["fleet", &halved]).exits(1).stdout, &["1 group", "split n1 GPUs: 0"]);
+}
+
+#[test]
 fn two_folders_are_compared_host_by_host() {
     let scratch = Scratch::new();
     let before = nodes(&scratch, "before", 5, |_, report| set_vbios(report, "96.01"));
@@ -214,6 +243,24 @@ fn the_streams_of_fan_out_tools_are_read_as_they_come() {
             &["(n[1-2])", "2 nodes match", error],
         );
     }
+}
+
+#[test]
+fn many_writers_and_a_full_disk_leave_the_report_whole() {
+    let scratch = Scratch::new();
+    let collect = format!("\"$0\" collect --only pci --host-name n1 -o {}", scratch.path("reports/"));
+    let shell =
+        |script: String| Run::of(Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_gpucaps")]));
+    shell(format!(
+        "set -e; {collect}; for _ in 1 2 3 4 5 6 7 8; do {collect} & \"$0\" fleet {}; done; wait",
+        scratch.path("reports")
+    ))
+    .exits(0);
+    let before = std::fs::read(scratch.path("reports/n1.json")).unwrap();
+    // A limit on the size of files fails a write as a full disk does.
+    assert_has(&shell(format!("trap '' XFSZ; ulimit -f 0; {collect}")).exits(2).stderr, &["cannot write"]);
+    assert_eq!(std::fs::read(scratch.path("reports/n1.json")).unwrap(), before);
+    assert_eq!(std::fs::read_dir(scratch.path("reports")).unwrap().count(), 1);
 }
 
 #[test]

@@ -73,7 +73,8 @@ fn a_file_as_it_arrives_reads_like_the_clean_one() {
     let report = std::fs::read_to_string(root().join("examples/h100.json")).unwrap();
     for clean in OUTPUTS.map(|output| capture(&format!("h100/{output}"))).into_iter().chain([report]) {
         let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-        let arrivals: [Vec<u8>; 6] = [
+        let arrivals: [Vec<u8>; 7] = [
+            format!("Quoting:\n{}", clean.lines().map(|line| format!("> {line}\n")).join("")).into(),
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into(),
             format!("me@box:~$ tool\n{clean}\nme@box:~$ ").into(),
@@ -96,6 +97,28 @@ fn a_file_as_it_arrives_reads_like_the_clean_one() {
             "{clean:.60}"
         );
     }
+}
+
+#[test]
+fn a_paste_keeps_machines_apart_and_stray_lines_out() {
+    let (query, report) = (
+        capture("h100/deviceQuery.txt"),
+        std::fs::read_to_string(root().join("examples/h200.json")).unwrap(),
+    );
+    for other in [report, capture("h200/nvidia-smi-q.txt")] {
+        assert_eq!(schema::read(format!("{query}{other}").as_bytes()).unwrap().len(), 2);
+    }
+    for prefix in ["[10:00:01] ", "2027-01-02T10:00:01.5Z ", "node017: "] {
+        assert!(
+            schema::read(query.lines().map(|line| format!("{prefix}{line}\n")).join("").as_bytes())
+                == schema::read(query.as_bytes()),
+            "{prefix}"
+        );
+    }
+    assert!(
+        schema::read(query.replace("  Warp size", "  me@box:/data$ ls\n  Warp size").as_bytes())
+            == schema::read(query.as_bytes())
+    );
 }
 
 #[test]

@@ -35,8 +35,9 @@ fn secrets_are_found_in_messages_and_unknown_fields() {
     let scratch = Scratch::new();
     let report = scratch.edited("report.json", "h100", |report| {
         report["host"]["name"] = json!("falcon7.lab.example.org");
-        report["sources"][0]["output"] = json!("FALCON7: board 1650000000100 failed in /home/mallard/lib");
-        report["sources"][0]["library"] = json!("C:\\Users\\mallard\\nvcuda.dll");
+        report["sources"][0]["output"] =
+            json!("FALCON7: board 1650000000100 failed in /home/staff/mallard/lib");
+        report["sources"][0]["library"] = json!("C:\\Users\\Wood Duck\\nvcuda.dll");
         report["devices"][0]["properties"]["future.note"] = json!("see 11111111-2222-3333-4444-000000000100");
         report["devices"][0]["identity"]["kfd.hive_id"] = json!("0x5eed5eed5eed");
         report["later"] = json!({"hostname": "falcon7", "chassis_serial": 987_654_321});
@@ -50,6 +51,7 @@ fn secrets_are_found_in_messages_and_unknown_fields() {
             "lab.example",
             "1650000000100",
             "mallard",
+            "duck",
             "4444-000000000100",
             "1000000000000100",
             "5eed5eed",

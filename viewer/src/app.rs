@@ -178,7 +178,8 @@ impl Component for App {
                 <main>
                     if !self.failures.is_empty() {
                         <div class="failures" role="alert">
-                            <ul tabindex="0">{for self.failures.iter().take(MAX_FAILURES_SHOWN).map(|failure| html!(<li>{failure}</li>))}</ul>
+                            <ul tabindex="0">{for self.failures.iter().take(MAX_FAILURES_SHOWN)
+                                .map(|failure| html!(<li>{failure}</li>))}</ul>
                             <button onclick={shell.send.reform(|_| Message::Dismiss)}>{"Dismiss"}</button>
                         </div>
                     }

@@ -194,11 +194,13 @@ impl Requirement {
             Ok::<_, String>(self.order(value, operand, step, false)? == Some(Ordering::Equal))
         };
         let member = |item: &str| match value {
-            Value::Names(names) => Ok(names.iter().any(|name| WildMatch::new(item).matches(name))),
+            Value::Names(names) => {
+                Ok(names.iter().any(|name| WildMatch::new_case_insensitive(item).matches(name)))
+            }
             Value::Numbers(numbers) => {
                 self.amount(item).map(|wanted| numbers.iter().any(|number| number.as_f64() == Some(wanted)))
             }
-            Value::Text(text) => Ok(text.contains(item)),
+            Value::Text(text) => Ok(WildMatch::new_case_insensitive(&format!("*{item}*")).matches(text)),
             _ => Err("has and lacks are for sets, lists and text".to_string()),
         };
         match self.operator {
@@ -239,7 +241,7 @@ impl Requirement {
                 Ok(crate::compare::order(Kind::Numbers, value, &Value::numbers(wanted)))
             }
             Value::Text(text) if !needs_order && operand.contains('*') => {
-                same(WildMatch::new(operand).matches(text))
+                same(WildMatch::new_case_insensitive(operand).matches(text))
             }
             Value::Text(text) if kind == Some(Kind::Version) && needs_order => {
                 match units::compare_versions(operand, operand) {

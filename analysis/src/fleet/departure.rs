@@ -97,9 +97,13 @@ impl<'a> Ledger<'a> {
 
     fn pairs(&mut self, found: &'a Profile, other: &'a Profile, is_split: bool) -> &[Pair<'a>] {
         self.compared.entry([address(found), address(other)]).or_insert_with(|| {
+            // A machine whose board was swapped has changed in all that came with it.
+            let is_exact = matches!(self.strictness, Strictness::Exact);
             let both = found
                 .iter()
-                .merge_join_by(other.iter(), |a, b| a.subject().cmp(&b.subject()))
+                .merge_join_by(other.iter(), |a, b| {
+                    if is_exact { a.key.cmp(&b.key) } else { a.subject().cmp(&b.subject()) }
+                })
                 .filter_map(EitherOrBoth::both);
             let differing = both.filter(|(own, other)| {
                 own.is_judged

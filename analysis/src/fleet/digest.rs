@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::{DeviceKind, Report, Value};
+use schema::{DeviceKind, Report, Value, catalogue};
 
 use super::profile::{Interner, Profile, address};
-use crate::check::{self, Finding};
-use crate::{DeviceView, Node, sheet};
+use crate::check::{self, Finding, Requirement};
+use crate::{DeviceView, Node, Selection, sheet};
 
 /// Where every node differs, remembering their blocks would only hold on to memory.
 const MAX_REMEMBERED: usize = 256;
@@ -66,6 +66,8 @@ struct Shape {
 #[derive(Default)]
 pub struct Digester {
     keeps_readings: bool,
+    /// Those that hold for like nodes alike, and those that must be tested on each.
+    requirements: (Vec<Requirement>, Vec<Requirement>),
     interner: Interner,
     hasher: foldhash::quality::RandomState,
     kinds: HashMap<u64, Arc<Kind>>,
@@ -76,6 +78,15 @@ impl Digester {
     /// One that keeps every reading for [`super::Survey`], and not the measurements alone.
     pub fn with_readings() -> Self {
         Self { keeps_readings: true, ..Self::default() }
+    }
+
+    /// One whose digests have a finding for each requirement that is not met.
+    pub fn requiring(requirements: &[Requirement]) -> Self {
+        let is_lasting = |requirement: &Requirement| {
+            catalogue::find(requirement.key())
+                .is_some_and(|property| property.class.is_compared() && property.source() != "host")
+        };
+        Self { requirements: requirements.iter().cloned().partition(is_lasting), ..Self::default() }
     }
 
     pub fn digest(&mut self, node: &Node) -> Digest {
@@ -89,7 +100,8 @@ impl Digester {
         }
         let (shape, interner, keeps_readings) =
             (&self.shapes[&signature], &mut self.interner, self.keeps_readings);
-        let mut findings = shape.findings.clone();
+        let mut findings =
+            shape.findings.iter().cloned().chain(unmet(&self.requirements.1, node)).collect_vec();
         let member = |(index, kind): &(usize, Arc<Kind>)| {
             let device = node.device(*index);
             findings.extend(check::passing(device, |key| {
@@ -178,7 +190,9 @@ impl Digester {
         let of_members = members.iter().flat_map(|(index, kind)| {
             kind.findings.iter().map(|finding| finding.clone().on(node.device(*index)))
         });
-        let findings = check::merge(check::of_drivers(node).into_iter().chain(of_members));
+        let findings = check::merge(
+            check::of_drivers(node).into_iter().chain(of_members).chain(unmet(&self.requirements.0, node)),
+        );
         Shape {
             totals: self.interner.compared(&sheet::of_sources(node)),
             members,
@@ -211,6 +225,10 @@ impl Digester {
         };
         self.kinds.entry(signature).or_insert_with(|| work_out().into()).clone()
     }
+}
+
+fn unmet(requirements: &[Requirement], node: &Node) -> impl Iterator<Item = Finding> {
+    requirements.iter().flat_map(|requirement| requirement.unmet(&Selection::whole(node)))
 }
 
 impl Digest {

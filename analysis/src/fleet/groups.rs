@@ -12,7 +12,11 @@ use super::profile::Profile;
 const RARITY: usize = 4;
 
 /// The positions of each group's nodes, with the group's label if they are also grouped by one. The largest is first.
-pub fn by_hardware<'a>(nodes: &'a [Digest], label: Option<&str>) -> Vec<(Option<&'a str>, Vec<usize>)> {
+pub fn by_hardware<'a>(
+    nodes: &'a [Digest],
+    label: Option<&str>,
+    has_baseline: bool,
+) -> Vec<(Option<&'a str>, Vec<usize>)> {
     // A GPU whose driver failed is known by its PCI id alone, and other nodes tell what model that is.
     let pci_id = |gpu: &'a Member| gpu.get("pci.vendor").zip(gpu.get("pci.device"));
     let kinds = nodes.iter().flat_map(Digest::gpus).unique_by(|gpu| super::profile::address(&gpu.kind));
@@ -41,7 +45,9 @@ pub fn by_hardware<'a>(nodes: &'a [Digest], label: Option<&str>) -> Vec<(Option<
             nodes[group[0]].get("host.cpu_model") == nodes[members[0]].get("host.cpu_model")
         };
         let belongs = |(own_label, own_models, group): &&mut (Option<&str>, BTreeSet<&str>, Vec<usize>)| {
-            let has_lost = models.is_subset(own_models) && group.len() > members.len() && is_like(group);
+            let has_lost = models.is_subset(own_models)
+                && (has_baseline || group.len() >= members.len())
+                && is_like(group);
             *own_label == label
                 && (has_lost || (!models.is_disjoint(own_models) && group.len() >= RARITY * members.len()))
         };

@@ -85,7 +85,7 @@ impl Fleet {
     pub fn new(intake: Intake, options: &Options) -> Self {
         let (nodes, roll) = intake.call_roll(&options.expected);
         let findings = roll_up(&nodes, options);
-        let mut groups = groups::by_hardware(&nodes, options.by.as_deref())
+        let mut groups = groups::by_hardware(&nodes, options.by.as_deref(), options.baseline.is_some())
             .into_iter()
             .map(|(label, members)| Group::new(&nodes, members, label, options))
             .collect_vec();
@@ -196,22 +196,22 @@ fn roll_up(nodes: &[Digest], options: &Options) -> Vec<Rollup> {
         .iter()
         .enumerate()
         .flat_map(|(position, node)| node.findings.iter().map(move |finding| (finding, position)));
-    let kinds = own.into_group_map_by(|(finding, _)| (finding.severity, finding.id, &finding.keys));
+    // An unmet requirement's evidence starts with the requirement.
+    let kinds = own.into_group_map_by(|&(finding, _)| {
+        (
+            finding.severity,
+            finding.id,
+            &finding.keys,
+            finding.evidence.split(':').next().filter(|_| finding.id == "requirement.unmet"),
+        )
+    });
     let kinds = kinds
         .into_iter()
         .sorted_by_key(|(kind, _)| *kind)
         .map(|(_, found)| (found[0].0.clone(), found.iter().map(|(_, node)| *node).dedup().collect_vec()));
-    let unmet = options.rules.require.iter().map(|requirement| {
-        let meeting = Survey::meeting(requirement, nodes);
-        (
-            Finding::new("requirement.unmet", requirement).about([requirement.key()]),
-            (0..nodes.len()).filter(|node| meeting.binary_search(node).is_err()).collect_vec(),
-        )
+    let kept = kinds.filter(|(finding, _)| {
+        finding.id == "requirement.unmet" || !finding.keys.iter().any(|key| ignore.matches(key))
     });
-    let kept = kinds
-        .filter(|(finding, _)| !finding.keys.iter().any(|key| ignore.matches(key)))
-        .chain(unmet)
-        .filter(|(_, members)| !members.is_empty());
     let rollups = kept.map(|(mut finding, members)| {
         options.rules.waive(&mut finding);
         Rollup {

@@ -29,6 +29,24 @@ const BOARD_IDS: &[&str] = &[
 const OF_BOARD: &[&str] =
     &["vbios", "inforom", "power_management", "power_limit", "power1_", "temperature_threshold", "clock"];
 
+/// An admin sets these, so they compare between all boards that have the same default.
+const POWER_CAPS: [(&str, &str); 3] = [
+    ("nvml.enforced_power_limit", "nvml.power_management_default_limit"),
+    ("nvml.power_management_limit", "nvml.power_management_default_limit"),
+    ("drm.power1_cap", "drm.power1_cap_default"),
+];
+
+/// Keys that change with a common row, though it does not rest on them.
+const FOLLOWERS: [(&str, &str); 7] = [
+    ("pci.current_link_width", "device.pcie_width"),
+    ("pci.narrowest_link.width", "device.pcie_width"),
+    ("host.nvidia_module_version", "device.driver_version"),
+    ("nvml.nvml_version", "device.driver_version"),
+    ("nvml.gsp_firmware_version", "device.driver_version"),
+    ("opencl.driver_version", "device.driver_version"),
+    ("nvml.power_management_limit", "device.power_limit"),
+];
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub key: String,
@@ -107,14 +125,24 @@ impl Interner {
             .sorted_by_key(|(_, row)| std::cmp::Reverse(catalogue::find(row).map(|row| row.position)))
             .collect();
         let known = sheet.iter().filter(|(key, entry)| entry.is_known() && entry.class(key).is_compared());
-        self.profile(known.map(|(key, entry)| Entry {
-            key: key.to_string(),
-            board: board.clone().filter(|_| OF_BOARD.iter().any(|part| key.contains(part))),
-            value: entry.answer.ok().cloned(),
-            common: common.get(&**key).copied(),
-            step: entry.step.to_bits(),
-            is_judged: !["device", "arch"].contains(&catalogue::source_of(key))
-                && catalogue::find(key).is_some(),
+        self.profile(known.map(|(key, entry)| {
+            Entry {
+                key: key.to_string(),
+                board: match POWER_CAPS.iter().find(|(cap, _)| cap == key) {
+                    Some((_, default)) => {
+                        sheet.get(*default).and_then(|default| default.answer.ok()).map(Value::to_string)
+                    }
+                    None => board.clone().filter(|_| OF_BOARD.iter().any(|part| key.contains(part))),
+                },
+                value: entry.answer.ok().cloned(),
+                common: common
+                    .get(&**key)
+                    .copied()
+                    .or(FOLLOWERS.iter().find(|(follower, _)| follower == key).map(|(_, row)| *row)),
+                step: entry.step.to_bits(),
+                is_judged: !["device", "arch"].contains(&catalogue::source_of(key))
+                    && catalogue::find(key).is_some(),
+            }
         }))
     }
 

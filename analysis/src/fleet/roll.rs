@@ -78,14 +78,13 @@ impl Intake {
                 > Some(STALE_AFTER)
         };
 
-        let reported: HashSet<_> =
-            nodes.iter().flat_map(|node| [node.title(), hosts::short(node.title())]).collect();
+        // A name matches without its domain only where the other side has none.
+        let whole: HashSet<_> = nodes.iter().map(Digest::title).collect();
+        let short: HashSet<_> = whole.iter().map(|name| hosts::short(name)).collect();
+        let has_reported =
+            |host: &str| whole.contains(host) || short.contains(host) || whole.contains(hosts::short(host));
         let named = expected.iter().chain(messages.iter().map(|(host, _)| host).filter(|host| is_host(host)));
-        let silent_hosts = named
-            .filter(|host| !reported.contains(host.as_str()) && !reported.contains(hosts::short(host)))
-            .unique()
-            .cloned()
-            .collect_vec();
+        let silent_hosts = named.filter(|host| !has_reported(host)).unique().cloned().collect_vec();
         let by_text = messages.iter().map(|(host, text)| (text.clone(), host.as_str())).into_group_map();
         let roll = Roll {
             silent: hosts::fold(silent_hosts.iter().map(String::as_str)),

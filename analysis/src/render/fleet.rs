@@ -89,7 +89,7 @@ impl Rollup {
 
     /// The evidence, which is of the first host only.
     pub fn example(&self) -> String {
-        if self.nodes.len() > 1 && self.finding.id != "requirement.unmet" {
+        if self.nodes.len() > 1 {
             format!("on the first: {}", self.finding.located_evidence())
         } else {
             self.finding.located_evidence()

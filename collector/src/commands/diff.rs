@@ -73,7 +73,7 @@ impl Diff {
     fn between_folders(&self, before: &str, after: &str) -> Result<Outcome> {
         ensure!(!self.all && !self.floor, "--all and --floor are for reports, not for two folders");
         self.ignore.iter().filter(|key| !key.contains('*')).try_for_each(|key| keys::check(key, []))?;
-        let read = |folder: &str| sweep::digest(&[folder.into()], false);
+        let read = |folder: &str| sweep::digest(&[folder.into()], &[]);
         let changes = Changes::new(read(before)?, read(after)?, &KeyPatterns::new(&self.ignore));
         self.format.print(&changes, || changes.to_document(), || changes.to_csv())?;
         Ok(sweep::outcome(&changes.unreadable, changes.differs))

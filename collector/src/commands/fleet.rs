@@ -66,10 +66,7 @@ impl Fleet {
             .transpose()?
             .map(|input| Digester::default().digest(&input.node));
 
-        let needs_readings = rules.require.iter().any(|requirement| {
-            schema::catalogue::find(requirement.key()).is_some_and(|property| !property.class.is_compared())
-        });
-        let intake = sweep::digest(&self.inputs, needs_readings)?;
+        let intake = sweep::digest(&self.inputs, &rules.require)?;
         if let Some(label) = &self.by {
             ensure!(
                 intake.nodes.iter().any(|node| node.labels.contains_key(label)),

@@ -46,8 +46,8 @@ const ONLY_ON_CUDA: &[&str] = &[
 /// Each `'Name': 123`.
 fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.split([',', '{', '}', '\n']).filter_map(|item| {
-        let (name, value) = item.split_once(':')?;
-        let name = name.trim().strip_prefix(['\'', '"'])?.strip_suffix(['\'', '"'])?;
+        let (name, value) = item.rsplit_once(':')?;
+        let name = name.trim().strip_suffix(['\'', '"'])?.rsplit_once(['\'', '"'])?.1;
         Some((name, value.trim()))
             .filter(|(name, value)| name.starts_with(char::is_uppercase) && value.parse::<i64>().is_ok())
     })

@@ -108,7 +108,11 @@ pub fn reports(text: &str) -> Result<Vec<Report>, ReadError> {
     let mut machines: Vec<Vec<View>> = Vec::new();
     for output in outputs(text)? {
         let is_new = |machine: &&mut Vec<View>| {
-            !machine.iter().any(|view| output.iter().any(|new| new.source.name == view.source.name))
+            let (known, new) = (nvidia_models(machine), nvidia_models(&output));
+            let may_be_one =
+                known.is_empty() || new.is_empty() || known.iter().any(|model| new.contains(model));
+            may_be_one
+                && !machine.iter().any(|view| output.iter().any(|new| new.source.name == view.source.name))
         };
         match machines.last_mut().filter(is_new) {
             Some(machine) => machine.extend(output),
@@ -118,17 +122,34 @@ pub fn reports(text: &str) -> Result<Vec<Report>, ReadError> {
     Ok(machines.into_iter().map(join).collect())
 }
 
+/// NVIDIA's APIs agree on a GPU's name, so different names show different machines.
+fn nvidia_models(views: &[View]) -> Vec<String> {
+    let names = views.iter().flat_map(|view| view.devices.values()).filter_map(|device| {
+        let of_opencl =
+            || device.get("opencl.name").filter(|_| device.get("opencl.vendor_id") == Some(&"0x10de".into()));
+        device.get("cuda.name").or(device.get("nvml.name")).or_else(of_opencl)?.as_text()
+    });
+    names.map(|name| name.split(" MIG ").next().unwrap_or(name).replace("NVIDIA ", "")).unique().collect()
+}
+
 /// Takes out what a terminal, a web page or an editor adds.
 pub(crate) fn plain(text: &str) -> String {
     // Stripping colour codes would strip tabs too.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "    ").replace('\u{a0}', " ");
     let text = if text.contains('\x1b') { strip_ansi_escapes::strip_str(&text) } else { text };
-    let is_quoted = text.lines().filter(|line| !line.trim().is_empty()).all(|line| line.starts_with('>'));
-    if is_quoted {
-        text.split_inclusive('\n').map(|line| line.strip_prefix('>').unwrap_or(line)).collect()
-    } else {
-        text
-    }
+    // A fan-out tool puts the host's name before every line.
+    let first_words = text.lines().filter_map(|line| line.split_whitespace().next());
+    let label = first_words.dedup().exactly_one().ok().filter(|word| word.ends_with(':')).unwrap_or("");
+    text.split_inclusive('\n').map(|line| undecorated(line.strip_prefix(label).unwrap_or(line))).collect()
+}
+
+/// A line without a quote's `>`, or a log's `[10:00:01]` or `2027-01-02T10:00:01Z`.
+fn undecorated(line: &str) -> &str {
+    let is_time = |text: &str| {
+        text.matches(':').count() >= 2 && text.chars().all(|c| c.is_ascii_digit() || "-:., TZ+".contains(c))
+    };
+    let stamped = line.strip_prefix('[').map_or_else(|| line.split_once(' '), |rest| rest.split_once(']'));
+    stamped.filter(|(time, _)| is_time(time)).map(|(_, rest)| rest).or(line.strip_prefix('>')).unwrap_or(line)
 }
 
 /// Cuts a text where a tool starts, or where another tool's lines do, and tells each part's format.

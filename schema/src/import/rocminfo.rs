@@ -39,7 +39,8 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
         let line = whole_line.trim();
         match line.split_once(':').map(|(label, value)| (label, value.trim_start_matches(':').trim())) {
             _ if numbered(line, "Agent ") => {
-                (place, has_ended, _) = (Place::default(), false, agents.push(blank()))
+                agents.push(blank());
+                (place, has_ended) = (Place::default(), false);
             }
             _ if numbered(line, "Pool ") => place.object = "pool/",
             _ if numbered(line, "ISA ") => place.object = "isa/",

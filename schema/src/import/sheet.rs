@@ -125,7 +125,9 @@ impl Sheet {
             .filter(|word| !word.is_empty())
             .join("_")
             .to_lowercase();
-        if !is_understood && !text.is_empty() && !words.is_empty() {
+        // A prompt or a log line that strayed in can name a user or a host.
+        let is_label = label.starts_with(char::is_alphabetic) && !label.contains(['@', '$']);
+        if !is_understood && !text.is_empty() && is_label {
             self.device.insert(format!("{}.imported.{words:.100}", self.source), text.into());
         }
     }

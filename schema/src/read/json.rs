@@ -5,15 +5,17 @@ use serde::Deserialize;
 use super::{ReadError, quick};
 use crate::{MAX_DEVICES, Report, SCHEMA_VERSION};
 
-/// Every report in a text, or why it could not be read. JSON that is no report is passed over.
-pub fn reports(text: &str) -> impl Iterator<Item = Result<Report, ReadError>> {
+/// Every report in a text, or why it could not be read. The rest of the text is added to `other`.
+pub fn reports(text: &str, other: &mut String) -> impl Iterator<Item = Result<Report, ReadError>> {
     let (mut rest, mut lines_before, mut is_clean) = (text, 0, true);
     std::iter::from_fn(move || {
         loop {
             let start = rest
                 .match_indices('{')
                 .map(|(at, _)| at)
-                .find(|at| rest[at + 1..].trim_start().starts_with('"'))?;
+                .find(|at| rest[at + 1..].trim_start().starts_with('"'));
+            other.push_str(&rest[..start.unwrap_or(rest.len())]);
+            let start = start?;
             lines_before += rest[..start].matches('\n').count();
             rest = &rest[start..];
             // Trying again after a failure could take quadratic time.
@@ -28,6 +30,7 @@ pub fn reports(text: &str) -> impl Iterator<Item = Result<Report, ReadError>> {
             if found.is_some() {
                 return found;
             }
+            other.push_str(done);
         }
     })
 }

@@ -87,8 +87,8 @@ impl Piece<'_> {
     pub fn parse(self) -> Item {
         let (label, found) = match self {
             Self::Done(item) => return item,
-            Self::Line(label, json) => (label, json::reports(json).next()),
-            Self::Gathered(label, json) => (label, json::reports(&json).next()),
+            Self::Line(label, json) => (label, json::reports(json, &mut String::new()).next()),
+            Self::Gathered(label, json) => (label, json::reports(&json, &mut String::new()).next()),
         };
         let label = Some(label.to_string());
         match found.unwrap_or(Err(ReadError::Empty)) {

@@ -189,13 +189,18 @@ fn read_text(
     // Colour codes are rare enough that a report which starts plainly is first tried as it is.
     let is_plain = text.starts_with("{\"")
         || text.starts_with("{\n")
-        || !text.contains(['\x1b', '\u{a0}']) && !text.starts_with('>');
+        || !text.contains(['\x1b', '\u{a0}']) && !text.contains("\n>");
     let text = if is_plain { Cow::Borrowed(text) } else { import::plain(text).into() };
     if stream.is_some() || labelled::is_stream(&text) {
         stream.get_or_insert_default().feed(&text, |piece| count(Piece::parse(piece)));
         return Ok(found);
     }
-    json::reports(&text).for_each(|result| count(result.into()));
+    let mut other = String::new();
+    json::reports(&text, &mut other).for_each(|result| count(result.into()));
+    if is_all && !other.trim().is_empty() && found > 0 {
+        // Beside a report there may be a tool's output, or only a log.
+        import::reports(&other).into_iter().flatten().for_each(|report| take(Ok(report).into()));
+    }
     if found > 0 || !is_all {
         return Ok(found);
     }

@@ -43,9 +43,12 @@ pub fn view(shell: &Shell, columns: &[Column], devices: &[Vec<DeviceView>]) -> H
             {match amounts.as_deref() {
                 Ok(&[threads @ (1..), nvidia_registers, amd_registers, shared]) => {
                     let kernel = Kernel { threads, nvidia_registers, amd_registers, shared, amd_scalar_registers: 0 };
-                    html!(<div class="cards" id="fits">{for columns.iter().zip(devices).enumerate().map(|(index, (column, like))| card(index, column, like[0], kernel))}</div>)
+                    html!(<div class="cards" id="fits">
+                        {for columns.iter().zip(devices).enumerate()
+                        .map(|(index, (column, like))| card(index, column, like[0], kernel))}</div>)
                 }
-                other => html!(<p class="caveat" role="status">{other.err().map_or("A block has at least one thread.", String::as_str)}</p>),
+                other => html!(<p class="caveat" role="status">
+                    {other.err().map_or("A block has at least one thread.", String::as_str)}</p>),
             }}
         </>
     }
@@ -81,9 +84,11 @@ fn card(index: usize, column: &Column, device: DeviceView, kernel: Kernel) -> Ht
                 <svg viewBox="0 0 324 138" role="img" aria-label="Occupancy by the threads in a block">
                     for share in [0.0, 0.5, 1.0] {
                         <path class="rule" d={format!("M34 {}H310", point(0, share).1)}/>
-                        <text x="29" y={(point(0, share).1 + 3.0).to_string()} text-anchor="end">{format!("{}%", 100.0 * share)}</text>
+                        <text x="29" y={(point(0, share).1 + 3.0).to_string()} text-anchor="end">
+                            {format!("{}%", 100.0 * share)}</text>
                     }
-                    for threads in [256, 512, 768, 1024] { <text x={point(threads, 0.0).0.to_string()} y="121" text-anchor="middle">{threads}</text> }
+                    for threads in [256, 512, 768, 1024] {
+                        <text x={point(threads, 0.0).0.to_string()} y="121" text-anchor="middle">{threads}</text> }
                     <text x="172" y="135" text-anchor="middle">{"threads in a block"}</text>
                     <polyline points={curve}/>
                     <circle cx={x.to_string()} cy={y.to_string()} r="4"/>

@@ -31,7 +31,8 @@ fn card(table: &Table, row: &Row) -> Html {
             Some(Change::Worse) => "worse",
             _ => "different",
         };
-        let figure = html!(<><span class={classes!(cell.value.is_none().then_some("quiet"))}>{&cell.text}</span><b {class}>{cell.ratio.map(units::ratio)}</b></>);
+        let figure = html!(<><span class={classes!(cell.value.is_none().then_some("quiet"))}>{&cell.text}</span>
+            <b {class}>{cell.ratio.map(units::ratio)}</b></>);
         meter(
             &table.short_title(index),
             amount(index).map_or(0.0, |amount| amount / most),
@@ -39,5 +40,6 @@ fn card(table: &Table, row: &Row) -> Html {
             figure,
         )
     };
-    html!(<section class={classes!("card", (most == 0.0).then_some("bare"))}><h2>{&row.label}</h2>{for shown.map(bar)}</section>)
+    html!(<section class={classes!("card", (most == 0.0).then_some("bare"))}><h2>{&row.label}</h2>
+        {for shown.map(bar)}</section>)
 }

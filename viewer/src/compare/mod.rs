@@ -81,19 +81,23 @@ pub fn Compare(shell: &Shell) -> Html {
     html! {
         <>
             <div class="bar">
-                <Finder library={shell.library.clone()} label="Add a GPU, machine or architecture" with_devices=true {onpick}/>
+                <Finder library={shell.library.clone()}
+                    label="Add a GPU, machine or architecture" with_devices=true {onpick}/>
                 <span class="grow"/>
                 <nav class="tabs" aria-label="What to compare">
-                    for (text, page) in [("Devices", Page::Compare), ("Machines", Page::Machines), ("Kernel fit", Page::Fit)] { {shell.link(text, page, &[page])} }
+                    for (text, page) in [("Devices", Page::Compare), ("Machines", Page::Machines),
+                        ("Kernel fit", Page::Fit)] { {shell.link(text, page, &[page])} }
                 </nav>
             </div>
             <ol class="chips" aria-label="Columns">
-                for (index, column) in chosen.devices.table.columns.iter().enumerate() { {chip(shell, &chosen.references, index, column)} }
+                for (index, column) in chosen.devices.table.columns.iter().enumerate() {
+                    {chip(shell, &chosen.references, index, column)} }
             </ol>
             {match shell.view.page {
                 Page::Machines if !chosen.machines.table.columns.is_empty() => sheet(&chosen.machines),
                 Page::Machines => html!(<p class="empty">{"Add a machine. A bare architecture has no host."}</p>),
-                _ if chosen.references.is_empty() => html!(<p class="empty">{"Add a GPU from your reports, or an architecture such as sm_90 or gfx942."}</p>),
+                _ if chosen.references.is_empty() => html!(
+                    <p class="empty">{"Add a GPU from your reports, or an architecture such as sm_90 or gfx942."}</p>),
                 Page::Fit => fit::view(shell, &chosen.devices.table.columns, &columns(&chosen.choices)),
                 _ => html!(<>{lead.0.clone()}{sheet(&chosen.devices)}{lead.1.clone()}</>),
             }}
@@ -110,11 +114,13 @@ fn chip(shell: &Shell, references: &Rc<[String]>, index: usize, column: &Column)
             let moved = view.chosen.remove(index);
             to.into_iter().for_each(|to| view.chosen.insert(to, moved.clone()));
         });
-        html!(<button class="icon" title={action.to_string()} aria-label={format!("{action}: {}", column.title)} {onclick}>{sign}</button>)
+        html!(<button class="icon" title={action.to_string()}
+            aria-label={format!("{action}: {}", column.title)} {onclick}>{sign}</button>)
     };
     html! {
         <li key={references[index].clone()} class={format!("series-{}", index % 8)}>
-            <span><strong>{&column.title}</strong><small>{if column.devices.is_empty() { "architecture".into() } else { column.place() }}</small></span>
+            <span><strong>{&column.title}</strong><small>
+                {if column.devices.is_empty() { "architecture".into() } else { column.place() }}</small></span>
             if index == 0 {
                 if references.len() > 1 { {widgets::badge("baseline")} }
             } else {

@@ -47,13 +47,15 @@ pub fn Distribution(Props { shell, census }: &Props) -> Html {
                 html!(<><span>{bar.count}</span>{copy}</>),
             )
         };
-        html!(<>{for bars.into_iter().take(MAX_BARS).map(line)} if total > MAX_BARS { <p class="quiet">{format!("And {} rarer values.", total - MAX_BARS)}</p> }</>)
+        html!(<>{for bars.into_iter().take(MAX_BARS).map(line)} if total > MAX_BARS {
+            <p class="quiet">{format!("And {} rarer values.", total - MAX_BARS)}</p> }</>)
     });
     html! {
         <section class="card" id="distribution">
             <div class="bar">
                 <h2>{"Distribution of"}</h2>
-                <input id="key" class="grow" list="keys" aria-label="Key" placeholder={default} value={shell.view.key.clone()} oninput={shell.typing(|view| &mut view.key)}/>
+                <input id="key" class="grow" list="keys" aria-label="Key" placeholder={default}
+                    value={shell.view.key.clone()} oninput={shell.typing(|view| &mut view.key)}/>
                 {keys.0.clone()}
             </div>
             {(*bars).clone()}

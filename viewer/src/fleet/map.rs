@@ -85,7 +85,11 @@ pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
             pick.emit(picked.map_or(0, |node| node.saturating_add_signed(*step)));
         }
     };
-    let ring = |node: usize, class: &'static str, radius: f64| html!(<circle {class} cx={((node % width) as f64 + 0.42).to_string()} cy={format!("{}.5", node / width)} r={radius.to_string()}/>);
+    let ring = |node: usize, class: &'static str, radius: f64| {
+        html!(
+        <circle {class} cx={((node % width) as f64 + 0.42).to_string()} cy={format!("{}.5", node / width)}
+        r={radius.to_string()}/>)
+    };
     let class = |paint: &Paint| match paint {
         Paint::Group(index) => format!("series-{index}"),
         Paint::Dimmed => "dimmed".into(),
@@ -97,21 +101,26 @@ pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
     html! {
         <section class="card map" id="map">
             <h2>{"Nodes"}<small>{"in the order of their names"}</small></h2>
-            <svg ref={frame} viewBox={format!("0 0 {width} {}", cells.div_ceil(width))} tabindex="0" role="application" aria-label="A cell for each node. Arrow keys pick one." {onclick} {onkeydown}>
+            <svg ref={frame} viewBox={format!("0 0 {width} {}", cells.div_ceil(width))} tabindex="0"
+                role="application" aria-label="A cell for each node. Arrow keys pick one." {onclick} {onkeydown}>
                 for (paint, path) in strokes.iter() { <path class={class(paint)} d={path}/> }
-                {for ringed.map(|node| ring(*node, if width > 60 { "halo" } else { "dot" }, if width > 60 { width as f64 / 80.0 } else { 0.16 }))}
+                {for ringed.map(|node| ring(*node, if width > 60 { "halo" } else { "dot" },
+                    if width > 60 { width as f64 / 80.0 } else { 0.16 }))}
                 {picked.map(|node| ring(node, "picked", 0.72_f64.max(width as f64 / 60.0)))}
             </svg>
             <ul class="legend">
-                for (index, group) in fleet.groups.iter().enumerate().take(8) { <li class={format!("series-{index}")}>{group.title()}</li> }
+                for (index, group) in fleet.groups.iter().enumerate().take(8) {
+                    <li class={format!("series-{index}")}>{group.title()}</li> }
                 <li class="outlier">{"outlier"}</li>
                 if cells > nodes { <li class="silent">{"silent"}</li> }
             </ul>
             <div class="bar" role="status">
                 if let Some(node) = picked {
-                    <span class="grow"><strong>{fleet.nodes[node].title()}</strong>{" "}<span class="quiet">{fleet.nodes[node].hardware()}</span></span>
+                    <span class="grow"><strong>{fleet.nodes[node].title()}</strong>{" "}<span class="quiet">
+                        {fleet.nodes[node].hardware()}</span></span>
                     <button class="small" onclick={onintent.reform(move |_| Intent::Open(node))}>{"Open"}</button>
-                    <button class="small" onclick={onintent.reform(move |_| Intent::Compare(node))}>{"Compare with a typical node"}</button>
+                    <button class="small" onclick={onintent.reform(move |_| Intent::Compare(node))}>
+                        {"Compare with a typical node"}</button>
                 } else {
                     <span class="quiet">{"Pick a cell to open its node."}</span>
                 }

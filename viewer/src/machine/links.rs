@@ -33,18 +33,22 @@ pub fn view(topology: &Topology) -> Html {
             <svg viewBox="0 0 320 270" role="img" aria-label="The GPUs, with a line for each pair">
                 for (series, ((_, is_refused), pairs)) in kinds.iter().enumerate() {
                     <path class={classes!(format!("series-{}", series % 8), is_refused.then_some("refused"))}
-                        d={pairs.iter().map(|(from, to, _)| format!("M{:.0} {:.0}L{:.0} {:.0}", place(*from).0, place(*from).1, place(*to).0, place(*to).1)).join("")}/>
+                        d={pairs.iter().map(|(from, to, _)| format!("M{:.0} {:.0}L{:.0} {:.0}", place(*from).0,
+                            place(*from).1, place(*to).0, place(*to).1)).join("")}/>
                 }
                 for (index, id) in topology.gpus.iter().take(count).enumerate() {
                     <g transform={format!("translate({:.0} {:.0})", place(index).0, place(index).1)}>
-                        <rect x="-21" y="-11" width="42" height="22" rx="6"/><text y="4" text-anchor="middle">{id}</text>
+                        <rect x="-21" y="-11" width="42" height="22" rx="6"/><text y="4" text-anchor="middle">
+                            {id}</text>
                     </g>
                 }
             </svg>
             <ul class="legend">
                 for (series, ((word, is_refused), pairs)) in kinds.iter().enumerate() {
                     <li class={format!("series-{}", series % 8)}>
-                        {format!("{word}, {}{}: {}", meaning(word), if *is_refused { ", no peer access" } else { "" }, analysis::units::count(pairs.len(), "pair"))}
+                        {format!("{word}, {}{}: {}", meaning(word),
+                            if *is_refused { ", no peer access" } else { "" },
+                            analysis::units::count(pairs.len(), "pair"))}
                     </li>
                 }
             </ul>

@@ -27,7 +27,8 @@ pub fn Machine(shell: &Shell) -> Html {
     let shows_host = use_state(|| false);
     let tab = |text: &'static str, is_host: bool| {
         let shows_host = shows_host.clone();
-        html!(<button aria-pressed={(*shows_host == is_host).to_string()} onclick={move |_| shows_host.set(is_host)}>{text}</button>)
+        html!(<button aria-pressed={(*shows_host == is_host).to_string()} onclick={move |_| shows_host.set(is_host)}>
+            {text}</button>)
     };
     let key = entry.key.clone();
     let compare = shell.go(move |view, _| {
@@ -37,13 +38,17 @@ pub fn Machine(shell: &Shell) -> Html {
     html! {
         <>
             <div class="bar">
-                <div class="grow"><h2 class="title">{entry.node().title()}</h2><p class="quiet">{entry.node().description()}</p></div>
-                if shell.library.entries.len() > 1 { <Finder library={shell.library.clone()} label="Go to a machine" onpick={shell.go(|view, key| view.node = key)}/> }
+                <div class="grow"><h2 class="title">{entry.node().title()}</h2><p class="quiet">
+                    {entry.node().description()}</p></div>
+                if shell.library.entries.len() > 1 {
+                    <Finder library={shell.library.clone()} label="Go to a machine"
+                    onpick={shell.go(|view, key| view.node = key)}/> }
                 <button onclick={compare}>{"Compare"}</button>
             </div>
             {parts.0.clone()}
             <div class="bar"><div class="tabs">{tab("Devices", false)}{tab("Host", true)}</div></div>
-            <SheetView shell={shell.clone()} sheet={if *shows_host { parts.2.clone() } else { parts.1.clone() }} is_comparison=false/>
+            <SheetView shell={shell.clone()}
+                sheet={if *shows_host { parts.2.clone() } else { parts.1.clone() }} is_comparison=false/>
         </>
     }
 }
@@ -73,9 +78,13 @@ fn overview(node: &Node) -> Html {
                         <tbody>
                             for device in &summary.devices {
                                 <tr>
-                                    <th scope="row">{device.name}<small>{[Some(device.id), device.address].into_iter().flatten().join(" · ")}</small></th>
+                                    <th scope="row">{device.name}<small>
+                                        {[Some(device.id), device.address].into_iter().flatten()
+                                        .join(" · ")}</small></th>
                                     for api in &apis {
-                                        <td>{device.seen_by.iter().find(|(source, _)| source == api).map_or("–".into(), |(_, index)| index.map_or("✓".into(), |index| index.to_string()))}</td>
+                                        <td>{device.seen_by.iter().find(|(source, _)| source == api)
+                                            .map_or("–".into(), |(_, index)| index.map_or("✓".into(),
+                                            |index| index.to_string()))}</td>
                                     }
                                 </tr>
                             }
@@ -89,7 +98,10 @@ fn overview(node: &Node) -> Html {
                         for source in summary.sources {
                             <li>
                                 <strong class="source">{source.title()}</strong>{badge(source.status)}
-                                <span class="grow quiet">{source.detail.clone().or(source.imported_from.as_ref().map(|tool| format!("imported from {tool}"))).or(source.library.clone())}</span>
+                                <span class="grow quiet">
+                                    {source.detail.clone()
+                                    .or(source.imported_from.as_ref().map(|tool| format!("imported from {tool}")))
+                                    .or(source.library.clone())}</span>
                             </li>
                         }
                     </ul>

@@ -29,7 +29,8 @@ pub fn view(shell: &Shell, sheet: &Sheet, row: &Row) -> Html {
                     <dd>
                         {raw(cell)}
                         if let Some(origin) = &cell.origin { <small>{"From "}{origin}</small> }
-                        if let Some(finding) = sheet.finding(index, &row.key) { <ul class="rows">{super::finding(finding)}</ul> }
+                        if let Some(finding) = sheet.finding(index, &row.key) {
+                            <ul class="rows">{super::finding(finding)}</ul> }
                     </dd>
                 }
             </dl>

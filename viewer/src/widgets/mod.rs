@@ -48,13 +48,16 @@ pub fn measurements(title: &str, device: DeviceView) -> Option<Html> {
     };
     let rate = |rate: measured::Rate| match rate.peak {
         Some((_, peak)) => {
-            let figure = html!(<>{show(rate.key, rate.measured)}<small>{format!("{:.0}% of {}", 100.0 * rate.measured / peak, show(rate.key, peak))}</small></>);
+            let figure = html!(<>{show(rate.key, rate.measured)}<small>
+                {format!("{:.0}% of {}", 100.0 * rate.measured / peak, show(rate.key, peak))}</small></>);
             meter(&keys::label(rate.key), rate.measured / peak, "wide", figure)
         }
         None => meter(&keys::label(rate.key), 0.0, "wide bare", html!({ show(rate.key, rate.measured) })),
     };
     let rates: Vec<_> = measured::rates(&device, |key| device.get(key)).map(rate).collect();
-    (!rates.is_empty()).then(|| html!(<section class="card measured"><h3>{title}<small>{"measured, against the theoretical peak"}</small></h3>{rates}</section>))
+    (!rates.is_empty()).then(|| html!(
+        <section class="card measured"><h3>{title}<small>{"measured, against the theoretical peak"}</small></h3>
+        {rates}</section>))
 }
 
 #[derive(PartialEq, Properties)]

@@ -20,7 +20,7 @@ KERNEL(sum_words) {
 // Independent chains of x * 1 + 1, for `number` rounds. The compiler cannot know that the factor is 1.
 #define CHAIN(name, real)                                                                                    \
     KERNEL(name) {                                                                                           \
-        real one = min(number, 1u), chains[CHAINS];                                                          \
+        real one = 1 + (number >> 31), chains[CHAINS];                                                       \
         uint sum = 0;                                                                                        \
         _Pragma("unroll") for (int chain = 0; chain < CHAINS; chain++) chains[chain] =                       \
             get_local_id(0) + chain;                                                                         \
