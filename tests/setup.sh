@@ -30,6 +30,10 @@ if command -v apt-get >/dev/null; then
         echo "Installing with apt: ${missing[*]}"
         as_root=()
         ((EUID == 0)) || as_root=(sudo)
+        # The tests start an sshd of their own, on loopback. This file keeps Debian from starting one for the world.
+        if [[ " ${missing[*]} " == *" openssh-server "* ]]; then
+            "${as_root[@]}" install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
+        fi
         "${as_root[@]}" apt-get update -qq
         "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
     fi

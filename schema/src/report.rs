@@ -130,6 +130,12 @@ impl Source {
         Self { name: name.into(), status, ..Self::default() }
     }
 
+    /// What went wrong, or else where the values came from.
+    pub fn note(&self) -> Option<String> {
+        let imported = self.imported_from.as_ref().map(|tool| format!("imported from {tool}"));
+        self.detail.clone().or(imported).or(self.library.clone())
+    }
+
     /// The name, with the driver where there is one: `opencl@pocl`.
     pub fn title(&self) -> String {
         self.driver.as_ref().map_or_else(|| self.name.clone(), |driver| format!("{}@{driver}", self.name))

@@ -73,7 +73,7 @@ impl Shell {
     pub fn link(&self, text: &'static str, page: Page, current: &[Page]) -> Html {
         let href =
             View { page, search: String::new(), row: String::new(), ..View::clone(&self.view) }.fragment();
-        html!(<a {href} aria-current={current.contains(&self.view.page).then_some("page")}>{text}</a>)
+        html!(<a {href} aria-current={current.contains(&self.view.page).then_some("page")}>{ text }</a>)
     }
 }
 
@@ -160,35 +160,42 @@ impl Component for App {
         html! {
             <div class="app" {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>
                 <header class="top">
-                    <h1>{"gpucaps"}</h1>
+                    <h1>{ "gpucaps" }</h1>
                     <nav aria-label="Views">
-                        {shell.link("Reports", Page::Reports, &[Page::Reports])}
-                        {shell.link("Compare", Page::Compare, &[Page::Compare, Page::Machines, Page::Fit])}
+                        { shell.link("Reports", Page::Reports, &[Page::Reports]) }
+                        { shell.link("Compare", Page::Compare, &[Page::Compare, Page::Machines, Page::Fit]) }
                         if !shell.library.entries.is_empty() {
-                            {shell.link("Machine", Page::Machine, &[Page::Machine])}
-                            {shell.link("Fleet", Page::Fleet, &[Page::Fleet])}
+                            { shell.link("Machine", Page::Machine, &[Page::Machine]) }
+                            { shell.link("Fleet", Page::Fleet, &[Page::Fleet]) }
                         }
                     </nav>
                     if let Some((done, total)) = self.progress {
-                        <progress aria-label="Loading reports" value={done.to_string()} max={total.to_string()}/>
+                        <progress
+                            aria-label="Loading reports"
+                            value={done.to_string()}
+                            max={total.to_string()}
+                        />
                     } else if !shell.library.entries.is_empty() {
-                        <button id="save" onclick={shell.send.reform(|_| Message::Save)}>{"Save page"}</button>
+                        <button id="save" onclick={shell.send.reform(|_| Message::Save)}>
+                            { "Save page" }
+                        </button>
                     }
                 </header>
                 <main>
                     if !self.failures.is_empty() {
                         <div class="failures" role="alert">
-                            <ul tabindex="0">{for self.failures.iter().take(MAX_FAILURES_SHOWN)
-                                .map(|failure| html!(<li>{failure}</li>))}</ul>
-                            <button onclick={shell.send.reform(|_| Message::Dismiss)}>{"Dismiss"}</button>
+                            <ul tabindex="0">
+                                { for self.failures.iter().take(MAX_FAILURES_SHOWN).map(|failure| html!(<li>{failure}</li>)) }
+                            </ul>
+                            <button onclick={shell.send.reform(|_| Message::Dismiss)}>{ "Dismiss" }</button>
                         </div>
                     }
-                    {match shell.view.page {
+                    { match shell.view.page {
                         Page::Compare | Page::Machines | Page::Fit => html!(<Compare ..shell/>),
                         Page::Machine if !shell.library.entries.is_empty() => html!(<Machine ..shell/>),
                         Page::Fleet if !shell.library.entries.is_empty() => html!(<FleetPage ..shell/>),
                         _ => html!(<Start ..shell/>),
-                    }}
+                    } }
                 </main>
             </div>
         }

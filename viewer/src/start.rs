@@ -30,21 +30,33 @@ pub fn Start(shell: &Shell) -> Html {
     html! {
         <div class="start">
             <section class="hero">
-                <h2>{"See what your GPUs can do, and how they differ."}</h2>
-                <p>{"Compare any number of NVIDIA, AMD and Intel devices, or find the odd nodes in a cluster. Your reports stay in this page: it makes no network request."}</p>
+                <h2>{ "See what your GPUs can do, and how they differ." }</h2>
+                <p>
+                    { "Compare any number of NVIDIA, AMD and Intel devices, or find the odd nodes in a cluster. \
+                       Your reports stay in this page: it makes no network request." }
+                </p>
             </section>
             <section class="drop" aria-label="Open reports">
-                <p><strong>{"Drop reports or folders anywhere on this page"}</strong></p>
+                <p><strong>{ "Drop reports or folders anywhere on this page" }</strong></p>
                 <div class="actions">
-                    <label class="button primary">{"Open files"}
-                        <input type="file" multiple=true onchange={&onchange}/></label>
-                    <label class="button">{"Open a folder"}<input type="file" webkitdirectory=true {onchange}/></label>
-                    <button id="load-examples" onclick={examples}>{"Try an H100 and an H200"}</button>
+                    <label class="button primary">
+                        { "Open files" }
+                        <input type="file" multiple=true onchange={&onchange} />
+                    </label>
+                    <label class="button">
+                        { "Open a folder" }
+                        <input type="file" webkitdirectory=true {onchange} />
+                    </label>
+                    <button id="load-examples" onclick={examples}>{ "Try an H100 and an H200" }</button>
                 </div>
-                <textarea rows="2" value="" aria-label="Paste a report or a tool's output"
-                    placeholder="Or paste a report, or the output of clinfo, rocminfo, hipInfo, deviceQuery or nvidia-smi -q"/>
+                <textarea
+                    rows="2"
+                    value=""
+                    aria-label="Paste a report or a tool's output"
+                    placeholder="Or paste a report, or the output of clinfo, rocminfo, hipInfo, deviceQuery or nvidia-smi -q"
+                />
             </section>
-            if shell.library.entries.is_empty() { {recipes()} } else { {loaded(shell)} }
+            if shell.library.entries.is_empty() { { recipes() } } else { { loaded(shell) } }
         </div>
     }
 }
@@ -58,7 +70,11 @@ fn recipes() -> Html {
     html! {
         <div class="cards">
             for (title, note, command) in recipes {
-                <section class="card"><h3>{title}</h3><code>{command}</code><p class="quiet">{note}</p></section>
+                <section class="card">
+                    <h3>{ title }</h3>
+                    <code>{ command }</code>
+                    <p class="quiet">{ note }</p>
+                </section>
             }
         </div>
     }
@@ -71,26 +87,39 @@ fn loaded(shell: &Shell) -> Html {
     html! {
         <section class="card">
             <div class="bar">
-                <h3>{count(entries.len(), "report")}</h3>
-                <input type="search" aria-label="Search the reports" placeholder="Search"
-                    value={shell.view.search.clone()} oninput={shell.typing(|view| &mut view.search)}/>
-                <button onclick={remove(None)}>{"Remove all"}</button>
+                <h3>{ count(entries.len(), "report") }</h3>
+                <input
+                    type="search"
+                    aria-label="Search the reports"
+                    placeholder="Search"
+                    value={shell.view.search.clone()}
+                    oninput={shell.typing(|view| &mut view.search)}
+                />
+                <button onclick={remove(None)}>{ "Remove all" }</button>
             </div>
             <ul class="rows reports">
                 for entry in matching().take(MAX_LISTED) {
                     <li key={entry.key.clone()}>
-                        <button class="link"
-                            onclick={let key = entry.key.clone(); shell.go(move |view,
-                            _| (view.page, view.node, view.search) = (Page::Machine, key.clone(), String::new()))}>
-                            {entry.digest.title()}</button>
-                        <span class="grow">{entry.digest.hardware()}</span>
-                        <span class="quiet">{entry.digest.collected_at.clone()}</span>
-                        <button class="icon" aria-label={format!("Remove {}", entry.digest.title())}
-                            onclick={remove(Some(entry.key.clone()))}>{"×"}</button>
+                        <button
+                            class="link"
+                            onclick={let key = entry.key.clone(); shell.go(move |view, _|
+                                (view.page, view.node, view.search) = (Page::Machine, key.clone(), String::new()))}
+                        >
+                            { entry.digest.title() }
+                        </button>
+                        <span class="grow">{ entry.digest.hardware() }</span>
+                        <span class="quiet">{ entry.digest.collected_at.clone() }</span>
+                        <button
+                            class="icon"
+                            aria-label={format!("Remove {}", entry.digest.title())}
+                            onclick={remove(Some(entry.key.clone()))}
+                        >
+                            { "×" }
+                        </button>
                     </li>
                 }
             </ul>
-            if matching().nth(MAX_LISTED).is_some() { <p class="quiet">{"Search to see the rest."}</p> }
+            if matching().nth(MAX_LISTED).is_some() { <p class="quiet">{ "Search to see the rest." }</p> }
         </section>
     }
 }

@@ -104,9 +104,8 @@ fn source_row(source: &Source) -> Option<Vec<Text>> {
         fault if fault.is_fault() => Tone::Bad,
         _ => Tone::Quiet,
     };
-    let imported = source.imported_from.as_ref().map(|tool| format!("imported from {tool}"));
-    let about = source.detail.clone().or(imported).or(source.library.clone());
-    Some(vec![source.title().into(), tone.text(source.status), Tone::Quiet.lines(about)])
+
+    Some(vec![source.title().into(), tone.text(source.status), Tone::Quiet.lines(source.note())])
 }
 
 impl Node {

@@ -37,19 +37,20 @@ pub fn view(shell: &Shell, columns: &[Column], devices: &[Vec<DeviceView>]) -> H
         <>
             <div class="card fields">
                 for (value, (id, label, placeholder, _, field)) in typed.iter().cloned().zip(FIELDS) {
-                    <label>{label}<input {id} {placeholder} {value} oninput={shell.typing(field)}/></label>
+                    <label>{ label }<input {id} {placeholder} {value} oninput={shell.typing(field)} /></label>
                 }
             </div>
-            {match amounts.as_deref() {
+            { match amounts.as_deref() {
                 Ok(&[threads @ (1..), nvidia_registers, amd_registers, shared]) => {
                     let kernel = Kernel { threads, nvidia_registers, amd_registers, shared, amd_scalar_registers: 0 };
-                    html!(<div class="cards" id="fits">
-                        {for columns.iter().zip(devices).enumerate()
-                        .map(|(index, (column, like))| card(index, column, like[0], kernel))}</div>)
+                    let cards = (0..columns.len()).map(|at| card(at, &columns[at], devices[at][0], kernel));
+                    html!(<div class="cards" id="fits">{for cards}</div>)
                 }
-                other => html!(<p class="caveat" role="status">
-                    {other.err().map_or("A block has at least one thread.", String::as_str)}</p>),
-            }}
+                other => {
+                    let problem = other.err().map_or("A block has at least one thread.", String::as_str);
+                    html!(<p class="caveat" role="status">{problem}</p>)
+                }
+            } }
         </>
     }
 }
@@ -72,26 +73,32 @@ fn card(index: usize, column: &Column, device: DeviceView, kernel: Kernel) -> Ht
         (!fit.limited_by.is_empty()).then(|| format!("Limited by {}.", fit.limited_by.iter().join(" and ")));
     html! {
         <section class={format!("card fit series-{}", index % 8)}>
-            <h2>{&column.title}<small>{column.place()}</small></h2>
-            <p class="headline">{match (fit.launches, fit.occupancy) {
+            <h2>{ &column.title }<small>{ column.place() }</small></h2>
+            <p class="headline">
+                { match (fit.launches, fit.occupancy) {
                 (Some(true), Some(share)) => html!(<>{format!("{:.0}%", 100.0 * share)}<small>{"occupancy"}</small></>),
                 (Some(false), _) => html!(<span class="worse">{"Does not launch"}</span>),
                 _ => badge("unknown"),
-            }}</p>
-            <p>{blocks}{limit}</p>
-            <p class="quiet">{fit.note.clone()}</p>
+            } }
+            </p>
+            <p>{ blocks }{ limit }</p>
+            <p class="quiet">{ fit.note.clone() }</p>
             if !curve.is_empty() {
                 <svg viewBox="0 0 324 138" role="img" aria-label="Occupancy by the threads in a block">
                     for share in [0.0, 0.5, 1.0] {
-                        <path class="rule" d={format!("M34 {}H310", point(0, share).1)}/>
+                        <path class="rule" d={format!("M34 {}H310", point(0, share).1)} />
                         <text x="29" y={(point(0, share).1 + 3.0).to_string()} text-anchor="end">
-                            {format!("{}%", 100.0 * share)}</text>
+                            { format!("{}%", 100.0 * share) }
+                        </text>
                     }
                     for threads in [256, 512, 768, 1024] {
-                        <text x={point(threads, 0.0).0.to_string()} y="121" text-anchor="middle">{threads}</text> }
-                    <text x="172" y="135" text-anchor="middle">{"threads in a block"}</text>
-                    <polyline points={curve}/>
-                    <circle cx={x.to_string()} cy={y.to_string()} r="4"/>
+                        <text x={point(threads, 0.0).0.to_string()} y="121" text-anchor="middle">
+                            { threads }
+                        </text>
+                    }
+                    <text x="172" y="135" text-anchor="middle">{ "threads in a block" }</text>
+                    <polyline points={curve} />
+                    <circle cx={x.to_string()} cy={y.to_string()} r="4" />
                 </svg>
             }
         </section>

@@ -14,8 +14,8 @@ const SERIES: [&str; MAX_BARS] =
 pub fn view(table: &Table) -> Html {
     html! {
         <>
-            <div class="cards" id="highlights">{for table.highlights().map(|row| card(table, row))}</div>
-            for caveat in &table.caveats { <p class="caveat">{caveat}</p> }
+            <div class="cards" id="highlights">{ for table.highlights().map(|row| card(table, row)) }</div>
+            for caveat in &table.caveats { <p class="caveat">{ caveat }</p> }
         </>
     }
 }
@@ -31,8 +31,12 @@ fn card(table: &Table, row: &Row) -> Html {
             Some(Change::Worse) => "worse",
             _ => "different",
         };
-        let figure = html!(<><span class={classes!(cell.value.is_none().then_some("quiet"))}>{&cell.text}</span>
-            <b {class}>{cell.ratio.map(units::ratio)}</b></>);
+        let figure = html!(
+            <>
+                <span class={classes!(cell.value.is_none().then_some("quiet"))}>{ &cell.text }</span>
+                <b {class}>{ cell.ratio.map(units::ratio) }</b>
+            </>
+        );
         meter(
             &table.short_title(index),
             amount(index).map_or(0.0, |amount| amount / most),
@@ -40,6 +44,10 @@ fn card(table: &Table, row: &Row) -> Html {
             figure,
         )
     };
-    html!(<section class={classes!("card", (most == 0.0).then_some("bare"))}><h2>{&row.label}</h2>
-        {for shown.map(bar)}</section>)
+    html!(
+        <section class={classes!("card", (most == 0.0).then_some("bare"))}>
+            <h2>{ &row.label }</h2>
+            { for shown.map(bar) }
+        </section>
+    )
 }

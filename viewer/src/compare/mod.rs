@@ -15,6 +15,9 @@ use crate::library::{Choice, Library};
 use crate::view::Page;
 use crate::widgets::{self, Finder, Sheet, SheetView};
 
+const TABS: [(&str, Page); 3] =
+    [("Devices", Page::Compare), ("Machines", Page::Machines), ("Kernel fit", Page::Fit)];
+
 /// What the view's references stand for.
 struct Chosen {
     choices: Vec<Choice>,
@@ -72,35 +75,40 @@ pub fn Compare(shell: &Shell) -> Html {
             .filter_map(|(title, device)| widgets::measurements(&title, device))
             .take(highlights::MAX_BARS)
             .collect::<Html>();
-        (highlights::view(&chosen.devices.table), html!(<div class="cards two">{measured}</div>))
+        (highlights::view(&chosen.devices.table), html!(<div class="cards two">{ measured }</div>))
     });
-    let sheet = |sheet: &Rc<Sheet>| html!(<SheetView shell={shell.clone()} sheet={sheet.clone()} is_comparison=true/>);
+    let sheet = |sheet: &Rc<Sheet>| html!(<SheetView shell={shell.clone()} sheet={sheet.clone()} is_comparison=true />);
     let onpick = shell.go(|view, reference: String| {
         view.chosen = view.chosen.drain(..).chain([reference]).unique().collect()
     });
     html! {
         <>
             <div class="bar">
-                <Finder library={shell.library.clone()}
-                    label="Add a GPU, machine or architecture" with_devices=true {onpick}/>
-                <span class="grow"/>
+                <Finder
+                    library={shell.library.clone()}
+                    label="Add a GPU, machine or architecture"
+                    with_devices=true
+                    {onpick}
+                />
+                <span class="grow" />
                 <nav class="tabs" aria-label="What to compare">
-                    for (text, page) in [("Devices", Page::Compare), ("Machines", Page::Machines),
-                        ("Kernel fit", Page::Fit)] { {shell.link(text, page, &[page])} }
+                    for (text, page) in TABS { { shell.link(text, page, &[page]) } }
                 </nav>
             </div>
             <ol class="chips" aria-label="Columns">
                 for (index, column) in chosen.devices.table.columns.iter().enumerate() {
-                    {chip(shell, &chosen.references, index, column)} }
+                    { chip(shell, &chosen.references, index, column) }
+                }
             </ol>
-            {match shell.view.page {
+            { match shell.view.page {
                 Page::Machines if !chosen.machines.table.columns.is_empty() => sheet(&chosen.machines),
                 Page::Machines => html!(<p class="empty">{"Add a machine. A bare architecture has no host."}</p>),
-                _ if chosen.references.is_empty() => html!(
-                    <p class="empty">{"Add a GPU from your reports, or an architecture such as sm_90 or gfx942."}</p>),
+                _ if chosen.references.is_empty() => html! {
+                    <p class="empty">{"Add a GPU from your reports, or an architecture such as sm_90 or gfx942."}</p>
+                },
                 Page::Fit => fit::view(shell, &chosen.devices.table.columns, &columns(&chosen.choices)),
                 _ => html!(<>{lead.0.clone()}{sheet(&chosen.devices)}{lead.1.clone()}</>),
-            }}
+            } }
         </>
     }
 }
@@ -114,20 +122,32 @@ fn chip(shell: &Shell, references: &Rc<[String]>, index: usize, column: &Column)
             let moved = view.chosen.remove(index);
             to.into_iter().for_each(|to| view.chosen.insert(to, moved.clone()));
         });
-        html!(<button class="icon" title={action.to_string()}
-            aria-label={format!("{action}: {}", column.title)} {onclick}>{sign}</button>)
+        html!(
+            <button
+                class="icon"
+                title={action.to_string()}
+                aria-label={format!("{action}: {}", column.title)}
+                {onclick}
+            >
+                { sign }
+            </button>
+        )
     };
     html! {
         <li key={references[index].clone()} class={format!("series-{}", index % 8)}>
-            <span><strong>{&column.title}</strong><small>
-                {if column.devices.is_empty() { "architecture".into() } else { column.place() }}</small></span>
+            <span>
+                <strong>{ &column.title }</strong>
+                <small>
+                    { if column.devices.is_empty() { "architecture".into() } else { column.place() } }
+                </small>
+            </span>
             if index == 0 {
-                if references.len() > 1 { {widgets::badge("baseline")} }
+                if references.len() > 1 { { widgets::badge("baseline") } }
             } else {
-                {button("⇤", "Make it the baseline", Some(0))}
-                if index > 1 { {button("←", "Move it left", Some(index - 1))} }
+                { button("⇤", "Make it the baseline", Some(0)) }
+                if index > 1 { { button("←", "Move it left", Some(index - 1)) } }
             }
-            {button("×", "Remove it", None)}
+            { button("×", "Remove it", None) }
         </li>
     }
 }

@@ -87,8 +87,13 @@ pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
     };
     let ring = |node: usize, class: &'static str, radius: f64| {
         html!(
-        <circle {class} cx={((node % width) as f64 + 0.42).to_string()} cy={format!("{}.5", node / width)}
-        r={radius.to_string()}/>)
+            <circle
+                {class}
+                cx={((node % width) as f64 + 0.42).to_string()}
+                cy={format!("{}.5", node / width)}
+                r={radius.to_string()}
+            />
+        )
     };
     let class = |paint: &Paint| match paint {
         Paint::Group(index) => format!("series-{index}"),
@@ -97,32 +102,50 @@ pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
         Paint::Outlier => "outlier".into(),
     };
     // A ring shows an outlier by more than colour, and where its cell is tiny.
+    let (mark, radius) = if width > 60 { ("halo", width as f64 / 80.0) } else { ("dot", 0.16) };
     let ringed = fleet.outlying.iter().filter(|_| lit.is_none() && fleet.outlying.len() <= 200);
     html! {
         <section class="card map" id="map">
-            <h2>{"Nodes"}<small>{"in the order of their names"}</small></h2>
-            <svg ref={frame} viewBox={format!("0 0 {width} {}", cells.div_ceil(width))} tabindex="0"
-                role="application" aria-label="A cell for each node. Arrow keys pick one." {onclick} {onkeydown}>
-                for (paint, path) in strokes.iter() { <path class={class(paint)} d={path}/> }
-                {for ringed.map(|node| ring(*node, if width > 60 { "halo" } else { "dot" },
-                    if width > 60 { width as f64 / 80.0 } else { 0.16 }))}
-                {picked.map(|node| ring(node, "picked", 0.72_f64.max(width as f64 / 60.0)))}
+            <h2>{ "Nodes" }<small>{ "in the order of their names" }</small></h2>
+            <svg
+                ref={frame}
+                viewBox={format!("0 0 {width} {}", cells.div_ceil(width))}
+                tabindex="0"
+                role="application"
+                aria-label="A cell for each node. Arrow keys pick one."
+                {onclick}
+                {onkeydown}
+            >
+                for (paint, path) in strokes.iter() { <path class={class(paint)} d={path} /> }
+                { for ringed.map(|node| ring(*node, mark, radius)) }
+                { picked.map(|node| ring(node, "picked", 0.72_f64.max(width as f64 / 60.0))) }
             </svg>
             <ul class="legend">
                 for (index, group) in fleet.groups.iter().enumerate().take(8) {
-                    <li class={format!("series-{index}")}>{group.title()}</li> }
-                <li class="outlier">{"outlier"}</li>
-                if cells > nodes { <li class="silent">{"silent"}</li> }
+                    <li class={format!("series-{index}")}>{ group.title() }</li>
+                }
+                <li
+                    class="outlier"
+                >
+                    { "outlier" }
+                </li>
+                if cells > nodes { <li class="silent">{ "silent" }</li> }
             </ul>
             <div class="bar" role="status">
                 if let Some(node) = picked {
-                    <span class="grow"><strong>{fleet.nodes[node].title()}</strong>{" "}<span class="quiet">
-                        {fleet.nodes[node].hardware()}</span></span>
-                    <button class="small" onclick={onintent.reform(move |_| Intent::Open(node))}>{"Open"}</button>
+                    <span class="grow">
+                        <strong>{ fleet.nodes[node].title() }</strong>
+                        { " " }
+                        <span class="quiet">{ fleet.nodes[node].hardware() }</span>
+                    </span>
+                    <button class="small" onclick={onintent.reform(move |_| Intent::Open(node))}>
+                        { "Open" }
+                    </button>
                     <button class="small" onclick={onintent.reform(move |_| Intent::Compare(node))}>
-                        {"Compare with a typical node"}</button>
+                        { "Compare with a typical node" }
+                    </button>
                 } else {
-                    <span class="quiet">{"Pick a cell to open its node."}</span>
+                    <span class="quiet">{ "Pick a cell to open its node." }</span>
                 }
             </div>
         </section>

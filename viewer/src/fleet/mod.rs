@@ -131,40 +131,64 @@ pub fn FleetPage(shell: &Shell) -> Html {
             <div class="bar figures">
                 for (number, noun, class) in figures {
                     if let Some((digits, noun)) = count(number, noun).split_once(' ') {
-                        <p class="headline"><span class={classes!((number > 0).then_some(class))}>{digits}</span>
-                        <small>{noun}</small></p> }
+                        <p class="headline">
+                            <span class={classes!((number > 0).then_some(class))}>{ digits }</span>
+                            <small>{ noun }</small>
+                        </p>
+                    }
                 }
             </div>
             <div class="card fields">
-                <label class="long">{"Show the nodes that meet"}
-                    <input id="require" placeholder="device.memory >= 100 GiB" value={view.require.clone()}
-                    oninput={shell.typing(|view| &mut view.require)}/></label>
-                <label>{"Expected hosts"}<input id="expect" placeholder="node[001-500]" onchange={onexpect}/></label>
+                <label class="long">
+                    { "Show the nodes that meet" }
+                    <input
+                        id="require"
+                        placeholder="device.memory >= 100 GiB"
+                        value={view.require.clone()}
+                        oninput={shell.typing(|view| &mut view.require)}
+                    />
+                </label>
+                <label>
+                    { "Expected hosts" }
+                    <input id="expect" placeholder="node[001-500]" onchange={onexpect} />
+                </label>
                 if !labels.is_empty() {
-                    <label>{"Group by"}<select onchange={shell.go(|view, event| view.by = browser::typed(&event))}>
-                        <option value="" selected={view.by.is_empty()}>{"hardware"}</option>
-                        for label in labels.iter() {
-                            <option value={label.clone()} selected={*label == view.by}>{label}</option> }
-                    </select></label>
+                    <label>
+                        { "Group by" }
+                        <select onchange={shell.go(|view, event| view.by = browser::typed(&event))}>
+                            <option value="" selected={view.by.is_empty()}>{ "hardware" }</option>
+                            for label in labels.iter() {
+                                <option value={label.clone()} selected={*label == view.by}>{ label }</option>
+                            }
+                        </select>
+                    </label>
                 }
-                <p class="quiet" role="status">
-                    {(*expected_problem).clone()}
-                    {match &*meeting {
-                        Ok(Some(nodes)) => html!(
-                            <>{format!("{} of {} meet it. ", nodes.len(), count(fleet.node_count, "node"))}
-                            <CopyButton text={let (census, nodes) = (census.clone(),
-                            nodes.clone()); Callback::from(move |()| census.hosts(&nodes))}/></>),
+                <p
+                    class="quiet"
+                    role="status"
+                >
+                    { (*expected_problem).clone() }
+                    { match &*meeting {
+                        Ok(Some(nodes)) => {
+                            let tally = format!("{} of {} meet it. ", nodes.len(), count(fleet.node_count, "node"));
+                            let (census, nodes) = (census.clone(), nodes.clone());
+                            html!(<>{tally}<CopyButton text={Callback::from(move |()| census.hosts(&nodes))}/></>)
+                        }
                         other => html!(<>{other.as_ref().err().map(ToString::to_string)}</>),
-                    }}
+                    } }
                 </p>
             </div>
             <div class="cards two">
                 <div class="stack">
-                    <Map census={census.clone()} {picked} lit={meeting.as_ref().as_ref().ok().cloned().flatten()}
-                        onintent={&onintent}/>
-                    <Distribution shell={shell.clone()} census={census.clone()}/>
+                    <Map
+                        census={census.clone()}
+                        {picked}
+                        lit={meeting.as_ref().as_ref().ok().cloned().flatten()}
+                        onintent={&onintent}
+                    />
+                    <Distribution shell={shell.clone()} census={census.clone()} />
                 </div>
-                <Departures census={census.clone()} {onintent}/>
+                <Departures census={census.clone()} {onintent} />
             </div>
         </>
     }

@@ -27,8 +27,14 @@ pub fn Machine(shell: &Shell) -> Html {
     let shows_host = use_state(|| false);
     let tab = |text: &'static str, is_host: bool| {
         let shows_host = shows_host.clone();
-        html!(<button aria-pressed={(*shows_host == is_host).to_string()} onclick={move |_| shows_host.set(is_host)}>
-            {text}</button>)
+        html!(
+            <button
+                aria-pressed={(*shows_host == is_host).to_string()}
+                onclick={move |_| shows_host.set(is_host)}
+            >
+                { text }
+            </button>
+        )
     };
     let key = entry.key.clone();
     let compare = shell.go(move |view, _| {
@@ -38,17 +44,30 @@ pub fn Machine(shell: &Shell) -> Html {
     html! {
         <>
             <div class="bar">
-                <div class="grow"><h2 class="title">{entry.node().title()}</h2><p class="quiet">
-                    {entry.node().description()}</p></div>
+                <div class="grow">
+                    <h2 class="title">{ entry.node().title() }</h2>
+                    <p class="quiet">{ entry.node().description() }</p>
+                </div>
                 if shell.library.entries.len() > 1 {
-                    <Finder library={shell.library.clone()} label="Go to a machine"
-                    onpick={shell.go(|view, key| view.node = key)}/> }
-                <button onclick={compare}>{"Compare"}</button>
+                    <Finder
+                        library={shell.library.clone()}
+                        label="Go to a machine"
+                        onpick={shell.go(|view, key| view.node = key)}
+                    />
+                }
+                <button
+                    onclick={compare}
+                >
+                    { "Compare" }
+                </button>
             </div>
-            {parts.0.clone()}
-            <div class="bar"><div class="tabs">{tab("Devices", false)}{tab("Host", true)}</div></div>
-            <SheetView shell={shell.clone()}
-                sheet={if *shows_host { parts.2.clone() } else { parts.1.clone() }} is_comparison=false/>
+            { parts.0.clone() }
+            <div class="bar"><div class="tabs">{ tab("Devices", false) }{ tab("Host", true) }</div></div>
+            <SheetView
+                shell={shell.clone()}
+                sheet={if *shows_host { parts.2.clone() } else { parts.1.clone() }}
+                is_comparison=false
+            />
         </>
     }
 }
@@ -66,50 +85,74 @@ fn overview(node: &Node) -> Html {
     html! {
         <>
             <section class="card" id="findings">
-                <h3>{"Findings"}</h3>
-                if summary.findings.is_empty() { <p class="better">{"✓ Nothing is wrong that this report shows."}</p> }
-                <ul class="rows">{for summary.findings.iter().map(widgets::finding)}</ul>
+                <h3>{ "Findings" }</h3>
+                if summary.findings.is_empty() {
+                    <p class="better">{ "✓ Nothing is wrong that this report shows." }</p>
+                }
+                <ul
+                    class="rows"
+                >
+                    { for summary.findings.iter().map(widgets::finding) }
+                </ul>
             </section>
             <div class="cards two">
                 <section class="card" id="devices">
-                    <h3>{"Devices"}<small>{"with their index in each API"}</small></h3>
-                    <div class="overflow" tabindex="0"><table class="plain">
-                        <thead><tr><th>{"Device"}</th>{for apis.iter().map(|api| html!(<th>{*api}</th>))}</tr></thead>
-                        <tbody>
-                            for device in &summary.devices {
+                    <h3>{ "Devices" }<small>{ "with their index in each API" }</small></h3>
+                    <div class="overflow" tabindex="0">
+                        <table class="plain">
+                            <thead>
                                 <tr>
-                                    <th scope="row">{device.name}<small>
-                                        {[Some(device.id), device.address].into_iter().flatten()
-                                        .join(" · ")}</small></th>
-                                    for api in &apis {
-                                        <td>{device.seen_by.iter().find(|(source, _)| source == api)
-                                            .map_or("–".into(), |(_, index)| index.map_or("✓".into(),
-                                            |index| index.to_string()))}</td>
-                                    }
+                                    <th>{ "Device" }</th>
+                                    { for apis.iter().map(|api| html!(<th>{*api}</th>)) }
                                 </tr>
-                            }
-                        </tbody>
-                    </table></div>
+                            </thead>
+                            <tbody>
+                                for device in &summary.devices {
+                                    <tr>
+                                        <th scope="row">
+                                            { device.name }
+                                            <small>
+                                                { [Some(device.id), device.address].into_iter().flatten().join(" · ") }
+                                            </small>
+                                        </th>
+                                        for api in &apis {
+                                            <td>
+                                                { index_in(api, &device.seen_by) }
+                                            </td>
+                                        }
+                                    </tr>
+                                }
+                            </tbody>
+                        </table>
+                    </div>
                 </section>
                 <div class="stack">
-                <section class="card" id="sources">
-                    <h3>{"Sources"}</h3>
-                    <ul class="rows">
-                        for source in summary.sources {
-                            <li>
-                                <strong class="source">{source.title()}</strong>{badge(source.status)}
-                                <span class="grow quiet">
-                                    {source.detail.clone()
-                                    .or(source.imported_from.as_ref().map(|tool| format!("imported from {tool}")))
-                                    .or(source.library.clone())}</span>
-                            </li>
-                        }
-                    </ul>
-                </section>
-                {summary.topology.map(links::view)}
+                    <section class="card" id="sources">
+                        <h3>{ "Sources" }</h3>
+                        <ul class="rows">
+                            for source in summary.sources {
+                                <li>
+                                    <strong class="source">{ source.title() }</strong>
+                                    { badge(source.status) }
+                                    <span class="grow quiet">
+                                        { source.note() }
+                                    </span>
+                                </li>
+                            }
+                        </ul>
+                    </section>
+                    { summary.topology.map(links::view) }
                 </div>
-                {for measured}
+                { for measured }
             </div>
         </>
+    }
+}
+
+fn index_in(api: &str, seen_by: &[(&str, Option<u64>)]) -> String {
+    match seen_by.iter().find(|(source, _)| *source == api) {
+        Some((_, Some(index))) => index.to_string(),
+        Some((_, None)) => "✓".into(),
+        None => "–".into(),
     }
 }

@@ -17,20 +17,25 @@ pub fn view(shell: &Shell, sheet: &Sheet, row: &Row) -> Html {
     html! {
         <aside class="detail" aria-label="About the row" aria-live="polite">
             <div class="bar">
-                <h3 class="grow">{&row.label}</h3>
-                <button class="icon" aria-label="Close" onclick={shell.go(|view, _| view.row.clear())}>{"×"}</button>
+                <h3 class="grow">{ &row.label }</h3>
+                <button class="icon" aria-label="Close" onclick={shell.go(|view, _| view.row.clear())}>
+                    { "×" }
+                </button>
             </div>
-            <p><code>{&row.key}</code></p>
-            <p>{row.property.map_or("This gpucaps has no description of the key.", |property| property.meaning)}</p>
-            <p class="quiet">{facts}</p>
+            <p><code>{ &row.key }</code></p>
+            <p>
+                { row.property.map_or("This gpucaps has no description of the key.", |property| property.meaning) }
+            </p>
+            <p class="quiet">{ facts }</p>
             <dl tabindex="0">
                 for (index, (column, cell)) in sheet.table.columns.iter().zip(&row.cells).enumerate() {
-                    <dt>{&column.title}<small>{column.place()}</small></dt>
+                    <dt>{ &column.title }<small>{ column.place() }</small></dt>
                     <dd>
-                        {raw(cell)}
-                        if let Some(origin) = &cell.origin { <small>{"From "}{origin}</small> }
+                        { raw(cell) }
+                        if let Some(origin) = &cell.origin { <small>{ "From " }{ origin }</small> }
                         if let Some(finding) = sheet.finding(index, &row.key) {
-                            <ul class="rows">{super::finding(finding)}</ul> }
+                            <ul class="rows">{ super::finding(finding) }</ul>
+                        }
                     </dd>
                 }
             </dl>
@@ -40,13 +45,13 @@ pub fn view(shell: &Shell, sheet: &Sheet, row: &Row) -> Html {
 
 fn raw(cell: &Cell) -> Html {
     match (&cell.value, &cell.unavailable) {
-        (Some(value), _) => html!(<code>{value.to_string()}</code>),
+        (Some(value), _) => html!(<code>{ value.to_string() }</code>),
         (_, Some(why)) => html!({ format!("No value: {why}") }),
         _ if cell.each.is_empty() => html!({ "Not collected: no source that was asked gives it." }),
         _ => cell
             .each
             .iter()
-            .map(|(id, value)| html!(<div><code>{format!("{id}: {}", value.iter().join(""))}</code></div>))
+            .map(|(id, value)| html!(<div><code>{ format!("{id}: {}", value.iter().join("")) }</code></div>))
             .collect(),
     }
 }

@@ -94,18 +94,31 @@ pub fn Finder(Props { library, label, with_devices, onpick }: &Props) -> Html {
     };
     html! {
         <div class="finder">
-            <input id="finder" role="combobox" autocomplete="off" aria-label={*label} placeholder={*label}
+            <input
+                id="finder"
+                role="combobox"
+                autocomplete="off"
+                aria-label={*label}
+                placeholder={*label}
                 value={typed.clone()}
-                aria-expanded={(!offers.is_empty()).to_string()} aria-controls="offers"
-                    aria-activedescendant={(!offers.is_empty()).then(|| format!("offer-{marked}"))}
+                aria-expanded={(!offers.is_empty()).to_string()}
+                aria-controls="offers"
+                aria-activedescendant={(!offers.is_empty()).then(|| format!("offer-{marked}"))}
                 oninput={set.reform(|event| Some((browser::typed(&event), 0)))}
-                    onclick={set.reform(|event| Some((browser::typed(&event), 0)))}
-                onblur={set.reform(|_| None)} {onkeydown}/>
+                onclick={set.reform(|event| Some((browser::typed(&event), 0)))}
+                onblur={set.reform(|_| None)}
+                {onkeydown}
+            />
             <ul id="offers" role="listbox" aria-label="Matches" hidden={offers.is_empty()}>
                 for (index, Offer { reference, title, note }) in offers.into_iter().enumerate() {
-                    <li id={format!("offer-{index}")} role="option" aria-selected={(index == marked).to_string()}
-                        onmousedown={pick.reform(move |_| reference.clone())}>
-                        {title}<small>{note}</small>
+                    <li
+                        id={format!("offer-{index}")}
+                        role="option"
+                        aria-selected={(index == marked).to_string()}
+                        onmousedown={pick.reform(move |_| reference.clone())}
+                    >
+                        { title }
+                        <small>{ note }</small>
                     </li>
                 }
             </ul>

@@ -92,28 +92,45 @@ pub fn Grid(Props { shell, sheet, filter, shows_floor }: &Props) -> Html {
     let painter = Painter { shell, sheet, across, shows_floor: *shows_floor };
     let gap = |lines: usize| {
         (lines > 0).then(
-            || html!(<tr aria-hidden="true"><td style={format!("height:{}px", lines * LINE_HEIGHT)}/></tr>),
+            || html!(<tr aria-hidden="true"><td style={format!("height:{}px", lines * LINE_HEIGHT)} /></tr>),
         )
     };
     let heading = |index: usize| {
         html!(
-        <th scope="col" title={columns[index].title.clone()}><span>{&columns[index].title}</span><small>
-        {columns[index].place()}</small></th>)
+            <th scope="col" title={columns[index].title.clone()}>
+                <span>{ &columns[index].title }</span>
+                <small>{ columns[index].place() }</small>
+            </th>
+        )
     };
     html! {
         <div class="scroller" tabindex="0" role="region" aria-label="Table" {onscroll}>
-            <table class="grid" aria-rowcount={(total + 1).to_string()}
-                style={format!("--columns:{}", columns.len() + usize::from(*shows_floor))}>
-                <thead><tr><th scope="col">{"Property"}</th>
-                    {painter.cells(html!(
-                    <th scope="col" class="floor">{"Common floor"}<small>{"holds on all"}</small></th>),
-                    heading)}</tr></thead>
-                <tbody>{gap(down.start)}
-                    {for lines[down.clone()].iter().map(|line| painter.line(line)).collect::<Vec<_>>()}
-                    {gap(total - down.end)}</tbody>
+            <table
+                class="grid"
+                aria-rowcount={(total + 1).to_string()}
+                style={format!("--columns:{}", columns.len() + usize::from(*shows_floor))}
+            >
+                <thead>
+                    <tr>
+                        <th scope="col">{ "Property" }</th>
+                        { painter.cells(html!(<th scope="col" class="floor">{"Common floor"}<small>{"holds on all"}</small></th>), heading) }
+                    </tr>
+                </thead>
+                <tbody>
+                    { gap(down.start) }
+                    { for lines[down.clone()].iter().map(|line| painter.line(line)).collect::<Vec<_>>() }
+                    { gap(total - down.end) }
+                </tbody>
             </table>
             if lines.is_empty() {
-                <p class="empty">{if filter.search.is_empty() { "No differences." } else if filter.differences_only { "No difference matches." } else { "No row matches." }}</p> }
+                <p class="empty">
+                    { match (filter.search.is_empty(), filter.differences_only) {
+                        (true, _) => "No differences.",
+                        (_, true) => "No difference matches.",
+                        _ => "No row matches.",
+                    } }
+                </p>
+            }
         </div>
     }
 }
@@ -130,10 +147,16 @@ impl Painter<'_> {
     fn cells(&self, floor: Html, cell: impl Fn(usize) -> Html) -> Html {
         let gap = |columns: usize| {
             (columns > 0)
-                .then(|| html!(<td class="gap" style={format!("width:{}px", columns * COLUMN_WIDTH)}/>))
+                .then(|| html!(<td class="gap" style={format!("width:{}px", columns * COLUMN_WIDTH)} />))
         };
-        html!(<>{self.shows_floor.then_some(floor)}{gap(self.across.start)}{for self.across.clone().map(cell)}
-            {gap(self.sheet.table.columns.len() - self.across.end)}</>)
+        html!(
+            <>
+                { self.shows_floor.then_some(floor) }
+                { gap(self.across.start) }
+                { for self.across.clone().map(cell) }
+                { gap(self.sheet.table.columns.len() - self.across.end) }
+            </>
+        )
     }
 
     fn line(&self, line: &Line) -> Html {
@@ -149,9 +172,13 @@ impl Painter<'_> {
                 });
                 html! {
                     <tr key={title} class="group">
-                        <th scope="row"><button aria-expanded={is_open.to_string()} {onclick}>{title}<small>
-                            {count}</small></button></th>
-                        {self.cells(html!(<td/>), |_| html!(<td/>))}
+                        <th scope="row">
+                            <button aria-expanded={is_open.to_string()} {onclick}>
+                                { title }
+                                <small>{ count }</small>
+                            </button>
+                        </th>
+                        { self.cells(html!(<td/>), |_| html!(<td/>)) }
                     </tr>
                 }
             }
@@ -162,14 +189,14 @@ impl Painter<'_> {
                     .and_then(|cell| cell.value.as_ref())
                     .map(|set| set.has(name))
                 {
-                    Some(true) => html!(<td class="better">{"✓ yes"}</td>),
-                    Some(false) => html!(<td class="quiet">{"– no"}</td>),
-                    None => html!(<td/>),
+                    Some(true) => html!(<td class="better">{ "✓ yes" }</td>),
+                    Some(false) => html!(<td class="quiet">{ "– no" }</td>),
+                    None => html!(<td />),
                 };
                 html! {
                     <tr key={format!("{} {name}", row.key)} class="member">
-                        <th scope="row" title={name.clone()}><code>{name}</code></th>
-                        {self.cells(mark(row.floor.as_ref()), |index| mark(row.cells.get(index)))}
+                        <th scope="row" title={name.clone()}><code>{ name }</code></th>
+                        { self.cells(mark(row.floor.as_ref()), |index| mark(row.cells.get(index))) }
                     </tr>
                 }
             }
@@ -180,12 +207,21 @@ impl Painter<'_> {
         let (key, is_open) = (row.key.clone(), self.shell.view.row == row.key);
         let onclick =
             self.shell.go(move |view, _| view.row = if is_open { String::new() } else { key.clone() });
-        let floor = html!(<td class="floor">{row.floor.as_ref().map_or("–".into(), brief)}</td>);
+        let floor = html!(<td class="floor">{ row.floor.as_ref().map_or("–".into(), brief) }</td>);
         html! {
-            <tr key={row.key.clone()} data-key={row.key.clone()} class={classes!(is_open.then_some("open"))} {onclick}>
-                <th scope="row"><button aria-expanded={is_open.to_string()}><span>{&row.label}</span><small>
-                    {&row.key}</small></button></th>
-                {self.cells(floor, |index| self.cell(row, index))}
+            <tr
+                key={row.key.clone()}
+                data-key={row.key.clone()}
+                class={classes!(is_open.then_some("open"))}
+                {onclick}
+            >
+                <th scope="row">
+                    <button aria-expanded={is_open.to_string()}>
+                        <span>{ &row.label }</span>
+                        <small>{ &row.key }</small>
+                    </button>
+                </th>
+                { self.cells(floor, |index| self.cell(row, index)) }
             </tr>
         }
     }
@@ -201,14 +237,28 @@ impl Painter<'_> {
         html! {
             <td class={classes!(cell.value.is_none().then_some("quiet"))} title={cell.text.clone()}>
                 <div>
-                    <span>{brief(cell)}</span>
+                    <span>{ brief(cell) }</span>
                     if !sign.is_empty() {
-                        <b {class} role="img"
-                        aria-label={format!("{class} {}", cell.ratio.map(units::ratio).unwrap_or_default())}>{sign}
-                        {" "}{cell.ratio.map(units::ratio)}</b> }
+                        <b
+                            {class}
+                            role="img"
+                            aria-label={format!("{class} {}", cell.ratio.map(units::ratio).unwrap_or_default())}
+                        >
+                            { sign }
+                            { " " }
+                            { cell.ratio.map(units::ratio) }
+                        </b>
+                    }
                     if let Some(finding) = self.sheet.finding(column, &row.key) {
-                        <b class={classes!("flag", finding.severity.to_string())} role="img"
-                        aria-label={finding.title} title={finding.title}>{"!"}</b> }
+                        <b
+                            class={classes!("flag", finding.severity.to_string())}
+                            role="img"
+                            aria-label={finding.title}
+                            title={finding.title}
+                        >
+                            { "!" }
+                        </b>
+                    }
                 </div>
             </td>
         }

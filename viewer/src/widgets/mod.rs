@@ -17,25 +17,27 @@ use yew::prelude::*;
 pub fn meter(label: &str, share: f64, class: &'static str, figure: Html) -> Html {
     html! {
         <div class={classes!("meter", class)}>
-            <span class="name" title={label.to_string()}>{label}</span>
-            <span class="track"><span style={format!("width:{:.1}%", 100.0 * share.clamp(0.0, 1.0))}/></span>
-            <span class="figure">{figure}</span>
+            <span class="name" title={label.to_string()}>{ label }</span>
+            <span class="track"><span style={format!("width:{:.1}%", 100.0 * share.clamp(0.0, 1.0))} /></span>
+            <span class="figure">{ figure }</span>
         </div>
     }
 }
 
 pub fn badge(text: impl ToString) -> Html {
-    html!(<span class={classes!("badge", text.to_string())}>{text.to_string().replace('_', " ")}</span>)
+    html!(<span class={classes!("badge", text.to_string())}>{ text.to_string().replace('_', " ") }</span>)
 }
 
 pub fn finding(finding: &Finding) -> Html {
     html! {
         <li>
-            {badge(finding.severity)}
+            { badge(finding.severity) }
             <div class="grow">
-                <strong>{finding.title}</strong>{" "}<code class="quiet">{finding.id}</code>
-                <p>{finding.located_evidence()}</p>
-                <p class="quiet">{"Next: "}{finding.advice}</p>
+                <strong>{ finding.title }</strong>
+                { " " }
+                <code class="quiet">{ finding.id }</code>
+                <p>{ finding.located_evidence() }</p>
+                <p class="quiet">{ "Next: " }{ finding.advice }</p>
             </div>
         </li>
     }
@@ -48,16 +50,27 @@ pub fn measurements(title: &str, device: DeviceView) -> Option<Html> {
     };
     let rate = |rate: measured::Rate| match rate.peak {
         Some((_, peak)) => {
-            let figure = html!(<>{show(rate.key, rate.measured)}<small>
-                {format!("{:.0}% of {}", 100.0 * rate.measured / peak, show(rate.key, peak))}</small></>);
+            let figure = html!(
+                <>
+                    { show(rate.key, rate.measured) }
+                    <small>
+                        { format!("{:.0}% of {}", 100.0 * rate.measured / peak, show(rate.key, peak)) }
+                    </small>
+                </>
+            );
             meter(&keys::label(rate.key), rate.measured / peak, "wide", figure)
         }
         None => meter(&keys::label(rate.key), 0.0, "wide bare", html!({ show(rate.key, rate.measured) })),
     };
     let rates: Vec<_> = measured::rates(&device, |key| device.get(key)).map(rate).collect();
-    (!rates.is_empty()).then(|| html!(
-        <section class="card measured"><h3>{title}<small>{"measured, against the theoretical peak"}</small></h3>
-        {rates}</section>))
+    (!rates.is_empty()).then(|| {
+        html!(
+            <section class="card measured">
+                <h3>{ title }<small>{ "measured, against the theoretical peak" }</small></h3>
+                { rates }
+            </section>
+        )
+    })
 }
 
 #[derive(PartialEq, Properties)]
@@ -84,9 +97,15 @@ pub fn CopyButton(CopyProps { text, label }: &CopyProps) -> Html {
     };
     let onblur = move |_| set.set(None);
     match &*outcome {
-        Some(Err(text)) => html!(<input readonly=true aria-label="Host list" value={text.clone()} {onblur}/>),
+        Some(Err(text)) => {
+            html!(<input readonly=true aria-label="Host list" value={text.clone()} {onblur} />)
+        }
         outcome => {
-            html!(<button class="small" {onclick} {onblur}>{if outcome.is_some() { "Copied" } else { label }}</button>)
+            html!(
+                <button class="small" {onclick} {onblur}>
+                    { if outcome.is_some() { "Copied" } else { label } }
+                </button>
+            )
         }
     }
 }

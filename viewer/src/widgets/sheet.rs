@@ -99,25 +99,49 @@ pub fn SheetView(Props { shell, sheet, is_comparison }: &Props) -> Html {
     };
     let switch = |id: &'static str, text: &str, checked: bool, field: fn(&mut View) -> &mut bool| {
         html!(
-        <label class="switch">
-        <input {id} type="checkbox" {checked} onchange={shell.go(move |view, _| *field(view) ^= true)}/>{text}</label>)
+            <label class="switch">
+                <input
+                    {id}
+                    type="checkbox"
+                    {checked}
+                    onchange={shell.go(move |view, _| *field(view) ^= true)}
+                />
+                { text }
+            </label>
+        )
     };
     html! {
         <section class="card sheet" aria-label="Properties">
             <div class="bar">
-                <input type="search" aria-label="Search the properties"
-                    placeholder="Search labels, keys, constants and values" value={view.search.clone()}
-                    oninput={shell.typing(|view| &mut view.search)}/>
-                if can_differ { {switch("differences", "Differences only", !view.all, |view| &mut view.all)} }
-                if has_floor { {switch("floor", "Common floor", view.floor, |view| &mut view.floor)} }
-                <span class="grow"/>
-                <button id="markdown" class="small" onclick={export("gpucaps.md", markdown)}>{"Markdown"}</button>
-                <button id="csv" class="small"
-                    onclick={export("gpucaps.csv", |table, filter| csv::of_tables([table], filter))}>{"CSV"}</button>
+                <input
+                    type="search"
+                    aria-label="Search the properties"
+                    placeholder="Search labels, keys, constants and values"
+                    value={view.search.clone()}
+                    oninput={shell.typing(|view| &mut view.search)}
+                />
+                if can_differ {
+                    { switch("differences", "Differences only", !view.all, |view| &mut view.all) }
+                }
+                if has_floor {
+                    { switch("floor", "Common floor", view.floor, |view| &mut view.floor) }
+                }
+                <span class="grow" />
+                <button id="markdown" class="small" onclick={export("gpucaps.md", markdown)}>
+                    { "Markdown" }
+                </button>
+                <button
+                    id="csv"
+                    class="small"
+                    onclick={export("gpucaps.csv", |table, filter| csv::of_tables([table], filter))}
+                >
+                    { "CSV" }
+                </button>
             </div>
-            <Grid shell={shell.clone()} sheet={sheet.clone()} filter={filter.clone()} {shows_floor}/>
+            <Grid shell={shell.clone()} sheet={sheet.clone()} filter={filter.clone()} {shows_floor} />
             if let Some(row) = sheet.table.rows.iter().find(|row| row.key == view.row) {
-                {detail::view(shell, sheet, row)} }
+                { detail::view(shell, sheet, row) }
+            }
         </section>
     }
 }
