@@ -179,9 +179,10 @@ impl Departure {
     pub fn distinct(&self) -> impl Iterator<Item = &Difference> {
         self.differences.iter().unique_by(|difference| &difference.label).unique_by(|difference| {
             match &difference.found {
-                // Several keys can carry one version.
-                Some(Value::Text(version)) if version.contains('.') => version,
-                _ => &difference.key,
+                // Several keys can carry one count of GPUs, or one version.
+                Some(count) if difference.key.ends_with("gpu_count") => count.to_string(),
+                Some(Value::Text(version)) if version.contains('.') => version.clone(),
+                _ => difference.key.clone(),
             }
         })
     }

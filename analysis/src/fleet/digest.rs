@@ -9,7 +9,7 @@ use schema::{DeviceKind, Report, Value, catalogue};
 
 use super::profile::{Interner, Profile, address};
 use crate::check::{self, Finding, Requirement};
-use crate::{DeviceView, Node, Selection, sheet};
+use crate::{DeviceView, Node, Selection, measured, sheet};
 
 /// Where every node differs, remembering their blocks would only hold on to memory.
 const MAX_REMEMBERED: usize = 256;
@@ -75,7 +75,7 @@ pub struct Digester {
 }
 
 impl Digester {
-    /// One that keeps every reading for [`super::Survey`], and not the measurements alone.
+    /// One that keeps every reading for [`super::Survey`], and not the measured rates alone.
     pub fn with_readings() -> Self {
         Self { keeps_readings: true, ..Self::default() }
     }
@@ -122,9 +122,9 @@ impl Digester {
                     "opencl.uuid_khr",
                 ]),
                 kind: kind.clone(),
-                readings: interner.plain(
-                    device.readings.iter().filter(|(key, _)| keeps_readings || key.starts_with("measured.")),
-                ),
+                readings: interner.plain(device.readings.iter().filter(|(key, _)| {
+                    keeps_readings || measured::tolerances().any(|(rate, _)| rate == *key)
+                })),
             }
         };
         let devices = shape.members.iter().map(member).collect();

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::thread::LocalKey;
 
-use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error};
+use serde::de::{DeserializeOwned, Deserializer, Error, MapAccess, Visitor};
 
 use super::quick;
 use crate::{Link, Unavailable, Value, Values, catalogue};
@@ -15,13 +15,15 @@ use crate::{Link, Unavailable, Value, Values, catalogue};
 const MAX_REMEMBERED_BYTES: usize = 8 << 20;
 
 struct Memory<T> {
-    parsed: HashMap<Box<str>, Arc<T>, foldhash::fast::RandomState>,
+    parsed: HashMap<Arc<str>, Arc<T>, foldhash::fast::RandomState>,
+    /// The next block is mostly the same again, which takes less time to see than to hash it.
+    last: Option<(Arc<str>, Arc<T>)>,
     bytes: usize,
 }
 
 impl<T> Default for Memory<T> {
     fn default() -> Self {
-        Self { parsed: HashMap::default(), bytes: 0 }
+        Self { parsed: HashMap::default(), last: None, bytes: 0 }
     }
 }
 
@@ -46,7 +48,22 @@ pub fn shared_links<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Ve
 }
 
 pub fn own_values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Values, D::Error> {
-    Values::deserialize(deserializer).map(name_numbered)
+    deserializer.deserialize_map(Sorted).map(name_numbered)
+}
+
+/// Builds a map in one pass, which for keys that are sorted already is quicker than inserting each.
+struct Sorted;
+
+impl<'de> Visitor<'de> for Sorted {
+    type Value = Values;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Values, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
 }
 
 fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
@@ -56,7 +73,11 @@ fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
 ) -> Result<Arc<T>, D::Error> {
     let text = &*quick::raw(deserializer)?;
     memory.with_borrow_mut(|memory| {
-        if let Some(known) = memory.parsed.get(text) {
+        if memory.last.as_ref().is_none_or(|(last, _)| **last != *text) {
+            memory.last =
+                memory.parsed.get_key_value(text).map(|(text, known)| (text.clone(), known.clone()));
+        }
+        if let Some((_, known)) = &memory.last {
             return Ok(known.clone());
         }
         // The position is within the block, so the key before it is given instead.

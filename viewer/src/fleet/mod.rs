@@ -119,6 +119,8 @@ pub fn FleetPage(shell: &Shell) -> Html {
     let picked = shell.library.get(&view.node).and_then(|entry| {
         fleet.nodes.iter().position(|node| Rc::ptr_eq(&shell.library.entries[node.number], entry))
     });
+    // With no list of the hosts to expect, nobody knows that none is silent.
+    let known_figures = if shell.library.expected.is_empty() && fleet.roll.silent.is_empty() { 4 } else { 5 };
     let figures = [
         (fleet.node_count, "node", ""),
         (fleet.gpu_count, "GPU", ""),
@@ -129,7 +131,7 @@ pub fn FleetPage(shell: &Shell) -> Html {
     html! {
         <>
             <div class="bar figures">
-                for (number, noun, class) in figures {
+                for (number, noun, class) in figures.into_iter().take(known_figures) {
                     if let Some((digits, noun)) = count(number, noun).split_once(' ') {
                         <p class="headline">
                             <span class={classes!((number > 0).then_some(class))}>{ digits }</span>
