@@ -6,6 +6,10 @@ use wildmatch::WildMatch;
 
 use crate::Node;
 
+/// The keys that hold a device's own UUID, the best first.
+pub(crate) const UUIDS: [&str; 5] =
+    ["nvml.uuid", "cuda.uuid", "hsa.uuid", "level_zero.properties.uuid", "opencl.uuid_khr"];
+
 #[derive(Debug, thiserror::Error)]
 #[error("there is no key \"{key}\"{}", suggestion.as_ref().map(|key| format!(". Did you mean \"{key}\"?")).unwrap_or_default())]
 pub struct UnknownKey {
@@ -32,6 +36,19 @@ pub fn check<'a>(key: &str, nodes: impl IntoIterator<Item = &'a Node>) -> Result
     let scored = catalogue::all().iter().rev().map(|property| (likeness(property), property.key));
     let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score > 0.6);
     Err(UnknownKey { key: key.into(), suggestion: best.map(|(_, key)| key) })
+}
+
+/// As [`check`], for keys that may hold a `*`. Those are accepted as they are.
+pub fn check_patterns<'a, 'p>(
+    patterns: impl IntoIterator<Item = &'p String>,
+    nodes: impl IntoIterator<Item = &'a Node> + Clone,
+) -> Result<(), UnknownKey> {
+    patterns.into_iter().filter(|key| !key.contains('*')).try_for_each(|key| check(key, nodes.clone()))
+}
+
+/// Whether a key is of a machine as a whole, and not of a device.
+pub fn is_of_machine(key: &str) -> bool {
+    ["host", "node"].contains(&catalogue::source_of(key))
 }
 
 /// The label of a key, with its role or driver where it has one.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use schema::{DeviceKind, PciAddress, Value};
 
-use crate::{DeviceView, Node};
+use crate::{DeviceView, Node, keys};
 
 /// A whole node, or some of its devices.
 #[derive(Clone)]
@@ -74,9 +74,8 @@ fn has_uuid(device: DeviceView, wanted: &str) -> bool {
     }
     // Without its prefix, a short start of a UUID could as well be a model such as A100.
     let is_uuid = !bare(wanted).is_empty() && (bare(wanted) != wanted || wanted.len() >= 8);
-    let own = ["nvml.uuid", "cuda.uuid", "hsa.uuid", "level_zero.properties.uuid", "opencl.uuid_khr"];
     is_uuid
-        && own
+        && keys::UUIDS
             .iter()
             .filter_map(|key| device.text(key))
             .any(|uuid| bare(&uuid.to_lowercase()).starts_with(bare(wanted)))

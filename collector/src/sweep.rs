@@ -69,7 +69,8 @@ pub fn each<S: Send>(
     states
 }
 
-fn open(file: &Path) -> std::io::Result<Box<dyn Read>> {
+/// A file, or standard input for `-`.
+pub fn open(file: &Path) -> std::io::Result<Box<dyn Read>> {
     Ok(if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(file)?) })
 }
 

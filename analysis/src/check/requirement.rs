@@ -120,7 +120,7 @@ impl Requirement {
             Some(value) => Some(finding(format!("it is {}", self.describe(value)))),
             None => Some(finding(why.unwrap_or("it was not collected".into()))),
         };
-        if ["host", "node"].contains(&catalogue::source_of(&self.key)) {
+        if keys::is_of_machine(&self.key) {
             return judge(selection.node.get(&self.key), 0.0, None).into_iter().collect();
         }
         let devices = self.subjects(selection);

@@ -48,9 +48,7 @@ impl Rules {
                     .map_or("", |kind| kind.id);
                 return Err(format!("there is no finding \"{id}\". Did you mean \"{closest}\"?"));
             }
-            if let Some(key) = key.as_ref().filter(|key| !key.contains('*')) {
-                keys::check(key, nodes.clone()).map_err(|error| error.to_string())?;
-            }
+            keys::check_patterns(key, nodes.clone()).map_err(|error| error.to_string())?;
         }
         (0.0..100.0)
             .contains(&(100.0 * self.memory_tolerance()))

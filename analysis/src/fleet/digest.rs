@@ -9,7 +9,7 @@ use schema::{DeviceKind, Report, Value, catalogue};
 
 use super::profile::{Interner, Profile, address};
 use crate::check::{self, Finding, Requirement};
-use crate::{DeviceView, Node, Selection, measured, sheet};
+use crate::{DeviceView, Node, Selection, keys, measured, sheet};
 
 /// Where every node differs, remembering their blocks would only hold on to memory.
 const MAX_REMEMBERED: usize = 256;
@@ -114,13 +114,7 @@ impl Digester {
                 is_partition: device.parent.is_some(),
                 address: text(&["pci.address"]),
                 serial: text(&["nvml.serial", "drm.serial_number"]),
-                uuid: text(&[
-                    "nvml.uuid",
-                    "cuda.uuid",
-                    "hsa.uuid",
-                    "level_zero.properties.uuid",
-                    "opencl.uuid_khr",
-                ]),
+                uuid: text(&keys::UUIDS),
                 kind: kind.clone(),
                 readings: interner.plain(device.readings.iter().filter(|(key, _)| {
                     keeps_readings || measured::tolerances().any(|(rate, _)| rate == *key)

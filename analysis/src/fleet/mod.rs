@@ -24,7 +24,7 @@ use self::departure::Ledger;
 use self::norm::Norm;
 use self::profile::Strictness;
 use crate::check::{Finding, Rules};
-use crate::keys::KeyPatterns;
+use crate::keys::{self, KeyPatterns};
 
 #[derive(Default)]
 pub struct Options {
@@ -132,9 +132,7 @@ impl Fleet {
             .iter()
             .flat_map(|group| group.departures.iter().chain(&group.splits))
             .filter(|departure| departure.nodes.contains(&node));
-        own.next().is_some_and(|worst| {
-            ["host", "node"].contains(&schema::catalogue::source_of(&worst.differences[0].key))
-        })
+        own.next().is_some_and(|worst| keys::is_of_machine(&worst.differences[0].key))
     }
 
     /// A node of the same group that does not stand out.

@@ -161,7 +161,7 @@ impl Interner {
 
     fn profile(&mut self, entries: impl Iterator<Item = Entry>) -> Profile {
         let entries = entries.map(|entry| self.entry(entry)).collect_vec();
-        let addresses = entries.iter().map(|entry| Arc::as_ptr(entry).addr()).collect();
+        let addresses = entries.iter().map(address).collect();
         self.profiles.entry(addresses).or_insert_with(|| entries.into()).clone()
     }
 

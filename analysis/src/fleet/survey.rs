@@ -10,7 +10,7 @@ use super::Digest;
 use super::departure::{Departure, Difference};
 use super::profile::address;
 use crate::check::Requirement;
-use crate::{measured, units};
+use crate::{keys, measured, units};
 
 /// More distinct numbers than this are put into ranges.
 const MAX_BARS: usize = 12;
@@ -35,7 +35,7 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(key: &'a str) -> Self {
-        let is_of_node = ["host", "node"].contains(&catalogue::source_of(key));
+        let is_of_node = keys::is_of_machine(key);
         let is_reading = catalogue::find(key).is_none_or(|property| !property.class.is_compared());
         Self { key, is_of_node, is_reading, known: HashMap::default() }
     }

@@ -44,9 +44,7 @@ impl Diff {
             return self.between_folders(before, after);
         }
         let inputs = input::load(&self.inputs)?;
-        for key in self.ignore.iter().filter(|key| !key.contains('*')) {
-            keys::check(key, inputs.iter().map(|input| &*input.node))?;
-        }
+        keys::check_patterns(&self.ignore, inputs.iter().map(|input| &*input.node))?;
         let selections: Vec<_> = inputs.iter().map(Input::selection).try_collect()?;
         ensure!(
             selections.len() > 1 || selections[0].devices.len() > 1,
@@ -72,7 +70,7 @@ impl Diff {
 
     fn between_folders(&self, before: &str, after: &str) -> Result<Outcome> {
         ensure!(!self.all && !self.floor, "--all and --floor are for reports, not for two folders");
-        self.ignore.iter().filter(|key| !key.contains('*')).try_for_each(|key| keys::check(key, []))?;
+        keys::check_patterns(&self.ignore, [])?;
         let read = |folder: &str| sweep::digest(&[folder.into()], &[]);
         let changes = Changes::new(read(before)?, read(after)?, &KeyPatterns::new(&self.ignore));
         self.format.print(&changes, || changes.to_document(), || changes.to_csv())?;

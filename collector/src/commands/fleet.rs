@@ -54,7 +54,7 @@ impl Fleet {
     pub fn run(self) -> Result<Outcome> {
         let rules = input::rules(self.rules.as_deref())?;
         rules.validate([]).map_err(|problem| anyhow!(problem))?;
-        self.ignore.iter().filter(|key| !key.contains('*')).try_for_each(|key| keys::check(key, []))?;
+        keys::check_patterns(&self.ignore, [])?;
         let expected = self
             .expect
             .iter()

@@ -2,7 +2,7 @@ use analysis::render::{Document, Text, csv, printable};
 use analysis::{Selection, keys};
 use anyhow::Result;
 use itertools::Itertools;
-use schema::{Value, catalogue};
+use schema::Value;
 use serde::Serialize;
 
 use crate::output::{self, Format};
@@ -63,7 +63,7 @@ fn find<'a>(key: &str, selection: &Selection<'a>) -> Vec<Found<'a>> {
         value: device.get(key),
     });
     let of_devices = of_devices.collect_vec();
-    let is_of_machine = ["host", "node"].contains(&catalogue::source_of(key))
+    let is_of_machine = keys::is_of_machine(key)
         || (of_devices.iter().all(|found| found.value.is_none())
             && node.get(key).is_some()
             && !key.contains(".platform_"));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use schema::Report;
 
 use crate::redact::{self, Redactor};
-use crate::{Outcome, input, output};
+use crate::{Outcome, input, output, sweep};
 
 /// Turn another tool's output into a report
 ///
@@ -62,8 +62,7 @@ fn join(files: &[String]) -> Result<Report> {
     let mut outputs = Vec::new();
     for file in files {
         let read = || -> Result<_> {
-            let reader: Box<dyn Read> =
-                if file == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
+            let reader = sweep::open(file.as_ref())?;
             let mut bytes = Vec::new();
             reader.take(schema::MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
             // Reading it as any input gives the usual messages, and applies the limits.
