@@ -21,7 +21,14 @@ const WASM_TARGET: &str = "wasm32-unknown-unknown";
 fn main() -> Result<()> {
     let root = PathBuf::from(var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(var("OUT_DIR")?);
-    for input in ["viewer", "analysis", "schema", "examples", "index.html", "Cargo.lock"] {
+    for input in [
+        "viewer",
+        "analysis",
+        "schema",
+        "examples",
+        "index.html",
+        "Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     fs::write(out.join("pci-names.txt"), pci_names()?)?;
@@ -31,11 +38,18 @@ fn main() -> Result<()> {
 
 fn page(root: &Path, out: &Path) -> Result<String> {
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-    bindgen.input_path(build_viewer(root, out)?).out_name("viewer").web(true)?.omit_default_module_path(true);
-    bindgen.remove_name_section(true).remove_producers_section(true).generate(out)?;
+    bindgen
+        .input_path(build_viewer(root, out)?)
+        .out_name("viewer")
+        .web(true)?
+        .omit_default_module_path(true);
+    bindgen
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(out)?;
 
-    let script =
-        fs::read_to_string(out.join("viewer.js"))? + &fs::read_to_string(root.join("viewer/start.js"))?;
+    let script = fs::read_to_string(out.join("viewer.js"))?
+        + &fs::read_to_string(root.join("viewer/start.js"))?;
     let style = fs::read_to_string(root.join("viewer/style.css"))?;
     let hash = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
     let parts = [
@@ -43,15 +57,24 @@ fn page(root: &Path, out: &Path) -> Result<String> {
         ("{{style-hash}}", hash(&style)),
         ("/* {{style}} */", style),
         ("/* {{script}} */", script),
-        ("{{wasm}}", BASE64_STANDARD.encode(gzip(&out.join("viewer_bg.wasm"))?)),
+        (
+            "{{wasm}}",
+            BASE64_STANDARD.encode(gzip(&out.join("viewer_bg.wasm"))?),
+        ),
         ("{{examples}}", examples(&root.join("examples"))?),
     ];
     let template = fs::read_to_string(root.join("index.html"))?;
-    Ok(parts.iter().fold(template, |page, (marker, part)| page.replacen(marker, part, 1)))
+    Ok(parts.iter().fold(template, |page, (marker, part)| {
+        page.replacen(marker, part, 1)
+    }))
 }
 
 fn gzip(path: &Path) -> Result<Vec<u8>> {
-    let level = if var("PROFILE")? == "release" { Compression::best() } else { Compression::fast() };
+    let level = if var("PROFILE")? == "release" {
+        Compression::best()
+    } else {
+        Compression::fast()
+    };
     let mut packed = Vec::new();
     GzEncoder::new(fs::File::open(path)?, level).read_to_end(&mut packed)?;
     Ok(packed)
@@ -64,8 +87,11 @@ fn build_viewer(root: &Path, out: &Path) -> Result<PathBuf> {
         .find(|folder| folder.join("CACHEDIR.TAG").exists())
         .unwrap_or(out)
         .join("viewer-build");
-    let (profile, folder) =
-        if var("PROFILE")? == "release" { ("viewer", "viewer") } else { ("dev", "debug") };
+    let (profile, folder) = if var("PROFILE")? == "release" {
+        ("viewer", "viewer")
+    } else {
+        ("dev", "debug")
+    };
     let mut cargo = Command::new(var("CARGO")?);
     cargo.args([
         "build",
@@ -78,21 +104,47 @@ fn build_viewer(root: &Path, out: &Path) -> Result<PathBuf> {
         "--target-dir",
     ]);
     // The outer build's flags are for another target, and clippy is run on the viewer apart.
-    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
+    for variable in [
+        "CARGO_ENCODED_RUSTFLAGS",
+        "RUSTFLAGS",
+        "RUSTC_WORKSPACE_WRAPPER",
+        "CLIPPY_ARGS",
+    ] {
         cargo.env_remove(variable);
     }
-    let built = cargo.arg(&target).current_dir(root).status().context("cannot run cargo")?.success();
-    ensure!(built, "the viewer did not build. If the target is missing: rustup target add {WASM_TARGET}");
-    Ok(target.join(WASM_TARGET).join(folder).join("gpucaps-viewer.wasm"))
+    let built = cargo
+        .arg(&target)
+        .current_dir(root)
+        .status()
+        .context("cannot run cargo")?
+        .success();
+    ensure!(
+        built,
+        "the viewer did not build. If the target is missing: rustup target add {WASM_TARGET}"
+    );
+    Ok(target
+        .join(WASM_TARGET)
+        .join(folder)
+        .join("gpucaps-viewer.wasm"))
 }
 
 /// The example reports, one after another.
 fn examples(folder: &Path) -> Result<String> {
-    let mut files: Vec<_> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    let mut files: Vec<_> = folder
+        .read_dir()?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<_>>()?;
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "json")
+    });
     files.sort();
     let compact = |file| {
-        Ok(fs::read_to_string(file)?.lines().map(str::trim_start).collect::<String>().replace('<', "\\u003c"))
+        Ok(fs::read_to_string(file)?
+            .lines()
+            .map(str::trim_start)
+            .collect::<String>()
+            .replace('<', "\\u003c"))
     };
     files.iter().map(compact).collect()
 }
@@ -100,16 +152,26 @@ fn examples(folder: &Path) -> Result<String> {
 /// Lines of `vendor name` and `vendor:device name`.
 fn pci_names() -> Result<String> {
     let mut lines = String::new();
-    for (id, maker) in
-        [(0x10de, "NVIDIA"), (0x1002, "AMD"), (0x8086, "Intel"), (0x1d94, "Hygon"), (0x1ed5, "Moore Threads")]
-    {
+    for (id, maker) in [
+        (0x10de, "NVIDIA"),
+        (0x1002, "AMD"),
+        (0x8086, "Intel"),
+        (0x1d94, "Hygon"),
+        (0x1ed5, "Moore Threads"),
+    ] {
         writeln!(lines, "{id:04x} {maker}")?;
         let is_gpu = |name: &str| {
             maker != "Intel"
-                || ["Graphics", "Arc", "GPU", "Xe", "Iris"].iter().any(|word| name.contains(word))
+                || ["Graphics", "Arc", "GPU", "Xe", "Iris"]
+                    .iter()
+                    .any(|word| name.contains(word))
         };
-        let devices = pci_ids::Vendor::from_id(id).into_iter().flat_map(|vendor| vendor.devices());
-        for device in devices.filter(|device| is_gpu(device.name()) && !device.name().contains("Xeon")) {
+        let devices = pci_ids::Vendor::from_id(id)
+            .into_iter()
+            .flat_map(|vendor| vendor.devices());
+        for device in
+            devices.filter(|device| is_gpu(device.name()) && !device.name().contains("Xeon"))
+        {
             writeln!(lines, "{id:04x}:{:04x} {}", device.id(), device.name())?;
         }
     }

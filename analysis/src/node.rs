@@ -23,7 +23,13 @@ pub struct Node {
 impl Node {
     pub fn new(origin: impl Into<String>, report: Report) -> Self {
         let facts = report.devices.iter().map(|_| OnceLock::new()).collect();
-        Self { origin: origin.into(), report, facts, totals: OnceLock::new(), topology: OnceLock::new() }
+        Self {
+            origin: origin.into(),
+            report,
+            facts,
+            totals: OnceLock::new(),
+            topology: OnceLock::new(),
+        }
     }
 
     /// The host's name, or else that of the file.
@@ -37,15 +43,23 @@ impl Node {
 
     /// A title for each node, such that different reports of one host can be told apart.
     pub fn distinct_titles(nodes: &[&Node]) -> Vec<String> {
-        let distinct = nodes.iter().unique_by(|node| std::ptr::from_ref::<Node>(node)).collect_vec();
-        let (titles, origins) =
-            (distinct.iter().counts_by(|node| node.title()), distinct.iter().counts_by(|node| &node.origin));
-        let title =
-            |node: &&Node| match (titles[node.title()], origins[&node.origin], &node.report.collected_at) {
-                (1, ..) => node.title().to_string(),
-                (_, 2.., Some(time)) => format!("{} at {time}", node.title()),
-                _ => node.origin.clone(),
-            };
+        let distinct = nodes
+            .iter()
+            .unique_by(|node| std::ptr::from_ref::<Node>(node))
+            .collect_vec();
+        let (titles, origins) = (
+            distinct.iter().counts_by(|node| node.title()),
+            distinct.iter().counts_by(|node| &node.origin),
+        );
+        let title = |node: &&Node| match (
+            titles[node.title()],
+            origins[&node.origin],
+            &node.report.collected_at,
+        ) {
+            (1, ..) => node.title().to_string(),
+            (_, 2.., Some(time)) => format!("{} at {time}", node.title()),
+            _ => node.origin.clone(),
+        };
         nodes.iter().map(title).collect()
     }
 
@@ -59,8 +73,9 @@ impl Node {
 
     /// The devices that commands are about unless others are selected: CPUs only where there is nothing else.
     pub fn main_devices(&self) -> Vec<DeviceView<'_>> {
-        let (cpus, others): (Vec<_>, Vec<_>) =
-            self.devices().partition(|device| device.kind() == DeviceKind::Cpu);
+        let (cpus, others): (Vec<_>, Vec<_>) = self
+            .devices()
+            .partition(|device| device.kind() == DeviceKind::Cpu);
         if others.is_empty() { cpus } else { others }
     }
 
@@ -68,8 +83,9 @@ impl Node {
     ///
     /// An entry that could not be joined has no address. It counts only if it cannot be one of the others.
     pub fn gpus(&self) -> Vec<DeviceView<'_>> {
-        let wholes =
-            self.devices().filter(|device| device.kind() == DeviceKind::Gpu && device.parent.is_none());
+        let wholes = self
+            .devices()
+            .filter(|device| device.kind() == DeviceKind::Gpu && device.parent.is_none());
         let mut counted: Vec<(DeviceView, Vec<&str>)> = Vec::new();
         for gpu in wholes.sorted_by_key(|gpu| gpu.address().is_none()) {
             let witnesses = gpu.family().flat_map(DeviceView::witnesses).collect_vec();
@@ -77,7 +93,12 @@ impl Node {
                 gpu.vendor().zip(other.vendor()).is_none_or(|(a, b)| a == b)
                     && !witnesses.iter().any(|witness| seen.contains(witness))
             };
-            match gpu.address().is_none().then(|| counted.iter_mut().find(may_be)).flatten() {
+            match gpu
+                .address()
+                .is_none()
+                .then(|| counted.iter_mut().find(may_be))
+                .flatten()
+            {
                 Some((_, seen)) => seen.extend(witnesses),
                 None => counted.push((gpu, witnesses)),
             }
@@ -87,7 +108,10 @@ impl Node {
 
     /// The entries of one API. OpenCL has one for each driver.
     pub fn sources(&self, name: &str) -> impl Iterator<Item = &Source> {
-        self.report.sources.iter().filter(move |source| source.name == name)
+        self.report
+            .sources
+            .iter()
+            .filter(move |source| source.name == name)
     }
 
     /// A value of the machine as a whole: the host's, a source's or a total.
@@ -95,7 +119,12 @@ impl Node {
         if key.starts_with("node.") {
             return self.totals().get(key);
         }
-        let of_sources = || self.report.sources.iter().find_map(|source| source.properties.get(key));
+        let of_sources = || {
+            self.report
+                .sources
+                .iter()
+                .find_map(|source| source.properties.get(key))
+        };
         self.report.host.properties.get(key).or_else(of_sources)
     }
 
@@ -106,7 +135,11 @@ impl Node {
     /// Whether this is a bare architecture and no machine.
     pub fn is_architecture(&self) -> bool {
         self.report.sources.is_empty()
-            && self.report.devices.iter().any(|device| device.get("arch.target").is_some())
+            && self
+                .report
+                .devices
+                .iter()
+                .any(|device| device.get("arch.target").is_some())
     }
 
     /// The `node.*` rows.
@@ -117,12 +150,17 @@ impl Node {
                 ("node.gpu_count".into(), gpus.len().into()),
                 (
                     "node.partition_count".into(),
-                    self.devices().filter(|device| device.parent.is_some()).count().into(),
+                    self.devices()
+                        .filter(|device| device.parent.is_some())
+                        .count()
+                        .into(),
                 ),
             ]);
             let topology = self.topology();
             totals.extend(
-                topology.tally(|path| path.link.as_deref()).map(|tally| ("node.links".into(), tally)),
+                topology
+                    .tally(|path| path.link.as_deref())
+                    .map(|tally| ("node.links".into(), tally)),
             );
             let access = topology.tally(|path| Some(if path.peer_access? { "yes" } else { "no" }));
             totals.extend(access.map(|tally| ("node.peer_access".into(), tally)));
@@ -134,13 +172,19 @@ impl Node {
                 .filter(|source| source.status != Status::Skipped && source.name != "measured");
             for (name, drivers) in asked.into_group_map_by(|source| &source.name) {
                 let statuses = drivers.iter().map(|source| source.status);
-                let telling = statuses.max_by_key(|status| (status.is_fault(), *status == Status::Ok));
-                totals.extend(
-                    telling.map(|status| (format!("node.source.{name}.status"), status.to_string().into())),
-                );
+                let telling =
+                    statuses.max_by_key(|status| (status.is_fault(), *status == Status::Ok));
+                totals.extend(telling.map(|status| {
+                    (
+                        format!("node.source.{name}.status"),
+                        status.to_string().into(),
+                    )
+                }));
                 // A GPU that its driver has lost is still on the bus, so only this count shows it.
                 if name != "pci" && telling == Some(Status::Ok) {
-                    let seen = gpus.iter().filter(|gpu| gpu.family().any(|part| part.is_seen_by(name)));
+                    let seen = gpus
+                        .iter()
+                        .filter(|gpu| gpu.family().any(|part| part.is_seen_by(name)));
                     totals.insert(format!("node.source.{name}.gpu_count"), seen.count().into());
                 }
                 if name == "opencl" && drivers.iter().all(|source| source.imported_from.is_none()) {
@@ -192,9 +236,10 @@ impl<'a> DeviceView<'a> {
 
     /// As [`Self::get`], without the rows that are worked out.
     pub fn raw(self, key: &str) -> Option<&'a Value> {
-        self.device()
-            .get(key)
-            .or_else(|| self.serving_sources().find_map(|source| source.properties.get(key)))
+        self.device().get(key).or_else(|| {
+            self.serving_sources()
+                .find_map(|source| source.properties.get(key))
+        })
     }
 
     pub fn number(self, key: &str) -> Option<f64> {
@@ -223,12 +268,17 @@ impl<'a> DeviceView<'a> {
     }
 
     pub fn whole(self) -> Self {
-        let parent = self.parent.as_ref().and_then(|id| self.node.devices().find(|other| other.id == *id));
+        let parent = self
+            .parent
+            .as_ref()
+            .and_then(|id| self.node.devices().find(|other| other.id == *id));
         parent.unwrap_or(self)
     }
 
     pub fn parts(self) -> impl Iterator<Item = Self> {
-        self.node.devices().filter(move |other| other.parent.as_ref() == Some(&self.id))
+        self.node
+            .devices()
+            .filter(move |other| other.parent.as_ref() == Some(&self.id))
     }
 
     /// The device and its parts.
@@ -238,19 +288,34 @@ impl<'a> DeviceView<'a> {
 
     /// The names of the sources that see the device.
     pub fn seen_by(self) -> impl Iterator<Item = &'a str> {
-        let names = self.node.report.sources.iter().map(|source| source.name.as_str()).dedup();
+        let names = self
+            .node
+            .report
+            .sources
+            .iter()
+            .map(|source| source.name.as_str())
+            .dedup();
         names.filter(move |name| *name != "measured" && self.is_seen_by(name))
     }
 
     /// As [`Self::seen_by`], but OpenCL platforms count apart, since two of them can list one GPU.
     fn witnesses(self) -> impl Iterator<Item = &'a str> {
-        let platform = self.device().get("opencl.platform_name").and_then(Value::as_text);
-        self.seen_by().map(move |name| platform.filter(|_| name == "opencl").unwrap_or(name))
+        let platform = self
+            .device()
+            .get("opencl.platform_name")
+            .and_then(Value::as_text);
+        self.seen_by()
+            .map(move |name| platform.filter(|_| name == "opencl").unwrap_or(name))
     }
 
     /// The sources whose system-wide values hold for this device. OpenCL's are those of its empty platforms.
     pub fn serving_sources(self) -> impl Iterator<Item = &'a Source> {
-        let sources = self.node.report.sources.iter().filter(|source| !source.properties.is_empty());
+        let sources = self
+            .node
+            .report
+            .sources
+            .iter()
+            .filter(|source| !source.properties.is_empty());
         sources.filter(move |source| {
             !["opencl", "pci"].contains(&&*source.name) && self.is_seen_by(&source.name)
         })
@@ -258,9 +323,15 @@ impl<'a> DeviceView<'a> {
 
     /// The prefix of each OpenCL driver's keys, by its platform's name.
     pub fn opencl_prefixes(self) -> BTreeMap<&'a str, &'a str> {
-        let named = self.device().properties.iter().filter(|(key, _)| key.starts_with("opencl"));
+        let named = self
+            .device()
+            .properties
+            .iter()
+            .filter(|(key, _)| key.starts_with("opencl"));
         named
-            .filter_map(|(key, value)| Some((key.strip_suffix(".platform_name")?, value.as_text()?)))
+            .filter_map(|(key, value)| {
+                Some((key.strip_suffix(".platform_name")?, value.as_text()?))
+            })
             .collect()
     }
 

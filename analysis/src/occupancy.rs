@@ -70,7 +70,12 @@ impl Kernel {
                 ..Fit::default()
             };
         };
-        let blocks = room.blocks.iter().map(|(_, blocks)| *blocks).min().unwrap_or(0);
+        let blocks = room
+            .blocks
+            .iter()
+            .map(|(_, blocks)| *blocks)
+            .min()
+            .unwrap_or(0);
         let needs_opt_in = limit(device, "device.shared_memory_per_block_default")
             .is_some_and(|default| self.shared > default);
         Fit {
@@ -86,7 +91,9 @@ impl Kernel {
                 .collect(),
             note: match blocks {
                 0 => Some("one block needs more than a compute unit has".into()),
-                _ => needs_opt_in.then(|| "the kernel must opt in to this much shared memory".into()),
+                _ => {
+                    needs_opt_in.then(|| "the kernel must opt in to this much shared memory".into())
+                }
             },
         }
     }
@@ -95,11 +102,25 @@ impl Kernel {
     fn refusal(&self, device: DeviceView) -> Option<(Resource, String)> {
         let is_amd = device.vendor() == Some("AMD");
         let limits = [
-            (Resource::Threads, self.threads, "device.max_threads_per_block", "threads"),
-            (Resource::SharedMemory, self.shared, "device.shared_memory_per_block", "bytes of shared memory"),
+            (
+                Resource::Threads,
+                self.threads,
+                "device.max_threads_per_block",
+                "threads",
+            ),
+            (
+                Resource::SharedMemory,
+                self.shared,
+                "device.shared_memory_per_block",
+                "bytes of shared memory",
+            ),
             (
                 Resource::Registers,
-                if is_amd { self.amd_registers } else { self.nvidia_registers },
+                if is_amd {
+                    self.amd_registers
+                } else {
+                    self.nvidia_registers
+                },
                 "device.max_registers_per_thread",
                 "registers",
             ),
@@ -110,18 +131,25 @@ impl Kernel {
                 "scalar registers",
             ),
         ];
-        limits.into_iter().find_map(|(resource, wanted, key, what)| {
-            let allowed = limit(device, key).filter(|allowed| wanted > *allowed)?;
-            Some((resource, format!("{wanted} {what} wanted, {allowed} allowed")))
-        })
+        limits
+            .into_iter()
+            .find_map(|(resource, wanted, key, what)| {
+                let allowed = limit(device, key).filter(|allowed| wanted > *allowed)?;
+                Some((
+                    resource,
+                    format!("{wanted} {what} wanted, {allowed} allowed"),
+                ))
+            })
     }
 
     /// By the rules of NVIDIA's `cuda_occupancy.h`, with the largest shared memory carve-out.
     fn on_nvidia(&self, device: DeviceView) -> Option<Room> {
         let get = |name: &str| limit(device, &format!("arch.{name}"));
         let warp = get("warp_size")?;
-        let (warps_per_block, max_warps) =
-            (self.threads.div_ceil(warp).max(1), get("max_warps_per_multiprocessor")?);
+        let (warps_per_block, max_warps) = (
+            self.threads.div_ceil(warp).max(1),
+            get("max_warps_per_multiprocessor")?,
+        );
         let mut blocks = vec![
             (Resource::Threads, max_warps / warps_per_block),
             (Resource::Blocks, get("max_blocks_per_multiprocessor")?),
@@ -129,14 +157,19 @@ impl Kernel {
         if self.nvidia_registers > 0 {
             // Each sub-partition has its own share of the registers, and a block is checked as if spread over all.
             let (per_warp, partitions) = (
-                (self.nvidia_registers * warp).next_multiple_of(get("register_allocation_unit_per_warp")?),
+                (self.nvidia_registers * warp)
+                    .next_multiple_of(get("register_allocation_unit_per_warp")?),
                 get("sub_partitions_per_sm")?,
             );
             // 6.0 has two, but refuses what would not launch on the rest of its family, which has four.
             let fits = per_warp * warps_per_block.next_multiple_of(partitions.max(4))
                 <= get("max_registers_per_block")?;
-            let warps = get("max_registers_per_multiprocessor")? / partitions / per_warp * partitions;
-            blocks.push((Resource::Registers, if fits { warps / warps_per_block } else { 0 }));
+            let warps =
+                get("max_registers_per_multiprocessor")? / partitions / per_warp * partitions;
+            blocks.push((
+                Resource::Registers,
+                if fits { warps / warps_per_block } else { 0 },
+            ));
         }
         let shared = (self.shared + get("reserved_shared_memory_per_block").unwrap_or(0))
             .next_multiple_of(get("shared_memory_allocation_unit_bytes")?);
@@ -145,7 +178,12 @@ impl Kernel {
                 .checked_div(shared)
                 .map(|blocks| (Resource::SharedMemory, blocks)),
         );
-        Some(Room { unit: "SM", warps_per_block, max_warps, blocks })
+        Some(Room {
+            unit: "SM",
+            warps_per_block,
+            max_warps,
+            blocks,
+        })
     }
 
     /// By the rules of LLVM's AMDGPU back end, for the native wavefront size and RDNA's default WGP mode.
@@ -159,13 +197,18 @@ impl Kernel {
         let blocks_of = |waves_per_simd: u64| waves_per_simd * simds / waves_per_block;
         let mut blocks = vec![(Resource::Threads, blocks_of(per_simd))];
         blocks.extend((waves_per_block > 1).then_some((Resource::Blocks, BARRIERS_PER_CU * cus)));
-        let by_vgprs = get("vgprs_per_simd_lane")?
-            .checked_div(self.amd_registers.next_multiple_of(get("vgpr_allocation_unit")?));
+        let by_vgprs = get("vgprs_per_simd_lane")?.checked_div(
+            self.amd_registers
+                .next_multiple_of(get("vgpr_allocation_unit")?),
+        );
         blocks.extend(by_vgprs.map(|waves| (Resource::Registers, blocks_of(waves))));
-        let by_sgprs = get("sgprs_per_simd").and_then(|file| file.checked_div(self.amd_scalar_registers));
+        let by_sgprs =
+            get("sgprs_per_simd").and_then(|file| file.checked_div(self.amd_scalar_registers));
         blocks.extend(by_sgprs.map(|waves| (Resource::ScalarRegisters, blocks_of(waves))));
-        let by_lds = (cus * get("lds_per_cu_bytes")?)
-            .checked_div(self.shared.next_multiple_of(get("lds_allocation_unit_bytes")?));
+        let by_lds = (cus * get("lds_per_cu_bytes")?).checked_div(
+            self.shared
+                .next_multiple_of(get("lds_allocation_unit_bytes")?),
+        );
         blocks.extend(by_lds.map(|blocks| (Resource::SharedMemory, blocks)));
         Some(Room {
             unit: if cus > 1 { "WGP" } else { "CU" },
@@ -177,7 +220,10 @@ impl Kernel {
 }
 
 fn limit(device: DeviceView, key: &str) -> Option<u64> {
-    device.get(key)?.as_u64().filter(|limit| (1..1 << 32).contains(limit))
+    device
+        .get(key)?
+        .as_u64()
+        .filter(|limit| (1..1 << 32).contains(limit))
 }
 
 #[cfg(test)]

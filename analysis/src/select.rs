@@ -22,24 +22,36 @@ pub struct SelectError {
 
 impl<'a> Selection<'a> {
     pub fn whole(node: &'a Node) -> Self {
-        Self { node, devices: node.main_devices(), is_whole: !node.is_architecture() }
+        Self {
+            node,
+            devices: node.main_devices(),
+            is_whole: !node.is_architecture(),
+        }
     }
 
     /// The selector is a position, an id, a UUID or its start, a PCI address, an HSA path, `default`, or a part
     /// of the name. Several are joined by commas.
     pub fn new(node: &'a Node, selector: Option<&str>) -> Result<Self, SelectError> {
-        let Some(selectors) = selector else { return Ok(Self::whole(node)) };
+        let Some(selectors) = selector else {
+            return Ok(Self::whole(node));
+        };
         let mut devices = Vec::new();
         for selector in selectors.split(',').map(str::trim) {
             let found = matches(node, selector);
             if found.is_empty() {
-                return Err(SelectError { selector: selector.into(), choices: choices(node) });
+                return Err(SelectError {
+                    selector: selector.into(),
+                    choices: choices(node),
+                });
             }
             devices.extend(found);
         }
         Ok(Self {
             node,
-            devices: devices.into_iter().unique_by(|device| device.index).collect(),
+            devices: devices
+                .into_iter()
+                .unique_by(|device| device.index)
+                .collect(),
             is_whole: false,
         })
     }
@@ -57,15 +69,23 @@ fn matches<'a>(node: &'a Node, selector: &str) -> Vec<DeviceView<'a>> {
     }
     let wanted = selector.to_lowercase();
     let address = selector.parse::<PciAddress>().ok();
-    let is_at = |device: DeviceView| address?.may_equal(device.address()?.parse().ok()?).then_some(());
+    let is_at = |device: DeviceView| {
+        address?
+            .may_equal(device.address()?.parse().ok()?)
+            .then_some(())
+    };
     let tests: [&dyn Fn(DeviceView) -> bool; 4] = [
         &|device| device.id == wanted || device.text("device.hsa_path") == Some(selector),
         &|device| device.parent.is_none() && is_at(device).is_some(),
         &|device| has_uuid(device, &wanted),
         &|device| !wanted.is_empty() && device.name.to_lowercase().contains(&wanted),
     ];
-    let mut found = tests.iter().map(|test| node.devices().filter(|device| test(*device)).collect_vec());
-    found.find(|devices| !devices.is_empty()).unwrap_or_default()
+    let mut found = tests
+        .iter()
+        .map(|test| node.devices().filter(|device| test(*device)).collect_vec());
+    found
+        .find(|devices| !devices.is_empty())
+        .unwrap_or_default()
 }
 
 fn has_uuid(device: DeviceView, wanted: &str) -> bool {
@@ -83,20 +103,35 @@ fn has_uuid(device: DeviceView, wanted: &str) -> bool {
 
 /// The device that a program gets when it does not choose: number 0 of the vendor's own API.
 pub fn default_device(node: &Node) -> Option<DeviceView<'_>> {
-    let gpus = || node.devices().filter(|device| device.kind() == DeviceKind::Gpu);
-    let first_of = |key: &&str| {
-        gpus().filter(|gpu| gpu.raw(key).is_some()).min_by_key(|gpu| gpu.raw(key).and_then(Value::as_u64))
+    let gpus = || {
+        node.devices()
+            .filter(|device| device.kind() == DeviceKind::Gpu)
     };
-    let by_api = ["cuda.index", "hip.index", "hsa.index", "level_zero.index", "kfd.node", "opencl.index"]
-        .iter()
-        .find_map(first_of);
+    let first_of = |key: &&str| {
+        gpus()
+            .filter(|gpu| gpu.raw(key).is_some())
+            .min_by_key(|gpu| gpu.raw(key).and_then(Value::as_u64))
+    };
+    let by_api = [
+        "cuda.index",
+        "hip.index",
+        "hsa.index",
+        "level_zero.index",
+        "kfd.node",
+        "opencl.index",
+    ]
+    .iter()
+    .find_map(first_of);
     by_api.or_else(|| node.main_devices().first().copied())
 }
 
 fn choices(node: &Node) -> Vec<String> {
     let mut positions = 0..;
     let describe = |device: DeviceView| {
-        let position = device.parent.is_none().then(|| positions.next().unwrap_or_default().to_string());
+        let position = device
+            .parent
+            .is_none()
+            .then(|| positions.next().unwrap_or_default().to_string());
         let names = [
             position.as_deref(),
             Some(&device.id),
@@ -107,5 +142,9 @@ fn choices(node: &Node) -> Vec<String> {
         crate::render::printable(&names.into_iter().flatten().join("  ")).into_owned()
     };
     let choices = node.devices().map(describe).collect_vec();
-    if choices.is_empty() { vec!["none: the report has no device".into()] } else { choices }
+    if choices.is_empty() {
+        vec!["none: the report has no device".into()]
+    } else {
+        choices
+    }
 }

@@ -27,7 +27,12 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn new(answer: Result<&'a Value, &'a Unavailable>, block: Class) -> Self {
-        Self { answer, block, step: 0.0, facts: &[] }
+        Self {
+            answer,
+            block,
+            step: 0.0,
+            facts: &[],
+        }
     }
 
     pub fn class(&self, key: &str) -> Class {
@@ -36,13 +41,21 @@ impl<'a> Entry<'a> {
 
     /// Whether the entry says anything of the device: a value, or that it is known to have none.
     pub fn is_known(&self) -> bool {
-        self.answer.map_or_else(|why| why.reason.is_absence(), |_| true)
+        self.answer
+            .map_or_else(|why| why.reason.is_absence(), |_| true)
     }
 
     /// Compares two known entries. Common rows are compared by the best source that both sides have.
     pub fn agrees_with(&self, other: &Entry) -> bool {
-        let like =
-            |ours: &'a Fact| Some((ours, other.facts.iter().find(|theirs| theirs.origin == ours.origin)?));
+        let like = |ours: &'a Fact| {
+            Some((
+                ours,
+                other
+                    .facts
+                    .iter()
+                    .find(|theirs| theirs.origin == ours.origin)?,
+            ))
+        };
         match (self.facts.iter().find_map(like), self.answer, other.answer) {
             (Some((ours, theirs)), ..) => ours.agrees_with(theirs),
             (None, Ok(ours), Ok(theirs)) => equal(ours, theirs, self.step.max(other.step)),
@@ -52,21 +65,32 @@ impl<'a> Entry<'a> {
 }
 
 pub fn equal(a: &Value, b: &Value, step: f64) -> bool {
-    a == b || a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= step)
+    a == b
+        || a.as_f64()
+            .zip(b.as_f64())
+            .is_some_and(|(a, b)| (a - b).abs() <= step)
 }
 
 fn entries(values: &Values, block: Class) -> impl Iterator<Item = (Cow<'_, str>, Entry<'_>)> {
-    values.iter().map(move |(key, value)| (key.into(), Entry::new(Ok(value), block)))
+    values
+        .iter()
+        .map(move |(key, value)| (key.into(), Entry::new(Ok(value), block)))
 }
 
 pub fn of_device(view: DeviceView<'_>) -> Sheet<'_> {
     let device = view.device();
-    let unavailable =
-        device.unavailable.iter().map(|(key, why)| (key.into(), Entry::new(Err(why), Class::Capability)));
+    let unavailable = device
+        .unavailable
+        .iter()
+        .map(|(key, why)| (key.into(), Entry::new(Err(why), Class::Capability)));
     let worked_out = view.facts().known.iter().map(|(key, facts)| {
         (
             (*key).into(),
-            Entry { step: facts[0].step, facts, ..Entry::new(Ok(&facts[0].value), Class::Capability) },
+            Entry {
+                step: facts[0].step,
+                facts,
+                ..Entry::new(Ok(&facts[0].value), Class::Capability)
+            },
         )
     });
     let mut sheet: Sheet = view
@@ -84,13 +108,19 @@ pub fn of_device(view: DeviceView<'_>) -> Sheet<'_> {
         )
         .chain(worked_out)
         .collect();
-    for (key, value) in device.readings.iter().filter(|(key, _)| key.starts_with("measured.")) {
-        sheet
-            .entry(key.into())
-            .and_modify(|entry| entry.step = crate::measured::noise(key, value.as_f64().unwrap_or(0.0)));
+    for (key, value) in device
+        .readings
+        .iter()
+        .filter(|(key, _)| key.starts_with("measured."))
+    {
+        sheet.entry(key.into()).and_modify(|entry| {
+            entry.step = crate::measured::noise(key, value.as_f64().unwrap_or(0.0))
+        });
     }
     for (key, step) in &device.precision {
-        sheet.entry(key.into()).and_modify(|entry| entry.step = *step);
+        sheet
+            .entry(key.into())
+            .and_modify(|entry| entry.step = *step);
     }
     sheet
 }
@@ -101,11 +131,19 @@ pub fn of_node(node: &Node) -> Sheet<'_> {
 }
 
 pub fn of_sources(node: &Node) -> Sheet<'_> {
-    let is_shown =
-        |name: &str| node.devices().flat_map(DeviceView::serving_sources).any(|source| source.name == name);
+    let is_shown = |name: &str| {
+        node.devices()
+            .flat_map(DeviceView::serving_sources)
+            .any(|source| source.name == name)
+    };
     let mut sheet: Sheet = entries(node.totals(), Class::Capability).collect();
 
-    for source in node.report.sources.iter().filter(|source| !is_shown(&source.name)) {
+    for source in node
+        .report
+        .sources
+        .iter()
+        .filter(|source| !is_shown(&source.name))
+    {
         // Two drivers can each have an empty platform.
         let keyed = |(key, entry): (Cow<'_, str>, _)| match key.strip_prefix("opencl.platform_") {
             Some(name) => (format!("{}.platform_{name}", source.title()).into(), entry),
@@ -119,7 +157,8 @@ pub fn of_sources(node: &Node) -> Sheet<'_> {
 pub fn of_host(node: &Node) -> Sheet<'_> {
     let mut sheet: Sheet = entries(&node.report.host.properties, Class::Capability).collect();
     if let Some(memory) = sheet.get_mut("host.memory") {
-        memory.step = memory.answer.ok().and_then(Value::as_f64).unwrap_or(0.0) * HOST_MEMORY_TOLERANCE;
+        memory.step =
+            memory.answer.ok().and_then(Value::as_f64).unwrap_or(0.0) * HOST_MEMORY_TOLERANCE;
     }
     sheet
 }

@@ -39,7 +39,11 @@ pub struct Listed<'a> {
 impl<'a> Summary<'a> {
     pub fn new(selection: &Selection<'a>, filter: &Filter) -> Self {
         let (node, nothing) = (selection.node, KeyPatterns::default());
-        let listed = if selection.is_whole { node.devices().collect() } else { selection.devices.clone() };
+        let listed = if selection.is_whole {
+            node.devices().collect()
+        } else {
+            selection.devices.clone()
+        };
         let filtered = |mut table: Table| {
             table.rows = table.visible(filter).cloned().collect();
             table
@@ -50,7 +54,8 @@ impl<'a> Summary<'a> {
             sources: &node.report.sources,
             devices: listed.into_iter().map(Listed::new).collect_vec(),
             findings: check::findings(selection),
-            topology: Some(node.topology()).filter(|topology| selection.is_whole && topology.gpus.len() > 1),
+            topology: Some(node.topology())
+                .filter(|topology| selection.is_whole && topology.gpus.len() > 1),
             properties: filtered(Table::of_devices(&selection.devices, &nothing)),
             machine: filtered(Table::of_nodes(&[node], &nothing)),
         }
@@ -61,9 +66,15 @@ impl<'a> Listed<'a> {
     fn new(view: DeviceView<'a>) -> Self {
         let device = view.device();
         let index = |source| {
-            device.get(&format!("{source}.index")).or(device.get(&format!("{source}.node")))?.as_u64()
+            device
+                .get(&format!("{source}.index"))
+                .or(device.get(&format!("{source}.node")))?
+                .as_u64()
         };
-        let seen_by = view.seen_by().map(|source| (source, index(source))).collect();
+        let seen_by = view
+            .seen_by()
+            .map(|source| (source, index(source)))
+            .collect();
         Self {
             id: &device.id,
             name: &device.name,

@@ -42,12 +42,19 @@ pub struct Topology {
 
 impl Topology {
     pub fn of(node: &Node) -> Self {
-        let gpus = node.gpus().into_iter().filter(|gpu| gpu.address().is_some()).take(MAX_GPUS).collect_vec();
+        let gpus = node
+            .gpus()
+            .into_iter()
+            .filter(|gpu| gpu.address().is_some())
+            .take(MAX_GPUS)
+            .collect_vec();
         // A partition's links are those of its GPU.
         let owners: HashMap<&str, usize> = gpus
             .iter()
             .enumerate()
-            .flat_map(|(position, gpu)| gpu.family().map(move |part| (&*part.device().id, position)))
+            .flat_map(|(position, gpu)| {
+                gpu.family().map(move |part| (&*part.device().id, position))
+            })
             .collect();
         let ends = |link: &schema::Link| Some((*owners.get(&*link.from)?, *owners.get(&*link.to)?));
         let said = node
@@ -61,24 +68,44 @@ impl Topology {
             said => Path::new(gpus[from], gpus[to], said.map_or(&[], Vec::as_slice)),
         };
         Self {
-            paths: (0..gpus.len()).map(|from| (0..gpus.len()).map(|to| path(from, to)).collect()).collect(),
+            paths: (0..gpus.len())
+                .map(|from| (0..gpus.len()).map(|to| path(from, to)).collect())
+                .collect(),
             gpus: gpus.iter().map(|gpu| gpu.id.clone()).collect(),
         }
     }
 
     /// The paths from one GPU to the others.
     pub fn from(&self, id: &str) -> impl Iterator<Item = (&str, &Path)> {
-        let row =
-            self.gpus.iter().position(|gpu| gpu == id).map_or(&[][..], |position| &self.paths[position]);
-        self.gpus.iter().map(String::as_str).zip(row).filter(move |(other, _)| *other != id)
+        let row = self
+            .gpus
+            .iter()
+            .position(|gpu| gpu == id)
+            .map_or(&[][..], |position| &self.paths[position]);
+        self.gpus
+            .iter()
+            .map(String::as_str)
+            .zip(row)
+            .filter(move |(other, _)| *other != id)
     }
 
     /// How many ordered pairs have each word, as in `56× NV18`. `None` unless every pair has one.
     pub fn tally<'a>(&'a self, word: impl Fn(&'a Path) -> Option<&'a str>) -> Option<Value> {
-        let words: Option<Vec<_>> =
-            self.gpus.iter().flat_map(|id| self.from(id)).map(|(_, path)| word(path)).collect();
-        let counts = words.filter(|words| !words.is_empty())?.into_iter().counts();
-        Some(Value::names(counts.into_iter().map(|(word, count)| format!("{count}× {word}"))))
+        let words: Option<Vec<_>> = self
+            .gpus
+            .iter()
+            .flat_map(|id| self.from(id))
+            .map(|(_, path)| word(path))
+            .collect();
+        let counts = words
+            .filter(|words| !words.is_empty())?
+            .into_iter()
+            .counts();
+        Some(Value::names(
+            counts
+                .into_iter()
+                .map(|(word, count)| format!("{count}× {word}")),
+        ))
     }
 }
 
@@ -86,15 +113,19 @@ impl Path {
     fn new(from: DeviceView, to: DeviceView, said: &[&Values]) -> Self {
         let get = |key: &str| said.iter().find_map(|values| values.get(key));
         let text = |key: &str| get(key)?.as_text();
-        let to_switch = |gpu: DeviceView| gpu.raw("nvml.nvlink.switch_count").and_then(Value::as_u64);
+        let to_switch =
+            |gpu: DeviceView| gpu.raw("nvml.nvlink.switch_count").and_then(Value::as_u64);
         let switched = to_switch(from)
             .min(to_switch(to))
             .filter(|_| text("nvml.p2p_status.nvlink").is_none_or(|status| status == "ok"));
-        let nvlinks =
-            get("nvml.nvlink_count").and_then(Value::as_u64).max(switched).filter(|count| *count > 0);
-        let is_xgmi =
-            ["kfd.link.type", "hsa.link_info.link_type", "hip.link_type"].into_iter().find_map(text)
-                == Some("xgmi");
+        let nvlinks = get("nvml.nvlink_count")
+            .and_then(Value::as_u64)
+            .max(switched)
+            .filter(|count| *count > 0);
+        let is_xgmi = ["kfd.link.type", "hsa.link_info.link_type", "hip.link_type"]
+            .into_iter()
+            .find_map(text)
+            == Some("xgmi");
         let pcie = pcie_path(from, to).or_else(|| match text("nvml.topology_common_ancestor")? {
             "internal" | "single" => Some("PIX"),
             "multiple" => Some("PXB"),
@@ -104,7 +135,11 @@ impl Path {
             _ => None,
         });
         let pcie = pcie.or((text("kfd.link.type") == Some("pcie")).then_some("PCIe"));
-        let flags = ["cuda.access_supported", "hip.access_supported", "level_zero.can_access_peer"];
+        let flags = [
+            "cuda.access_supported",
+            "hip.access_supported",
+            "level_zero.can_access_peer",
+        ];
         Self {
             link: nvlinks
                 .map(|count| format!("NV{count}"))

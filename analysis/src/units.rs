@@ -15,7 +15,10 @@ pub fn human(value: &Value, unit: Unit) -> String {
 
 /// As [`human`], in the unit of a key.
 pub fn of_key(key: &str, value: &Value) -> String {
-    human(value, schema::catalogue::find(key).map_or(Unit::None, |property| property.unit))
+    human(
+        value,
+        schema::catalogue::find(key).map_or(Unit::None, |property| property.unit),
+    )
 }
 
 /// Reads an amount such as `79 GiB` or `1.5GHz` into `unit`. A bare number is taken to be in that unit already.
@@ -43,31 +46,42 @@ pub fn parse(text: &str, unit: Unit) -> Result<f64, String> {
         Unit::Seconds => &["s"],
         _ => &[],
     };
-    let amount = symbols.iter().find_map(|symbol| text.strip_suffix(symbol)).and_then(|prefixed| {
-        let fractions = [("m", 1e-3), ("µ", 1e-6), ("u", 1e-6), ("n", 1e-9)];
-        if let Some((number, scale)) =
-            fractions.iter().find_map(|(prefix, scale)| Some((prefixed.strip_suffix(prefix)?, scale)))
-        {
-            return Some(number.trim().parse::<f64>().ok()? * scale)
-                .filter(|_| matches!(base, Unit::Watts | Unit::Seconds));
-        }
-        Some(match prefixed.parse::<NumberPrefix<f64>>().ok()? {
-            NumberPrefix::Standalone(number) => number,
-            NumberPrefix::Prefixed(prefix, number) => {
-                let step: f64 = if prefix.symbol().ends_with('i') { 1024.0 } else { 1000.0 };
-                number * step.powi("KMGTPEZY".find(&prefix.symbol()[..1].to_uppercase())? as i32 + 1)
+    let amount = symbols
+        .iter()
+        .find_map(|symbol| text.strip_suffix(symbol))
+        .and_then(|prefixed| {
+            let fractions = [("m", 1e-3), ("µ", 1e-6), ("u", 1e-6), ("n", 1e-9)];
+            if let Some((number, scale)) = fractions
+                .iter()
+                .find_map(|(prefix, scale)| Some((prefixed.strip_suffix(prefix)?, scale)))
+            {
+                return Some(number.trim().parse::<f64>().ok()? * scale)
+                    .filter(|_| matches!(base, Unit::Watts | Unit::Seconds));
             }
-        })
-    });
-    amount.filter(|amount| amount.is_finite()).map(|amount| amount / factor).ok_or_else(|| {
-        match symbols.first() {
+            Some(match prefixed.parse::<NumberPrefix<f64>>().ok()? {
+                NumberPrefix::Standalone(number) => number,
+                NumberPrefix::Prefixed(prefix, number) => {
+                    let step: f64 = if prefix.symbol().ends_with('i') {
+                        1024.0
+                    } else {
+                        1000.0
+                    };
+                    number
+                        * step
+                            .powi("KMGTPEZY".find(&prefix.symbol()[..1].to_uppercase())? as i32 + 1)
+                }
+            })
+        });
+    amount
+        .filter(|amount| amount.is_finite())
+        .map(|amount| amount / factor)
+        .ok_or_else(|| match symbols.first() {
             Some(symbol) => format!(
                 "\"{text}\" is not a number, or an amount in {symbol} with a prefix such as G{}",
                 if base == Unit::Bytes { " or Gi" } else { "" }
             ),
             None => format!("\"{text}\" is not a plain number"),
-        }
-    })
+        })
 }
 
 /// A value with every digit, for when two would otherwise read the same.
@@ -93,21 +107,31 @@ fn format(value: &Value, unit: Unit, round: bool) -> String {
 
 fn quantity(amount: f64, unit: Unit, round: bool) -> String {
     let (base, factor) = unit.base();
-    let scaled = |prefix: fn(f64) -> NumberPrefix<f64>, symbol: &str, decimals| match prefix(amount * factor)
-    {
+    let scaled = |prefix: fn(f64) -> NumberPrefix<f64>, symbol: &str, decimals| match prefix(
+        amount * factor,
+    ) {
         NumberPrefix::Prefixed(prefix, scaled) if round => {
             format!("{} {prefix}{symbol}", trimmed(scaled, decimals))
         }
         _ => format!("{} {symbol}", trimmed(amount * factor, 3)),
     };
-    let plain = |symbol: &str| format!("{}{symbol}", trimmed(amount * factor, if round { 2 } else { 6 }));
+    let plain = |symbol: &str| {
+        format!(
+            "{}{symbol}",
+            trimmed(amount * factor, if round { 2 } else { 6 })
+        )
+    };
     match base {
         Unit::Bytes => scaled(NumberPrefix::binary, "B", 2),
         Unit::Hz => scaled(NumberPrefix::decimal, "Hz", 3),
         Unit::Flops => scaled(NumberPrefix::decimal, "FLOP/s", 1),
         Unit::BytesPerSecond => scaled(NumberPrefix::decimal, "B/s", 2),
-        Unit::Seconds if amount * factor < 1e-6 => format!("{} ns", trimmed(amount * factor * 1e9, 2)),
-        Unit::Seconds if amount * factor < 1.0 => format!("{} µs", trimmed(amount * factor * 1e6, 2)),
+        Unit::Seconds if amount * factor < 1e-6 => {
+            format!("{} ns", trimmed(amount * factor * 1e9, 2))
+        }
+        Unit::Seconds if amount * factor < 1.0 => {
+            format!("{} µs", trimmed(amount * factor * 1e6, 2))
+        }
         Unit::Seconds => plain(" s"),
         Unit::Bits => plain(" bits"),
         Unit::Watts => plain(" W"),
@@ -119,7 +143,10 @@ fn quantity(amount: f64, unit: Unit, round: bool) -> String {
 }
 
 fn trimmed(amount: f64, decimals: usize) -> String {
-    format!("{amount:.decimals$}").trim_end_matches('0').trim_end_matches('.').separate_with_commas()
+    format!("{amount:.decimals$}")
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .separate_with_commas()
 }
 
 /// `1.77×`, or a percentage where that would round to 1.
@@ -135,14 +162,21 @@ pub fn ratio(ratio: f64) -> String {
 
 /// "1 GPU", "2 GPUs".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number.separate_with_commas(), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        number.separate_with_commas(),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 /// Orders versions by the numbers in them, so 580.95 is below 580.178. `None` if one has no number.
 pub fn compare_versions(a: &str, b: &str) -> Option<Ordering> {
     // A VBIOS version has hex fields. Reading decimal fields as hex keeps their order.
     let numbers = |text: &str| -> Vec<u128> {
-        let fields: Result<_, _> = text.split('.').map(|field| u128::from_str_radix(field, 16)).collect();
+        let fields: Result<_, _> = text
+            .split('.')
+            .map(|field| u128::from_str_radix(field, 16))
+            .collect();
         fields.unwrap_or_else(|_| {
             text.split(|character: char| !character.is_ascii_digit())
                 .filter_map(|digits| u128::from_str_radix(digits, 16).ok())
@@ -151,8 +185,12 @@ pub fn compare_versions(a: &str, b: &str) -> Option<Ordering> {
     };
     let (a, b) = (numbers(a), numbers(b));
     let pairs = a.iter().zip_longest(&b).map(|pair| pair.or(&0, &0));
-    (!a.is_empty() && !b.is_empty())
-        .then(|| pairs.map(|(a, b)| a.cmp(b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal))
+    (!a.is_empty() && !b.is_empty()).then(|| {
+        pairs
+            .map(|(a, b)| a.cmp(b))
+            .find(|order| order.is_ne())
+            .unwrap_or(Ordering::Equal)
+    })
 }
 
 #[cfg(test)]
@@ -173,18 +211,30 @@ mod tests {
         ] {
             assert_eq!(human(&raw.into(), unit), text);
         }
-        assert_eq!(exact(&85_017_493_504_i64.into(), Unit::Bytes), "85,017,493,504 B");
+        assert_eq!(
+            exact(&85_017_493_504_i64.into(), Unit::Bytes),
+            "85,017,493,504 B"
+        );
     }
 
     #[test]
     fn a_small_change_is_not_rounded_away() {
-        assert_eq!([1.766, 0.9997, 0.001].map(ratio), ["1.77×", "-0.03%", "1/1,000"]);
+        assert_eq!(
+            [1.766, 0.9997, 0.001].map(ratio),
+            ["1.77×", "-0.03%", "1/1,000"]
+        );
     }
 
     #[test]
     fn versions_compare_by_their_numbers() {
-        assert_eq!(compare_versions("580.95.05", "580.178"), Some(Ordering::Less));
-        assert_eq!(compare_versions("96.00.99.00.0D", "96.00.DA.00.0C"), Some(Ordering::Less));
+        assert_eq!(
+            compare_versions("580.95.05", "580.178"),
+            Some(Ordering::Less)
+        );
+        assert_eq!(
+            compare_versions("96.00.99.00.0D", "96.00.DA.00.0C"),
+            Some(Ordering::Less)
+        );
         assert_eq!(compare_versions("13.0", "13"), Some(Ordering::Equal));
         assert_eq!(compare_versions("unknown", "1"), None);
     }

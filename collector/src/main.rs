@@ -40,7 +40,10 @@ impl Outcome {
 fn main() -> ExitCode {
     let outcome = run().unwrap_or_else(|error| {
         // A reader such as `head` that has had enough needs no message.
-        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
+        {
             output::message(format_args!("{error:#}"));
         }
         Outcome::Trouble

@@ -47,17 +47,33 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 
 /// Messages quote reports and file names, which must not act on the terminal.
 pub fn message(text: impl Display) {
-    _ = writeln!(std::io::stderr(), "gpucaps: {}", text.to_string().lines().map(printable).join("\n"));
+    _ = writeln!(
+        std::io::stderr(),
+        "gpucaps: {}",
+        text.to_string().lines().map(printable).join("\n")
+    );
 }
 
 pub fn json(data: &impl Serialize, pretty: bool) -> Result<String> {
-    let text = if pretty { serde_json::to_string_pretty(data) } else { serde_json::to_string(data) }?;
+    let text = if pretty {
+        serde_json::to_string_pretty(data)
+    } else {
+        serde_json::to_string(data)
+    }?;
     // JSON leaves the C1 controls as they are, and some terminals act on them.
     let is_c1 = |character: char| ('\u{7f}'..='\u{9f}').contains(&character);
     let escape = |character| {
-        if is_c1(character) { format!("\\u{:04x}", u32::from(character)) } else { character.into() }
+        if is_c1(character) {
+            format!("\\u{:04x}", u32::from(character))
+        } else {
+            character.into()
+        }
     };
-    Ok(if text.contains(is_c1) { text.chars().map(escape).collect() } else { text } + "\n")
+    Ok(if text.contains(is_c1) {
+        text.chars().map(escape).collect()
+    } else {
+        text
+    } + "\n")
 }
 
 /// Replaces a file in one step. A reader, a crash or a full disk leaves the old one whole.
@@ -65,7 +81,10 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let existing = path.metadata().ok();
         // A device or a pipe is written to, never replaced.
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        if existing
+            .as_ref()
+            .is_some_and(|metadata| !metadata.is_file())
+        {
             return std::fs::write(path, contents);
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -74,7 +93,9 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
         // As for any new file, and not a temporary one's private mode.
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| error.kind())?;
+        let mut file = builder
+            .tempfile_in(path.parent().unwrap_or(&path))
+            .map_err(|error| error.kind())?;
         if let Some(metadata) = existing {
             file.as_file().set_permissions(metadata.permissions())?;
         }

@@ -14,7 +14,10 @@ use crate::{input, sweep};
 const TEMPLATE: &str = include_str!(concat!(env!("OUT_DIR"), "/index.html"));
 
 /// The page with these inputs in it, and the files among them that could not be read.
-pub fn with_inputs(arguments: &[String], redactor: Option<&Redactor>) -> Result<(String, Vec<String>)> {
+pub fn with_inputs(
+    arguments: &[String],
+    redactor: Option<&Redactor>,
+) -> Result<(String, Vec<String>)> {
     // The page may be passed on, so it holds file names and not the folders that they were in.
     let bundle = |origin: &str, selector, report: Report| {
         anyhow::Ok(match redactor {
@@ -32,14 +35,14 @@ pub fn with_inputs(arguments: &[String], redactor: Option<&Redactor>) -> Result<
     };
     let (mut batches, mut unreadable) = (String::new(), Vec::new());
     // Folders and streams can hold a fleet, so their reports are packed as they are read.
-    for (is_bulk, run) in &arguments
-        .iter()
-        .cloned()
-        .chunk_by(|argument| argument == "-" || (argument != "local" && Path::new(argument).exists()))
-    {
+    for (is_bulk, run) in &arguments.iter().cloned().chunk_by(|argument| {
+        argument == "-" || (argument != "local" && Path::new(argument).exists())
+    }) {
         let run = run.collect_vec();
         let packers = if is_bulk {
-            pack_files(&sweep::files(&run)?, |origin, report| bundle(origin, None, report))
+            pack_files(&sweep::files(&run)?, |origin, report| {
+                bundle(origin, None, report)
+            })
         } else {
             let mut packer = Packer::default();
             for input in input::load(&run)? {
@@ -49,7 +52,11 @@ pub fn with_inputs(arguments: &[String], redactor: Option<&Redactor>) -> Result<
                     .selector
                     .as_ref()
                     .map(|_| selection.devices.iter().map(|device| &device.id).join(","));
-                packer.add(bundle(&input.node.origin, selector, input.node.report.clone())?);
+                packer.add(bundle(
+                    &input.node.origin,
+                    selector,
+                    input.node.report.clone(),
+                )?);
             }
             vec![(packer, Vec::new())]
         };
@@ -58,7 +65,11 @@ pub fn with_inputs(arguments: &[String], redactor: Option<&Redactor>) -> Result<
             unreadable.extend(problems);
         }
     }
-    ensure!(!batches.is_empty() || unreadable.is_empty(), "{}", unreadable.join("\n"));
+    ensure!(
+        !batches.is_empty() || unreadable.is_empty(),
+        "{}",
+        unreadable.join("\n")
+    );
     Ok((TEMPLATE.replacen("{{reports}}", &batches, 1), unreadable))
 }
 
@@ -66,14 +77,18 @@ fn pack_files(
     files: &[PathBuf],
     bundle: impl Fn(&str, Report) -> Result<Bundled> + Sync,
 ) -> Vec<(Packer, Vec<String>)> {
-    sweep::each(files, Default::default, |(packer, problems): &mut (Packer, Vec<String>), name, item| {
-        match item {
+    sweep::each(
+        files,
+        Default::default,
+        |(packer, problems): &mut (Packer, Vec<String>), name, item| match item {
             Item::Report { report, .. } => match bundle(name, *report) {
                 Ok(bundled) => packer.add(bundled),
                 Err(error) => problems.push(format!("{name}: {error}")),
             },
             Item::Problem { error, .. } => problems.push(format!("{name}: {error}")),
-            Item::Message { label, text } => crate::output::message(format_args!("{label}: {text}")),
-        }
-    })
+            Item::Message { label, text } => {
+                crate::output::message(format_args!("{label}: {text}"))
+            }
+        },
+    )
 }

@@ -12,8 +12,7 @@ use schema::Report;
 use schema::catalogue::{self, Class};
 use serde_json::Value as Json;
 
-pub const HELP: &str =
-    "Replace host names, serials, UUIDs, labels and home folders by pseudonyms, for posting in public";
+pub const HELP: &str = "Replace host names, serials, UUIDs, labels and home folders by pseudonyms, for posting in public";
 
 /// A key or field with one of these in its name holds an id of one piece of hardware.
 static ID_KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,8 +21,9 @@ static ID_KEY: LazyLock<Regex> = LazyLock::new(|| {
     )
     .expect("a valid pattern")
 });
-static HOST_KEY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)host_?name|fqdn|user_?name|(^|[._])user$").expect("a valid pattern"));
+static HOST_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)host_?name|fqdn|user_?name|(^|[._])user$").expect("a valid pattern")
+});
 
 /// Ids that can be told by their form: UUIDs, and the starts of them that visibility masks hold.
 static ID_FORM: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,10 +70,17 @@ impl Redactor {
                 .ok()
                 .filter(|value| value.len() > 2 && !["root", "/root"].contains(&value.as_str()))
         };
-        let local = [(real_name, "host"), (variable("USER"), "user"), (variable("HOME"), "/home/user")];
+        let local = [
+            (real_name, "host"),
+            (variable("USER"), "user"),
+            (variable("HOME"), "/home/user"),
+        ];
         Self {
             salt: RandomState::new(),
-            local: local.into_iter().filter_map(|(name, kind)| Some((name?, kind))).collect(),
+            local: local
+                .into_iter()
+                .filter_map(|(name, kind)| Some((name?, kind)))
+                .collect(),
         }
     }
 
@@ -82,11 +89,19 @@ impl Redactor {
         let secrets = self.secrets(report, &json);
         self.walk(&mut json, "", &secrets);
         let mut redacted = schema::read(json.to_string().as_bytes())?.remove(0);
-        redacted.host.name = report.host.name.as_ref().map(|name| self.name("host", name));
-        let label =
-            |(key, value): (&String, &String)| (replace(key, &secrets.names), self.name("label", value));
+        redacted.host.name = report
+            .host
+            .name
+            .as_ref()
+            .map(|name| self.name("host", name));
+        let label = |(key, value): (&String, &String)| {
+            (replace(key, &secrets.names), self.name("label", value))
+        };
         redacted.host.labels = report.host.labels.iter().map(label).collect();
-        Ok(Report { redacted: true, ..redacted })
+        Ok(Report {
+            redacted: true,
+            ..redacted
+        })
     }
 
     fn secrets(&self, report: &Report, json: &Json) -> Secrets {
@@ -96,8 +111,10 @@ impl Redactor {
             if HOST_KEY.is_match(key) {
                 names.push((text.into(), "host"));
             } else if ID_KEY.is_match(key) {
-                let bare =
-                    text.trim_start_matches("GPU-").trim_start_matches("MIG-").trim_start_matches("0x");
+                let bare = text
+                    .trim_start_matches("GPU-")
+                    .trim_start_matches("MIG-")
+                    .trim_start_matches("0x");
                 // Drivers print one id with and without its dashes, and in hex or in decimal.
                 let decimal = text
                     .strip_prefix("0x")
@@ -117,8 +134,10 @@ impl Redactor {
             );
         });
         // A name with a domain gives away both of its parts.
-        let parts =
-            names.iter().filter(|(_, kind)| *kind == "host").filter_map(|(name, _)| name.split_once('.'));
+        let parts = names
+            .iter()
+            .filter(|(_, kind)| *kind == "host")
+            .filter_map(|(name, _)| name.split_once('.'));
         let parts = parts
             .flat_map(|(host, domain)| [(host.to_string(), "host"), (domain.to_string(), "domain")])
             .collect_vec();
@@ -127,10 +146,17 @@ impl Redactor {
                 .into_iter()
                 .filter(|(secret, _)| secret.len() > 1)
                 .map(|(secret, pseudonym)| (secret.to_ascii_lowercase(), pseudonym));
-            pairs.unique().sorted_by_key(|(secret, _)| std::cmp::Reverse(secret.len())).collect()
+            pairs
+                .unique()
+                .sorted_by_key(|(secret, _)| std::cmp::Reverse(secret.len()))
+                .collect()
         };
         Secrets {
-            ids: ordered(ids.into_iter().map(|id| (id.clone(), self.id(&id))).collect()),
+            ids: ordered(
+                ids.into_iter()
+                    .map(|id| (id.clone(), self.id(&id)))
+                    .collect(),
+            ),
             names: ordered(
                 names
                     .into_iter()
@@ -152,19 +178,29 @@ impl Redactor {
 
     fn walk(&self, json: &mut Json, key: &str, secrets: &Secrets) {
         match json {
-            Json::Array(items) => items.iter_mut().for_each(|item| self.walk(item, key, secrets)),
+            Json::Array(items) => items
+                .iter_mut()
+                .for_each(|item| self.walk(item, key, secrets)),
             Json::Object(members) => {
                 for (name, mut member) in std::mem::take(members) {
                     // The reason that an id is missing is no id.
-                    let inherited = if ID_KEY.is_match(key) && !["reason", "detail"].contains(&&*name) {
-                        key
-                    } else {
-                        &name
-                    };
+                    let inherited =
+                        if ID_KEY.is_match(key) && !["reason", "detail"].contains(&&*name) {
+                            key
+                        } else {
+                            &name
+                        };
                     self.walk(&mut member, inherited, secrets);
-                    let is_ours =
-                        catalogue::find(&name).is_some() || !name.contains('.') && FIELDS.contains(&&*name);
-                    members.insert(if is_ours { name } else { self.free_text(&name, secrets) }, member);
+                    let is_ours = catalogue::find(&name).is_some()
+                        || !name.contains('.') && FIELDS.contains(&&*name);
+                    members.insert(
+                        if is_ours {
+                            name
+                        } else {
+                            self.free_text(&name, secrets)
+                        },
+                        member,
+                    );
                 }
             }
             Json::Number(number) if ID_KEY.is_match(key) && number.as_u64() > Some(0) => {
@@ -173,7 +209,9 @@ impl Redactor {
             Json::String(text) if ID_KEY.is_match(key) => *text = self.id(text),
             Json::String(text) => {
                 let is_drivers_own = catalogue::find(key).is_some_and(|property| {
-                    property.class != Class::Identity && !key.contains(".env.") && !key.ends_with("stubs")
+                    property.class != Class::Identity
+                        && !key.contains(".env.")
+                        && !key.ends_with("stubs")
                 });
                 *text = if is_drivers_own || FIELDS.contains(&key) {
                     self.structured(text, secrets)
@@ -195,7 +233,12 @@ impl Redactor {
         };
         replace(
             &self.ids_in(text, secrets),
-            &secrets.names.iter().filter(is_distinctive).cloned().collect_vec(),
+            &secrets
+                .names
+                .iter()
+                .filter(is_distinctive)
+                .cloned()
+                .collect_vec(),
         )
     }
 
@@ -205,11 +248,18 @@ impl Redactor {
                 "{}{}{}",
                 &home[1],
                 self.name("user", &home[2]),
-                if home[2].ends_with(['/', '\\']) { "/" } else { "" }
+                if home[2].ends_with(['/', '\\']) {
+                    "/"
+                } else {
+                    ""
+                }
             )
         };
         replace(
-            &replace(&self.ids_in(&UNDER_HOME.replace_all(text, home), secrets), &secrets.names),
+            &replace(
+                &self.ids_in(&UNDER_HOME.replace_all(text, home), secrets),
+                &secrets.names,
+            ),
             &secrets.labels,
         )
     }
@@ -226,7 +276,10 @@ impl Redactor {
     }
 
     pub fn name(&self, kind: &str, name: &str) -> String {
-        format!("{kind}-{:08x}", self.salt.hash_one(name.to_lowercase()) as u32)
+        format!(
+            "{kind}-{:08x}",
+            self.salt.hash_one(name.to_lowercase()) as u32
+        )
     }
 
     /// Each digit is moved by a hash of those before it, so the start of an id gives the start of its pseudonym.
@@ -242,7 +295,9 @@ impl Redactor {
         }
         let mut before = String::new();
         let moved = digits.chars().map(|character| {
-            let Some(digit) = character.to_digit(36) else { return character };
+            let Some(digit) = character.to_digit(36) else {
+                return character;
+            };
             let shift = self.salt.hash_one(&before) as u32 % 16;
             before.push(character.to_ascii_lowercase());
             char::from_digit((digit + shift) % 16, 16).unwrap_or('0')
@@ -286,7 +341,9 @@ const FIELDS: &[&str] = &[
 fn visit(json: &Json, key: &str, see: &mut impl FnMut(&str, &str)) {
     match json {
         Json::Array(items) => items.iter().for_each(|item| visit(item, key, see)),
-        Json::Object(members) => members.iter().for_each(|(name, member)| visit(member, name, see)),
+        Json::Object(members) => members
+            .iter()
+            .for_each(|(name, member)| visit(member, name, see)),
         Json::String(text) => see(key, text),
         Json::Number(number) if ID_KEY.is_match(key) => see(key, &number.to_string()),
         _ => {}
@@ -303,8 +360,9 @@ fn replace(text: &str, secrets: &[(String, String)]) -> String {
                 || !(is_word(text[..at].chars().next_back())
                     || is_word(text[at + secret.len()..].chars().next()))
         };
-        let found =
-            secrets.iter().find(|(secret, _)| lower[at..].starts_with(secret) && stands_alone(secret));
+        let found = secrets
+            .iter()
+            .find(|(secret, _)| lower[at..].starts_with(secret) && stands_alone(secret));
         let length = found.map_or(character.len_utf8(), |(secret, _)| secret.len());
         result += found.map_or(&text[at..at + length], |(_, pseudonym)| pseudonym);
         at += length;

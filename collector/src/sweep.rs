@@ -34,16 +34,22 @@ pub fn each<S: Send>(
     state: impl Fn() -> S + Sync,
     take: impl Fn(&mut S, &str, Item) + Sync,
 ) -> Vec<S> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MAX_THREADS);
     // It shows on a terminal only.
     let progress = ProgressBar::no_length().with_style(
-        ProgressStyle::with_template("{spinner} {human_pos} reports read").expect("a valid template"),
+        ProgressStyle::with_template("{spinner} {human_pos} reports read")
+            .expect("a valid template"),
     );
     let work = |files: &[PathBuf]| {
         let mut state = state();
         for file in files {
-            let name =
-                if file == Path::new("-") { "standard input".into() } else { file.display().to_string() };
+            let name = if file == Path::new("-") {
+                "standard input".into()
+            } else {
+                file.display().to_string()
+            };
             let mut take = |item| {
                 progress.inc(1);
                 take(&mut state, &name, item);
@@ -62,7 +68,11 @@ pub fn each<S: Send>(
             .collect_vec();
         workers
             .into_iter()
-            .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .map(|worker| {
+                worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
             .collect()
     });
     progress.finish_and_clear();
@@ -71,27 +81,55 @@ pub fn each<S: Send>(
 
 /// A file, or standard input for `-`.
 pub fn open(file: &Path) -> std::io::Result<Box<dyn Read>> {
-    Ok(if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(file)?) })
+    Ok(if file == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(file)?)
+    })
 }
 
 pub fn digest(arguments: &[String], requirements: &[Requirement]) -> Result<Intake> {
-    let (live, saved): (Vec<_>, Vec<_>) = arguments.iter().cloned().partition(|argument| argument == "local");
+    let (live, saved): (Vec<_>, Vec<_>) = arguments
+        .iter()
+        .cloned()
+        .partition(|argument| argument == "local");
     let state = || (Digester::requiring(requirements), Intake::default());
-    let parts =
-        each(&files(&saved)?, state, |(digester, intake), name, item| drop(intake.add(name, item, digester)));
+    let parts = each(&files(&saved)?, state, |(digester, intake), name, item| {
+        drop(intake.add(name, item, digester))
+    });
     let mut all = Intake::default();
-    all.nodes.extend(input::load(&live)?.iter().map(|input| state().0.digest(&input.node)));
-    for (_, Intake { nodes, unreadable, messages }) in parts {
+    all.nodes.extend(
+        input::load(&live)?
+            .iter()
+            .map(|input| state().0.digest(&input.node)),
+    );
+    for (
+        _,
+        Intake {
+            nodes,
+            unreadable,
+            messages,
+        },
+    ) in parts
+    {
         all.nodes.extend(nodes);
         all.unreadable.extend(unreadable);
         all.messages.extend(messages);
     }
-    ensure!(!all.nodes.is_empty() || !all.messages.is_empty(), "{}", all.unreadable.join("\n"));
+    ensure!(
+        !all.nodes.is_empty() || !all.messages.is_empty(),
+        "{}",
+        all.unreadable.join("\n")
+    );
     Ok(all)
 }
 
 /// Names the files that could not be read, which are trouble whatever the rest showed.
 pub fn outcome(unreadable: &[String], is_flagged: bool) -> Outcome {
     unreadable.iter().for_each(output::message);
-    if unreadable.is_empty() { Outcome::flagged_if(is_flagged) } else { Outcome::Trouble }
+    if unreadable.is_empty() {
+        Outcome::flagged_if(is_flagged)
+    } else {
+        Outcome::Trouble
+    }
 }

@@ -56,7 +56,10 @@ impl Packer {
             )
         });
         let devices = devices.collect();
-        let links = position(&mut self.batch.links, Links(take(&mut bundled.report.links)));
+        let links = position(
+            &mut self.batch.links,
+            Links(take(&mut bundled.report.links)),
+        );
         self.batch.reports.push((bundled, devices, links));
         if self.batch.reports.len() == BATCH_SIZE {
             self.close_batch();
@@ -83,17 +86,26 @@ impl Packer {
 }
 
 fn position<T: PartialEq>(known: &mut Vec<T>, block: T) -> usize {
-    known.iter().rposition(|other| *other == block).unwrap_or_else(|| {
-        known.push(block);
-        known.len() - 1
-    })
+    known
+        .iter()
+        .rposition(|other| *other == block)
+        .unwrap_or_else(|| {
+            known.push(block);
+            known.len() - 1
+        })
 }
 
 pub fn unpack(line: &str) -> Result<Vec<Bundled>, ReadError> {
     let damaged = |cause: String| ReadError::Io(format!("the page is damaged: {cause}"));
-    let (packed, mut json) =
-        (BASE64_STANDARD.decode(line).map_err(|error| damaged(error.to_string()))?, String::new());
-    flate2::bufread::DeflateDecoder::new(&packed[..]).take(MAX_STREAM_BYTES).read_to_string(&mut json)?;
+    let (packed, mut json) = (
+        BASE64_STANDARD
+            .decode(line)
+            .map_err(|error| damaged(error.to_string()))?,
+        String::new(),
+    );
+    flate2::bufread::DeflateDecoder::new(&packed[..])
+        .take(MAX_STREAM_BYTES)
+        .read_to_string(&mut json)?;
     let batch: Batch = serde_json::from_str(&json).map_err(|error| damaged(error.to_string()))?;
     let whole = |(mut bundled, devices, links): (Bundled, Vec<usize>, usize)| {
         for (device, position) in bundled.report.devices.iter_mut().zip(devices) {
@@ -117,12 +129,23 @@ mod tests {
 
     #[test]
     fn reports_come_back_whole_and_like_ones_weigh_little() {
-        let report = crate::read(include_bytes!("../../examples/h100.json")).unwrap().remove(0);
-        let bundled = Bundled { origin: "a.json".into(), selector: Some("0".into()), report };
+        let report = crate::read(include_bytes!("../../examples/h100.json"))
+            .unwrap()
+            .remove(0);
+        let bundled = Bundled {
+            origin: "a.json".into(),
+            selector: Some("0".into()),
+            report,
+        };
         let mut packer = Packer::default();
         (0..100).for_each(|_| packer.add(bundled.clone()));
         let lines = packer.finish();
         assert!(lines.len() < 100 * 1000);
-        assert!(lines.lines().flat_map(|line| unpack(line).unwrap()).eq(vec![bundled; 100]));
+        assert!(
+            lines
+                .lines()
+                .flat_map(|line| unpack(line).unwrap())
+                .eq(vec![bundled; 100])
+        );
     }
 }

@@ -210,7 +210,10 @@ pub struct Names(&'static str);
 impl Names {
     fn table(name: &str) -> Option<Self> {
         static ROWS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-            include_str!("../catalogue/names.tsv").lines().filter_map(|row| row.split_once('\t')).collect()
+            include_str!("../catalogue/names.tsv")
+                .lines()
+                .filter_map(|row| row.split_once('\t'))
+                .collect()
         });
         ROWS.get(name).copied().map(Self)
     }
@@ -227,7 +230,9 @@ impl Names {
     }
 
     fn refresh(self, name: &str, unknown: &str) -> String {
-        let number = name.strip_prefix(unknown).and_then(|rest| rest.strip_prefix('_')?.parse().ok());
+        let number = name
+            .strip_prefix(unknown)
+            .and_then(|rest| rest.strip_prefix('_')?.parse().ok());
         number.map_or_else(|| name.into(), |number| self.name(number, unknown))
     }
 }
@@ -257,7 +262,8 @@ impl FromStr for Kind {
 
 impl Property {
     fn parse(position: usize, header: &'static str, row: &'static str) -> Option<Self> {
-        let (key, kind, unit, class, better, group, label, meaning) = row.split('\t').next_tuple()?;
+        let (key, kind, unit, class, better, group, label, meaning) =
+            row.split('\t').next_tuple()?;
         Some(Self {
             key,
             kind: kind.parse().ok()?,
@@ -306,14 +312,19 @@ impl Property {
             "opencl" => "CL_DEVICE_",
             _ => return None,
         };
-        Some(format!("{prefix}{}", name.to_uppercase().replace("4X8", "4x8")))
+        Some(format!(
+            "{prefix}{}",
+            name.to_uppercase().replace("4X8", "4x8")
+        ))
     }
 
     /// Gives a driver's number the form of this property. Any other value passes through.
     pub fn decode(&self, raw: Value) -> Value {
         if let (Kind::Enums(names), Value::Numbers(numbers)) = (self.kind, &raw) {
             // A zero ends such a list, or is all of an empty one.
-            let numbers = numbers.iter().map_while(|number| number.as_u64().filter(|number| *number != 0));
+            let numbers = numbers
+                .iter()
+                .map_while(|number| number.as_u64().filter(|number| *number != 0));
             return Value::names(numbers.map(|number| names.name(number, "value")));
         }
         match (self.kind, raw.as_u64()) {
@@ -321,9 +332,11 @@ impl Property {
             (Kind::Bool, Some(flag @ (0 | 1))) => Value::Bool(flag == 1),
             (Kind::Hex, Some(id)) => format!("{id:#x}").into(),
             (Kind::Enum(names), Some(number)) => names.name(number, "value").into(),
-            (Kind::Flags(names), Some(bits)) => {
-                Value::names((0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| names.name(bit, "bit")))
-            }
+            (Kind::Flags(names), Some(bits)) => Value::names(
+                (0..64)
+                    .filter(|bit| bits >> bit & 1 == 1)
+                    .map(|bit| names.name(bit, "bit")),
+            ),
             _ => raw,
         }
     }
@@ -351,7 +364,8 @@ pub fn all() -> &'static [Property] {
             rows.lines().map(move |row| (header, row))
         });
         let parse = |(position, (header, row))| {
-            Property::parse(position, header, row).unwrap_or_else(|| panic!("bad catalogue row: {row}"))
+            Property::parse(position, header, row)
+                .unwrap_or_else(|| panic!("bad catalogue row: {row}"))
         };
         rows.enumerate().map(parse).collect()
     });
@@ -359,13 +373,19 @@ pub fn all() -> &'static [Property] {
 }
 
 pub fn of_source(source: &str) -> impl Iterator<Item = &'static Property> {
-    all().iter().filter(move |property| property.source() == source)
+    all()
+        .iter()
+        .filter(move |property| property.source() == source)
 }
 
 /// The row for a key as it appears in a report, whatever its driver (`opencl@pocl.name`) or role.
 pub fn find(key: &str) -> Option<&'static Property> {
-    static BY_KEY: LazyLock<HashMap<&str, &Property>> =
-        LazyLock::new(|| all().iter().map(|property| (property.key, property)).collect());
+    static BY_KEY: LazyLock<HashMap<&str, &Property>> = LazyLock::new(|| {
+        all()
+            .iter()
+            .map(|property| (property.key, property))
+            .collect()
+    });
     BY_KEY.get(key).copied().or_else(|| {
         let (source, name) = (source_of(key), key.split_once('.')?.1);
         let general = match name.splitn(3, '.').collect_tuple() {
@@ -389,23 +409,38 @@ pub fn hsa_pool_role(segment: &str, flags: Option<&Value>) -> String {
         ("extended_scope_fine_grained", "_extended_fine"),
         ("fine_grained", "_fine"),
     ];
-    let kind = kinds.iter().find(|(flag, _)| flags.is_some_and(|flags| flags.has(flag)));
+    let kind = kinds
+        .iter()
+        .find(|(flag, _)| flags.is_some_and(|flags| flags.has(flag)));
     format!("{segment}{}", kind.map_or("", |(_, suffix)| suffix))
 }
 
 /// The role that names an HSA instruction set in keys: the chip's own, or one for its whole family.
 pub fn hsa_isa_role(name: &str) -> &'static str {
-    if name.contains("generic") { "generic" } else { "native" }
+    if name.contains("generic") {
+        "generic"
+    } else {
+        "native"
+    }
 }
 
 /// Numbers a role from its second use on, given how many objects had it before.
 pub fn numbered_role(role: &str, earlier: usize) -> String {
-    if earlier == 0 { role.into() } else { format!("{role}_{}", earlier + 1) }
+    if earlier == 0 {
+        role.into()
+    } else {
+        format!("{role}_{}", earlier + 1)
+    }
 }
 
 /// Unpacks a `cl_version`.
 pub fn opencl_version(packed: u32) -> String {
-    format!("{}.{}.{}", packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff)
+    format!(
+        "{}.{}.{}",
+        packed >> 22,
+        packed >> 12 & 0x3ff,
+        packed & 0xfff
+    )
 }
 
 #[cfg(test)]
@@ -425,18 +460,36 @@ mod tests {
                 "{}",
                 property.key
             );
-            assert!(!property.label.is_empty() && property.meaning.ends_with('.'), "{}", property.key);
+            assert!(
+                !property.label.is_empty() && property.meaning.ends_with('.'),
+                "{}",
+                property.key
+            );
         }
-        assert_eq!(all().iter().map(|property| property.key).duplicates().collect_vec(), [""; 0]);
-        let ids =
-            ["cuda", "opencl"].map(|source| of_source(source).filter_map(Property::id).duplicates().count());
+        assert_eq!(
+            all()
+                .iter()
+                .map(|property| property.key)
+                .duplicates()
+                .collect_vec(),
+            [""; 0]
+        );
+        let ids = ["cuda", "opencl"].map(|source| {
+            of_source(source)
+                .filter_map(Property::id)
+                .duplicates()
+                .count()
+        });
         assert_eq!(ids, [0, 0]);
     }
 
     #[test]
     fn a_key_is_found_under_any_driver_or_role() {
         assert_eq!(find("opencl@rusticl.name").unwrap().key, "opencl.name");
-        assert_eq!(find("host.device_node.kfd.mode").unwrap().key, "host.device_node.*.mode");
+        assert_eq!(
+            find("host.device_node.kfd.mode").unwrap().key,
+            "host.device_node.*.mode"
+        );
         assert!(find("cuda.attribute_400").is_none());
     }
 
@@ -444,11 +497,20 @@ mod tests {
     fn numbers_take_the_form_of_their_property() {
         assert_eq!(decode("cuda.ecc_enabled", 1), Value::Bool(true));
         assert_eq!(decode("cuda.ecc_enabled", 1024), Value::from(1024));
-        assert_eq!(decode("cuda.compute_mode", 3), Value::from("exclusive_process"));
+        assert_eq!(
+            decode("cuda.compute_mode", 3),
+            Value::from("exclusive_process")
+        );
         assert_eq!(decode("cuda.compute_mode", 9), Value::from("value_9"));
         assert_eq!(decode("opencl.vendor_id", 4318), Value::from("0x10de"));
-        assert_eq!(decode("opencl.single_fp_config", 1 | 1 << 17), Value::names(["denorm", "bit_17"]));
-        assert_eq!(decode("opencl.type", 4_u64 | 1 << 63), Value::names(["gpu", "bit_63"]));
+        assert_eq!(
+            decode("opencl.single_fp_config", 1 | 1 << 17),
+            Value::names(["denorm", "bit_17"])
+        );
+        assert_eq!(
+            decode("opencl.type", 4_u64 | 1 << 63),
+            Value::names(["gpu", "bit_63"])
+        );
         assert_eq!(
             decode("opencl.partition_properties", Value::numbers([0x1086, 0])),
             Value::names(["equally"])

@@ -16,13 +16,23 @@ pub struct PciAddress {
 
 impl PciAddress {
     pub fn new(domain: u32, bus: u8, device: u8, function: u8) -> Self {
-        Self { domain: Some(domain), bus, device: Some(device), function: Some(function) }
+        Self {
+            domain: Some(domain),
+            bus,
+            device: Some(device),
+            function: Some(function),
+        }
     }
 
     /// From AMD's packed bus, device and function.
     pub fn from_location(domain: Option<u32>, location: u32) -> Self {
         let [low, bus, ..] = location.to_le_bytes();
-        Self { domain, bus, device: Some(low >> 3), function: Some(low & 7) }
+        Self {
+            domain,
+            bus,
+            device: Some(low >> 3),
+            function: Some(low & 7),
+        }
     }
 
     pub fn is_complete(self) -> bool {
@@ -47,7 +57,10 @@ impl FromStr for PciAddress {
     /// Reads `[domain:]bus:device[.function]`, with a domain of any length.
     fn from_str(text: &str) -> Result<Self, ()> {
         let hex = |part: &str| u32::from_str_radix(part, 16).map_err(drop);
-        let (slot, function) = text.trim().split_once('.').map_or((text.trim(), None), |(a, b)| (a, Some(b)));
+        let (slot, function) = text
+            .trim()
+            .split_once('.')
+            .map_or((text.trim(), None), |(a, b)| (a, Some(b)));
         let (domain, bus, device) = match slot.split(':').collect_vec()[..] {
             [domain, bus, device] => (Some(hex(domain)?), hex(bus)?, hex(device)?),
             [bus, device] => (None, hex(bus)?, hex(device)?),
@@ -69,10 +82,13 @@ impl FromStr for PciAddress {
 
 impl fmt::Display for PciAddress {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.domain.map_or(Ok(()), |domain| write!(f, "{domain:04x}:"))?;
+        self.domain
+            .map_or(Ok(()), |domain| write!(f, "{domain:04x}:"))?;
         write!(f, "{:02x}", self.bus)?;
-        self.device.map_or(Ok(()), |device| write!(f, ":{device:02x}"))?;
-        self.function.map_or(Ok(()), |function| write!(f, ".{function}"))
+        self.device
+            .map_or(Ok(()), |device| write!(f, ":{device:02x}"))?;
+        self.function
+            .map_or(Ok(()), |function| write!(f, ".{function}"))
     }
 }
 

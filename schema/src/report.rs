@@ -127,23 +127,43 @@ pub struct Source {
 
 impl Source {
     pub fn new(name: &str, status: Status) -> Self {
-        Self { name: name.into(), status, ..Self::default() }
+        Self {
+            name: name.into(),
+            status,
+            ..Self::default()
+        }
     }
 
     /// What went wrong, or else where the values came from.
     pub fn note(&self) -> Option<String> {
-        let imported = self.imported_from.as_ref().map(|tool| format!("imported from {tool}"));
+        let imported = self
+            .imported_from
+            .as_ref()
+            .map(|tool| format!("imported from {tool}"));
         self.detail.clone().or(imported).or(self.library.clone())
     }
 
     /// The name, with the driver where there is one: `opencl@pocl`.
     pub fn title(&self) -> String {
-        self.driver.as_ref().map_or_else(|| self.name.clone(), |driver| format!("{}@{driver}", self.name))
+        self.driver.as_ref().map_or_else(
+            || self.name.clone(),
+            |driver| format!("{}@{driver}", self.name),
+        )
     }
 }
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -208,11 +228,17 @@ pub enum DeviceKind {
 
 impl Device {
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.properties.get(key).or_else(|| self.identity.get(key)).or_else(|| self.readings.get(key))
+        self.properties
+            .get(key)
+            .or_else(|| self.identity.get(key))
+            .or_else(|| self.readings.get(key))
     }
 
     pub fn values(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.identity.iter().chain(self.properties.iter()).chain(&self.readings)
+        self.identity
+            .iter()
+            .chain(self.properties.iter())
+            .chain(&self.readings)
     }
 
     /// Stores a value in the block that its class belongs to, replacing whatever the key held.
@@ -244,20 +270,35 @@ impl Device {
         if self.properties.contains_key(key) {
             return Arc::make_mut(&mut self.properties).remove(key);
         }
-        self.identity.remove(key).or_else(|| self.readings.remove(key))
+        self.identity
+            .remove(key)
+            .or_else(|| self.readings.remove(key))
     }
 
     /// Takes over all that `other` holds, under the keys that `rename` gives.
     pub fn absorb(&mut self, other: Device, rename: impl Fn(String) -> String) {
         let renamed = |(key, value)| (rename(key), value);
-        self.identity.extend(other.identity.into_iter().map(renamed));
-        self.readings.extend(other.readings.into_iter().map(renamed));
-        Arc::make_mut(&mut self.properties)
-            .extend(Arc::unwrap_or_clone(other.properties).into_iter().map(renamed));
-        self.precision.extend(other.precision.into_iter().map(|(key, step)| (rename(key), step)));
+        self.identity
+            .extend(other.identity.into_iter().map(renamed));
+        self.readings
+            .extend(other.readings.into_iter().map(renamed));
+        Arc::make_mut(&mut self.properties).extend(
+            Arc::unwrap_or_clone(other.properties)
+                .into_iter()
+                .map(renamed),
+        );
+        self.precision.extend(
+            other
+                .precision
+                .into_iter()
+                .map(|(key, step)| (rename(key), step)),
+        );
         let mut unavailable = Arc::unwrap_or_clone(std::mem::take(&mut self.unavailable));
-        unavailable
-            .extend(Arc::unwrap_or_clone(other.unavailable).into_iter().map(|(key, why)| (rename(key), why)));
+        unavailable.extend(
+            Arc::unwrap_or_clone(other.unavailable)
+                .into_iter()
+                .map(|(key, why)| (rename(key), why)),
+        );
         unavailable.retain(|key, _| self.get(key).is_none());
         self.unavailable = Arc::new(unavailable);
     }
@@ -268,7 +309,8 @@ impl Device {
         let holds = |block: &Values| {
             let mut keys = block.range(prefix.clone()..).map(|(key, _)| key);
             // Every source that knows the address contributes to `pci.address`.
-            keys.find(|key| *key != "pci.address").is_some_and(|key| key.starts_with(&prefix))
+            keys.find(|key| *key != "pci.address")
+                .is_some_and(|key| key.starts_with(&prefix))
         };
         holds(&self.identity) || holds(&self.properties) || holds(&self.readings)
     }
@@ -335,12 +377,19 @@ pub enum Reason {
 
 impl Reason {
     pub fn because(self, detail: impl ToString) -> Unavailable {
-        Unavailable { reason: self, detail: detail.to_string(), extra: Extra::new() }
+        Unavailable {
+            reason: self,
+            detail: detail.to_string(),
+            extra: Extra::new(),
+        }
     }
 
     /// Whether the device is known to lack the value, as opposed to the value being unknown.
     pub fn is_absence(&self) -> bool {
-        matches!(self, Self::NeedsVersion | Self::NeedsExtension | Self::Unsupported)
+        matches!(
+            self,
+            Self::NeedsVersion | Self::NeedsExtension | Self::Unsupported
+        )
     }
 }
 

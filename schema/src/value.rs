@@ -48,15 +48,27 @@ impl Value {
 
     pub fn numbers<N: Into<Number>>(numbers: impl IntoIterator<Item = N>) -> Self {
         let numbers = numbers.into_iter().map(Into::into).collect_vec();
-        if numbers.is_empty() { Self::Names(BTreeSet::new()) } else { Self::Numbers(numbers) }
+        if numbers.is_empty() {
+            Self::Names(BTreeSet::new())
+        } else {
+            Self::Numbers(numbers)
+        }
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Self::Bool(flag) = self { Some(*flag) } else { None }
+        if let Self::Bool(flag) = self {
+            Some(*flag)
+        } else {
+            None
+        }
     }
 
     pub fn as_f64(&self) -> Option<f64> {
-        if let Self::Number(number) = self { number.as_f64() } else { None }
+        if let Self::Number(number) = self {
+            number.as_f64()
+        } else {
+            None
+        }
     }
 
     /// The value as an unsigned integer, whether it is stored as a number or as hex or decimal text.
@@ -69,15 +81,27 @@ impl Value {
     }
 
     pub fn as_text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_names(&self) -> Option<&BTreeSet<String>> {
-        if let Self::Names(names) = self { Some(names) } else { None }
+        if let Self::Names(names) = self {
+            Some(names)
+        } else {
+            None
+        }
     }
 
     pub fn as_numbers(&self) -> Option<&[Number]> {
-        if let Self::Numbers(numbers) = self { Some(numbers) } else { None }
+        if let Self::Numbers(numbers) = self {
+            Some(numbers)
+        } else {
+            None
+        }
     }
 
     /// Whether this is a set that holds `name`.
@@ -173,11 +197,12 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        let items = std::iter::from_fn(|| list.next_element().transpose()).map(|item| match item? {
-            Value::Number(number) => Ok(Either::Left(number)),
-            Value::Text(name) => Ok(Either::Right(name)),
-            _ => Err(de::Error::custom("a list holds only numbers or only names")),
-        });
+        let items =
+            std::iter::from_fn(|| list.next_element().transpose()).map(|item| match item? {
+                Value::Number(number) => Ok(Either::Left(number)),
+                Value::Text(name) => Ok(Either::Right(name)),
+                _ => Err(de::Error::custom("a list holds only numbers or only names")),
+            });
         let (numbers, names): (Vec<_>, Vec<_>) =
             items.process_results(|items| items.partition_map(|item| item))?;
         match (numbers.is_empty(), names.is_empty()) {
@@ -201,7 +226,10 @@ mod tests {
 
     #[test]
     fn integers_that_javascript_would_round_become_text() {
-        assert_eq!(serde_json::to_string(&Value::from(1_u64 << 53)).unwrap(), "9007199254740992");
+        assert_eq!(
+            serde_json::to_string(&Value::from(1_u64 << 53)).unwrap(),
+            "9007199254740992"
+        );
         assert_eq!(Value::from(u64::MAX), Value::from("18446744073709551615"));
         assert_eq!(Value::from(u64::MAX).as_u64(), Some(u64::MAX));
     }
@@ -209,7 +237,10 @@ mod tests {
     #[test]
     fn spellings_of_one_value_are_equal() {
         assert_eq!(parse("16.0").unwrap(), parse("16").unwrap());
-        assert_eq!(parse(r#"["b", "a", "a"]"#).unwrap(), Value::names(["a", "b"]));
+        assert_eq!(
+            parse(r#"["b", "a", "a"]"#).unwrap(),
+            Value::names(["a", "b"])
+        );
         assert_eq!(parse("[]").unwrap(), Value::numbers::<u32>([]));
     }
 

@@ -14,9 +14,12 @@ use crate::support::{assert_has, run};
 
 /// HIP 4.4, 5, 6.2, 6.4, 7.0, 7.1, 7.2 and 7.14.
 fn releases() -> impl Iterator<Item = Hip> {
-    [Hip::four(), Hip::five()]
-        .into_iter()
-        .chain([60_241_134, 60_443_484, 70_051_831, 70_152_802, 70_253_211, 71_460_850].map(Hip::later))
+    [Hip::four(), Hip::five()].into_iter().chain(
+        [
+            60_241_134, 60_443_484, 70_051_831, 70_152_802, 70_253_211, 71_460_850,
+        ]
+        .map(Hip::later),
+    )
 }
 
 fn letters(name: &str) -> String {
@@ -25,8 +28,10 @@ fn letters(name: &str) -> String {
 
 #[test]
 fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
-    let with_constant =
-        || catalogue::of_source("hip").filter_map(|property| Some((property, property.column("constant")?)));
+    let with_constant = || {
+        catalogue::of_source("hip")
+            .filter_map(|property| Some((property, property.column("constant")?)))
+    };
     let (members, attributes): (Vec<_>, Vec<_>) =
         with_constant().partition(|(property, _)| property.column("wire").is_some());
     for (property, constant) in with_constant() {
@@ -36,7 +41,8 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
         );
     }
     // Every number is distinct, except that an attribute equals the member that it mirrors.
-    let base = |name: &str| 1000 + 10 * catalogue::find(&format!("hip.{name}")).unwrap().position as u32;
+    let base =
+        |name: &str| 1000 + 10 * catalogue::find(&format!("hip.{name}")).unwrap().position as u32;
     let expected = |property: &Property| match property
         .column("equals")
         .map(|name| name.split_once('[').unwrap_or((name, "0]")))
@@ -47,23 +53,46 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
     let bytes = |property: &Property| match property.column("wire").unwrap() {
         "size" => number(base(property.name()).into()),
         wire if wire.starts_with("text") => property.name().into(),
-        wire => {
-            words((0..if wire.contains('[') { 3 } else { 1 }).map(|element| base(property.name()) + element))
-        }
+        wire => words(
+            (0..if wire.contains('[') { 3 } else { 1 })
+                .map(|element| base(property.name()) + element),
+        ),
     };
-    let given_members = members.iter().map(|(property, constant)| (*constant, bytes(property))).collect_vec();
-    let given_attributes =
-        attributes.iter().map(|(property, constant)| (*constant, expected(property).into())).collect_vec();
+    let given_members = members
+        .iter()
+        .map(|(property, constant)| (*constant, bytes(property)))
+        .collect_vec();
+    let given_attributes = attributes
+        .iter()
+        .map(|(property, constant)| (*constant, expected(property).into()))
+        .collect_vec();
 
     for hip in releases() {
         let script = hip.script(Script::default(), "*", &given_attributes, &given_members);
         let collected = hip.install(Machine::new(), script).collect();
         let device = &collected.report.devices[0];
         for (property, constant) in &attributes {
-            let value = hip.ids.contains_key(*constant).then(|| property.decode(expected(property).into()));
-            assert_eq!(device.get(property.key), value.as_ref(), "{constant} on {}", hip.version);
+            let value = hip
+                .ids
+                .contains_key(*constant)
+                .then(|| property.decode(expected(property).into()));
+            assert_eq!(
+                device.get(property.key),
+                value.as_ref(),
+                "{constant} on {}",
+                hip.version
+            );
         }
-        let no_number = ["Begin", "End", "Unused", "Hdp", "Name", "Uuid", "Arch", "PciDomainId"];
+        let no_number = [
+            "Begin",
+            "End",
+            "Unused",
+            "Hdp",
+            "Name",
+            "Uuid",
+            "Arch",
+            "PciDomainId",
+        ];
         let is_asked = |name: &str| {
             attributes.iter().any(|(_, constant)| *constant == name)
                 || name.ends_with("Luid")
@@ -76,19 +105,34 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
         assert_eq!(left_out.collect_vec(), [""; 0], "on {}", hip.version);
 
         let layout = hip.r0600.as_ref().unwrap_or(&R0000);
-        for (property, _) in members.iter().filter(|(_, constant)| layout.0.contains_key(*constant)) {
+        for (property, _) in members
+            .iter()
+            .filter(|(_, constant)| layout.0.contains_key(*constant))
+        {
             let (value, first) = (device.get(property.key).unwrap(), base(property.name()));
             match property.column("wire").unwrap() {
                 wire if wire.starts_with("text") => assert_eq!(*value, property.name().into()),
                 wire if wire.starts_with("bytes") => {
-                    assert!(value.to_string().starts_with(&hex::encode(first.to_le_bytes())))
+                    assert!(
+                        value
+                            .to_string()
+                            .starts_with(&hex::encode(first.to_le_bytes()))
+                    )
                 }
                 wire if wire.contains('[') => assert!(
-                    value.to_string().starts_with(&format!("{first} {}", first + 1)),
+                    value
+                        .to_string()
+                        .starts_with(&format!("{first} {}", first + 1)),
                     "{}",
                     property.key
                 ),
-                _ => assert_eq!(*value, property.decode(first.into()), "{} on {}", property.key, hip.version),
+                _ => assert_eq!(
+                    *value,
+                    property.decode(first.into()),
+                    "{} on {}",
+                    property.key,
+                    hip.version
+                ),
             }
         }
     }
@@ -97,11 +141,17 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
 #[test]
 fn a_numbering_that_moved_is_caught_and_its_values_withheld() {
     // A future release that numbers as HIP 4 did.
-    let future = Hip { version: 80_000_000, ids: Hip::four().ids, ..Hip::later(60_443_484) };
-    let script = future
-        .mi300x(&[address(0)])
-        .each(0..90, |script, id| script.all(format!("attribute:{id}"), 1_700_000));
-    let collected = Machine::new().library("hip", "lib/libamdhip64.so", &["-DR0600"], script).collect();
+    let future = Hip {
+        version: 80_000_000,
+        ids: Hip::four().ids,
+        ..Hip::later(60_443_484)
+    };
+    let script = future.mi300x(&[address(0)]).each(0..90, |script, id| {
+        script.all(format!("attribute:{id}"), 1_700_000)
+    });
+    let collected = Machine::new()
+        .library("hip", "lib/libamdhip64.so", &["-DR0600"], script)
+        .collect();
     collected.assert_values(0, &format!("hip.warp_size = (inconsistent)\nhip.image_support = (inconsistent)\nhip.properties.total_global_mem = {MEMORY}"));
     assert_eq!(collected.get("device.warp_size"), ["64"]);
 }
@@ -110,7 +160,11 @@ fn a_numbering_that_moved_is_caught_and_its_values_withheld() {
 fn a_struct_that_moved_is_caught_and_its_values_withheld() {
     let hip = Hip::later(60_443_484);
     let collected = hip
-        .install(Machine::new(), hip.mi300x(&[address(0)]).all("r0600", format!("4100{}", "07".repeat(1400))))
+        .install(
+            Machine::new(),
+            hip.mi300x(&[address(0)])
+                .all("r0600", format!("4100{}", "07".repeat(1400))),
+        )
         .collect();
     collected.assert_values(0, "hip.properties.total_global_mem = (inconsistent)\nhip.warp_size = (inconsistent)\nhip.properties.name = A");
 }
@@ -118,8 +172,10 @@ fn a_struct_that_moved_is_caught_and_its_values_withheld() {
 #[test]
 fn one_disagreement_withholds_only_that_pair() {
     let hip = Hip::five();
-    let script =
-        hip.mi300x(&[address(0)]).all(format!("attribute:{}", hip.ids["hipDeviceAttributeWarpSize"]), 1);
+    let script = hip.mi300x(&[address(0)]).all(
+        format!("attribute:{}", hip.ids["hipDeviceAttributeWarpSize"]),
+        1,
+    );
     let collected = hip.install(Machine::new(), script).collect();
     collected.assert_values(0, "hip.warp_size = (inconsistent)\nhip.properties.warp_size = (inconsistent)\nhip.multiprocessor_count = 304");
     assert_has(
@@ -130,8 +186,13 @@ fn one_disagreement_withholds_only_that_pair() {
 
 #[test]
 fn a_bare_build_number_means_hip_4_and_a_struct_that_is_safe_only_at_its_start() {
-    let hip = Hip { version: 3_212, ..Hip::four() };
-    let collected = hip.install(Machine::new(), hip.mi300x(&[address(0)])).collect();
+    let hip = Hip {
+        version: 3_212,
+        ..Hip::four()
+    };
+    let collected = hip
+        .install(Machine::new(), hip.mi300x(&[address(0)]))
+        .collect();
     collected.assert_values(
         0,
         "hip.warp_size = 64\nhip.properties.major = 9\nhip.properties.asic_revision = (needs version)",
@@ -147,8 +208,16 @@ fn rocm_is_found_off_the_library_path_and_a_runtime_that_fails_every_call_is_rep
         std::fs::read(crate::support::fakes::library("hip", &[])).unwrap(),
     );
     // The distribution's own runtime comes first, so this copy shows as another.
-    assert_has(&machine.variable("ROCM_PATH", &folder).collect().get("hip.other_libraries")[0], &[&folder]);
-    let failing = Hip::five().install(Machine::new(), Script::default().fault("*", 999)).collect();
+    assert_has(
+        &machine
+            .variable("ROCM_PATH", &folder)
+            .collect()
+            .get("hip.other_libraries")[0],
+        &[&folder],
+    );
+    let failing = Hip::five()
+        .install(Machine::new(), Script::default().fault("*", 999))
+        .collect();
     failing.assert_source("hip", Status::Failed, &["hipGetDeviceCount returned 999"]);
 }
 
@@ -163,14 +232,27 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
             .rsplit("/**")
             .next()?
             .replace(['*', '\n', ' '], "");
-        let types =
-            [("isuint16_t.", 2), ("isuint32_t.", 4), ("isuint64_t.", 8), ("issize_t.", 8), ("isbool.", 1)];
-        types.into_iter().find(|(words, _)| comment.contains(words)).map(|(_, width)| width)
+        let types = [
+            ("isuint16_t.", 2),
+            ("isuint32_t.", 4),
+            ("isuint64_t.", 8),
+            ("issize_t.", 8),
+            ("isbool.", 1),
+        ];
+        types
+            .into_iter()
+            .find(|(words, _)| comment.contains(words))
+            .map(|(_, width)| width)
     };
     let known = catalogue::of_source("hsa")
         .filter_map(|property| Some((property, *HSA_IDS.get(property.column("constant")?)?)))
         .collect_vec();
-    assert!(known.len() > 60 && known.iter().all(|(property, id)| property.id() == Some(*id as u32)));
+    assert!(
+        known.len() > 60
+            && known
+                .iter()
+                .all(|(property, id)| property.id() == Some(*id as u32))
+    );
     let sized = known
         .iter()
         .filter_map(|(property, _)| Some((*property, width(property.column("constant")?)?)))
@@ -179,7 +261,12 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
 
     // Each value fills its width, and junk follows it.
     let value = |property: &Property, width: usize| {
-        (2 + property.position as u64 % 250) | if width > 1 { 1 << (8 * width.min(6) - 1) } else { 0 }
+        (2 + property.position as u64 % 250)
+            | if width > 1 {
+                1 << (8 * width.min(6) - 1)
+            } else {
+                0
+            }
     };
     let script = hsa(&[location(0)]).each(&sized, |script, (property, width)| {
         let bytes = [&number(value(property, *width))[..*width], &[0xee; 8]].concat();
@@ -198,7 +285,11 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
             .iter()
             .find_map(|device| device.get(&key))
             .or(collected.source("hsa").properties.get(&key));
-        assert_eq!(found, Some(&property.decode(value(property, width).into())), "{key}");
+        assert_eq!(
+            found,
+            Some(&property.decode(value(property, width).into())),
+            "{key}"
+        );
     }
 }
 
@@ -206,16 +297,30 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
 fn eight_gpus_are_eight_devices_with_every_field_of_hc_info() {
     let collected = amd::machine(8).collect();
     let gpus = (0..8).map(|gpu| format!("gpu{gpu} drm hip hsa kfd pci"));
-    assert_eq!(collected.outline(), gpus.chain(["cpu0 hsa".into()]).collect_vec());
-    let links = collected.report.links.iter().counts_by(|link| link.source.as_str());
+    assert_eq!(
+        collected.outline(),
+        gpus.chain(["cpu0 hsa".into()]).collect_vec()
+    );
+    let links = collected
+        .report
+        .links
+        .iter()
+        .counts_by(|link| link.source.as_str());
     assert_eq!([links["hip"], links["hsa"], links["kfd"]], [56; 3]);
     collected.assert_values(1, "kfd.new_key = 7\nkfd.unique_id = 0xffffffffffffffdc\nkfd.cpu_link.type = pcie\ndrm.vbios_version = 113-M3000100-102");
 
     let get = |key, selector| {
-        run(["get", key, &format!("{}#{selector}", collected.path)]).exits(0).stdout.trim().to_string()
+        run(["get", key, &format!("{}#{selector}", collected.path)])
+            .exits(0)
+            .stdout
+            .trim()
+            .to_string()
     };
     for (key, value) in [
-        ("device.description", "AMD Instinct MI300X: HSA agent gfx942 on node 2"),
+        (
+            "device.description",
+            "AMD Instinct MI300X: HSA agent gfx942 on node 2",
+        ),
         ("device.hsa_version", "1.1"),
         ("device.memory_dedicated", "206141652992"),
         ("device.integrated", "false"),
@@ -234,9 +339,14 @@ fn eight_gpus_are_eight_devices_with_every_field_of_hc_info() {
         assert_eq!(get(key, "gfx9422"), value, "{key}");
     }
     assert_eq!(get("device.hsa_path", "default"), "gfx9421");
-    assert_has(&run(["show", &collected.path, "--filter", "emulated"]).stdout, &["no AMD interface tells"]);
     assert_has(
-        &run(["show", &format!("{}#gfx9429", collected.path)]).exits(2).stderr,
+        &run(["show", &collected.path, "--filter", "emulated"]).stdout,
+        &["no AMD interface tells"],
+    );
+    assert_has(
+        &run(["show", &format!("{}#gfx9429", collected.path)])
+            .exits(2)
+            .stderr,
         &["gfx9421", "gfx9428"],
     );
 }
@@ -244,13 +354,21 @@ fn eight_gpus_are_eight_devices_with_every_field_of_hc_info() {
 #[test]
 fn stacked_masks_give_each_runtime_its_own_count() {
     let (hip, locations) = (Hip::five(), [0, 1, 2, 3].map(location));
-    let machine = with_hsa(amd::kfd(amd::bus(4), &locations), hsa(&[location(1), location(3)]));
-    let machine = hip.install(machine, hip.mi300x(&[address(3)])).variable("ROCR_VISIBLE_DEVICES", "1,3");
+    let machine = with_hsa(
+        amd::kfd(amd::bus(4), &locations),
+        hsa(&[location(1), location(3)]),
+    );
+    let machine = hip
+        .install(machine, hip.mi300x(&[address(3)]))
+        .variable("ROCR_VISIBLE_DEVICES", "1,3");
     let collected = machine.variable("HIP_VISIBLE_DEVICES", "1").collect();
     assert_eq!(collected.each("hsa.index")[..4], ["-", "0", "-", "1"]);
     assert_eq!(collected.each("hip.index")[..4], ["-", "-", "-", "0"]);
     assert_eq!(collected.get("host.env.ROCR_VISIBLE_DEVICES"), ["1,3"]);
-    assert_eq!(collected.get("device.is_default"), ["false", "false", "false", "true"]);
+    assert_eq!(
+        collected.get("device.is_default"),
+        ["false", "false", "false", "true"]
+    );
 }
 
 #[test]
@@ -258,18 +376,33 @@ fn partitions_sit_under_one_gpu_and_their_memory_is_not_summed() {
     let (hip, locations) = (Hip::five(), [0, 1, 2].map(|part| location(0) + part));
     let addresses = [0, 1, 2].map(|part| address(0).replace("00.0", &format!("00.{part}")));
     let machine = with_hsa(amd::kfd(amd::bus(1), &locations), hsa(&locations));
-    let machine = machine.file("sys/class/drm/card0/device/current_compute_partition", "TPX\n");
+    let machine = machine.file(
+        "sys/class/drm/card0/device/current_compute_partition",
+        "TPX\n",
+    );
     let collected = hip
         .install(
-            machine.file("sys/class/drm/card0/device/current_memory_partition", "NPS1\n"),
+            machine.file(
+                "sys/class/drm/card0/device/current_memory_partition",
+                "NPS1\n",
+            ),
             hip.mi300x(&addresses),
         )
         .collect();
     assert_eq!(
         collected.outline(),
-        ["gpu0 drm pci", "gpu0.0 hip hsa kfd", "gpu0.1 hip hsa kfd", "gpu0.2 hip hsa kfd", "cpu0 hsa"]
+        [
+            "gpu0 drm pci",
+            "gpu0.0 hip hsa kfd",
+            "gpu0.1 hip hsa kfd",
+            "gpu0.2 hip hsa kfd",
+            "cpu0 hsa"
+        ]
     );
-    collected.assert_values(0, "drm.current_compute_partition = TPX\ndrm.current_memory_partition = NPS1");
+    collected.assert_values(
+        0,
+        "drm.current_compute_partition = TPX\ndrm.current_memory_partition = NPS1",
+    );
     assert_eq!(collected.get("device.memory")[0], "");
     assert_eq!(collected.get("device.memory_bandwidth"), [""; 4]);
     assert_eq!(collected.get("node.gpu_count"), ["1"]);
@@ -303,7 +436,10 @@ fn an_override_is_recorded_beside_the_kernels_target() {
     assert_eq!(collected.get("device.architecture"), ["gfx942"]);
     assert_has(
         &run(["check", &collected.path]).stdout,
-        &["arch.override", "ROCm reports gfx1201; the kernel says gfx942"],
+        &[
+            "arch.override",
+            "ROCm reports gfx1201; the kernel says gfx942",
+        ],
     );
 }
 
@@ -312,8 +448,15 @@ fn a_runtime_that_cannot_open_its_node_gives_the_real_error() {
     let machine = with_hsa(Machine::new(), hsa(&[]).fault("hsa_init", 0x1008))
         .file("dev/dri/renderD128/in the way", "");
     let collected = machine.collect();
-    collected.assert_source("hsa", Status::Failed, &["0x1008 (HSA_STATUS_ERROR_OUT_OF_RESOURCES)"]);
-    assert_has(&collected.get("host.device_node.renderD128.open")[0], &["os error 21"]);
+    collected.assert_source(
+        "hsa",
+        Status::Failed,
+        &["0x1008 (HSA_STATUS_ERROR_OUT_OF_RESOURCES)"],
+    );
+    assert_has(
+        &collected.get("host.device_node.renderD128.open")[0],
+        &["os error 21"],
+    );
     assert_eq!(collected.get("host.device_node.kfd.mode")[0].len(), 4);
     assert_ne!(collected.get("host.device_node.kfd.group"), [""]);
 }
@@ -323,11 +466,16 @@ fn a_crash_or_an_endless_list_in_an_amd_runtime_costs_only_its_own_values() {
     let hip = Hip::five();
     let machine = hip.install(
         amd::machine(2),
-        hip.mi300x(&[address(0), address(1)]).fault_on(0, "hipDeviceGetAttribute", "segv"),
+        hip.mi300x(&[address(0), address(1)])
+            .fault_on(0, "hipDeviceGetAttribute", "segv"),
     );
     std::fs::remove_file(machine.scratch.path("lib/libamdhip64.so.6")).unwrap();
     let collected = with_hsa(machine, hsa(&[]).all("count", i64::MAX)).collect();
-    collected.assert_source("hip", Status::Crashed, &["hipDeviceGetAttribute on device 0"]);
+    collected.assert_source(
+        "hip",
+        Status::Crashed,
+        &["hipDeviceGetAttribute on device 0"],
+    );
     collected.assert_source("hsa", Status::Failed, &["hsa_iterate_agents"]);
     assert_eq!(collected.each("hip.warp_size"), ["-", "64"]);
     assert_eq!(collected.each("hip.properties.warp_size"), ["64", "64"]);
@@ -336,8 +484,8 @@ fn a_crash_or_an_endless_list_in_an_amd_runtime_costs_only_its_own_values() {
 #[test]
 fn a_kfd_node_that_is_denied_or_broken_costs_only_itself() {
     use std::os::unix::fs::PermissionsExt;
-    let machine =
-        amd::kfd(Machine::new(), &[0, 1, 2].map(location)).file(&format!("{KFD}/4/properties/a folder"), "");
+    let machine = amd::kfd(Machine::new(), &[0, 1, 2].map(location))
+        .file(&format!("{KFD}/4/properties/a folder"), "");
     std::fs::set_permissions(
         machine.scratch.path(&format!("root/{KFD}/2/properties")),
         PermissionsExt::from_mode(0o000),
@@ -345,13 +493,20 @@ fn a_kfd_node_that_is_denied_or_broken_costs_only_itself() {
     .unwrap();
     let collected = machine.without_privileges().collect();
     assert_eq!(collected.each("kfd.node"), ["1", "3"]);
-    assert_eq!(collected.source("kfd").properties["kfd.denied_nodes"], Value::numbers([2]));
+    assert_eq!(
+        collected.source("kfd").properties["kfd.denied_nodes"],
+        Value::numbers([2])
+    );
     collected.assert_source("kfd", Status::Failed, &["node 4"]);
 }
 
 #[test]
 fn the_real_libraries_with_no_gpu_say_so() {
-    let collected = Machine::new().asking("hip").asking("hsa").asking("level_zero").collect();
+    let collected = Machine::new()
+        .asking("hip")
+        .asking("hsa")
+        .asking("level_zero")
+        .collect();
     for (source, detail) in [
         ("hip", "hipErrorNoDevice"),
         ("hsa", "there is no /dev/kfd"),
@@ -361,6 +516,13 @@ fn the_real_libraries_with_no_gpu_say_so() {
         if collected.source(source).status != Status::Ok {
             collected.assert_source(source, Status::NoDevices, &[detail]);
         }
-        assert!(collected.source(source).library.as_ref().unwrap().starts_with("/usr/lib"));
+        assert!(
+            collected
+                .source(source)
+                .library
+                .as_ref()
+                .unwrap()
+                .starts_with("/usr/lib")
+        );
     }
 }

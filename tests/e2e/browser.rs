@@ -18,15 +18,34 @@ async fn find_the_odd_nodes(browser: Browser) {
     browser
         .sees(
             "#departures",
-            &["VBIOS version: 96.00.74.00.01, not", "GPUs: 7, not 8", host("ecc.uncorrected")],
+            &[
+                "VBIOS version: 96.00.74.00.01, not",
+                "GPUs: 7, not 8",
+                host("ecc.uncorrected"),
+            ],
         )
         .await;
-    browser.type_into("#expect", &format!("node[001-150]{}", Key::Enter)).await;
-    browser.sees("main", &["149 nodes", "13 outliers", &format!("Never reported: {}", host("silent"))]).await;
+    browser
+        .type_into("#expect", &format!("node[001-150]{}", Key::Enter))
+        .await;
+    browser
+        .sees(
+            "main",
+            &[
+                "149 nodes",
+                "13 outliers",
+                &format!("Never reported: {}", host("silent")),
+            ],
+        )
+        .await;
     browser.type_into("#key", "device.vbios_version").await;
     browser.sees("#distribution", &["96.00.74.00.01 48"]).await;
-    browser.type_into("#require", "device.pcie_width >= 16").await;
-    browser.sees("[role=status]", &["148 of 149 nodes meet it"]).await;
+    browser
+        .type_into("#require", "device.pcie_width >= 16")
+        .await;
+    browser
+        .sees("[role=status]", &["148 of 149 nodes meet it"])
+        .await;
     for next in ["node001", "node002"] {
         browser.type_into("#map svg", &Key::Right.to_string()).await;
         browser.sees("#map", &[next]).await;
@@ -34,12 +53,26 @@ async fn find_the_odd_nodes(browser: Browser) {
     browser.audit().await;
 
     let narrow = host("nvml.curr_pcie_link_width");
-    browser.click(&format!("button[aria-label^='Compare {narrow}']")).await;
+    browser
+        .click(&format!("button[aria-label^='Compare {narrow}']"))
+        .await;
     browser.sees("thead", &[narrow, "7× NVIDIA"]).await;
-    browser.sees("[data-key='device.pcie_width']", &["16 16 8 ▼ 0.50× !"]).await;
+    browser
+        .sees("[data-key='device.pcie_width']", &["16 16 8 ▼ 0.50× !"])
+        .await;
     browser.client.back().await.unwrap();
-    browser.click(&format!("button[aria-label='Open {narrow}']")).await;
-    browser.sees("main", &["The PCIe link is narrower", "NV18, that many NVLinks: 28 pairs"]).await;
+    browser
+        .click(&format!("button[aria-label='Open {narrow}']"))
+        .await;
+    browser
+        .sees(
+            "main",
+            &[
+                "The PCIe link is narrower",
+                "NV18, that many NVLinks: 28 pairs",
+            ],
+        )
+        .await;
     browser.audit().await;
     browser.finish().await;
 }
@@ -50,35 +83,75 @@ async fn port_a_kernel(browser: Browser) {
     browser.open_saved(&[H100, &mi300x.path]).await;
     browser.type_into("#finder", "sm_80").await;
     browser.type_into("#finder", &Key::Enter.to_string()).await;
-    browser.sees("#highlights", &["Shared memory per block", "227 KiB", "64 KiB 0.28×", "163 KiB"]).await;
-    browser.click("button[aria-label^='Make it the baseline: sm_80']").await;
+    browser
+        .sees(
+            "#highlights",
+            &[
+                "Shared memory per block",
+                "227 KiB",
+                "64 KiB 0.28×",
+                "163 KiB",
+            ],
+        )
+        .await;
+    browser
+        .click("button[aria-label^='Make it the baseline: sm_80']")
+        .await;
     browser.click("#floor").await;
-    browser.type_into("input[type=search]", "shared_memory_per_unit").await;
+    browser
+        .type_into("input[type=search]", "shared_memory_per_unit")
+        .await;
     browser
         .sees(
             "[data-key='device.shared_memory_per_unit']",
             &["64 KiB 164 KiB 228 KiB ▲ 1.39× 64 KiB ▼ 0.39× !"],
         )
         .await;
-    browser.type_into("[data-key='device.shared_memory_per_unit'] button", &Key::Enter.to_string()).await;
+    browser
+        .type_into(
+            "[data-key='device.shared_memory_per_unit'] button",
+            &Key::Enter.to_string(),
+        )
+        .await;
     browser
         .sees(
             ".detail",
-            &["233472", "From cuda.max_shared_memory_per_multiprocessor", "which is the whole device's"],
+            &[
+                "233472",
+                "From cuda.max_shared_memory_per_multiprocessor",
+                "which is the whole device's",
+            ],
         )
         .await;
     browser.audit().await;
     browser.click(".detail button").await;
-    assert_has(&browser.download("#markdown", "gpucaps.md").await, &["| Common floor |", "228 KiB (1.39×)"]);
-    assert_has(&browser.download("#csv", "gpucaps.csv").await, &["167936,233472,65536,65536"]);
+    assert_has(
+        &browser.download("#markdown", "gpucaps.md").await,
+        &["| Common floor |", "228 KiB (1.39×)"],
+    );
+    assert_has(
+        &browser.download("#csv", "gpucaps.csv").await,
+        &["167936,233472,65536,65536"],
+    );
 
     browser.click("//a[.='Kernel fit']").await;
     browser.type_into("#shared", "66560").await;
-    let verdicts = ["38% occupancy 3 blocks on each SM", "Does not launch", "65536 allowed"];
+    let verdicts = [
+        "38% occupancy 3 blocks on each SM",
+        "Does not launch",
+        "65536 allowed",
+    ];
     browser.sees("#fits", &verdicts).await;
     browser.audit().await;
-    let saved = browser.scratch.write("passed-on.html", browser.download("#save", "gpucaps.html").await);
-    browser.client.goto(&format!("file://{saved}")).await.unwrap();
+    let saved = browser.scratch.write(
+        "passed-on.html",
+        browser.download("#save", "gpucaps.html").await,
+    );
+    browser
+        .client
+        .goto(&format!("file://{saved}"))
+        .await
+        .unwrap();
     browser.sees("#fits", &verdicts).await;
     browser.finish().await;
 }
@@ -94,15 +167,33 @@ async fn triage_a_bug_report(browser: Browser) {
     browser.find("#load-examples").await;
     browser.audit().await;
     browser.type_into("input[type=file]", &report.path).await;
-    browser.sees("#findings", &["A variable hides GPUs", "CUDA_VISIBLE_DEVICES=\"3\"", "Next:"]).await;
+    browser
+        .sees(
+            "#findings",
+            &[
+                "A variable hides GPUs",
+                "CUDA_VISIBLE_DEVICES=\"3\"",
+                "Next:",
+            ],
+        )
+        .await;
     browser.sees("#sources", &["cuda no devices"]).await;
 
     browser.click("//a[.='Reports']").await;
     browser.click("button[aria-label^='Remove host-']").await;
-    browser.type_into("input[type=file]", root().join(H100).to_str().unwrap()).await;
+    browser
+        .type_into("input[type=file]", root().join(H100).to_str().unwrap())
+        .await;
     browser.sees("#findings", &["Nothing is wrong"]).await;
-    browser.paste(&format!("```\n{}```", capture("h200/deviceQuery.txt"))).await;
-    browser.sees("[data-key='device.memory']", &["79.18 GiB", "139.8 GiB", "1.77×"]).await;
+    browser
+        .paste(&format!("```\n{}```", capture("h200/deviceQuery.txt")))
+        .await;
+    browser
+        .sees(
+            "[data-key='device.memory']",
+            &["79.18 GiB", "139.8 GiB", "1.77×"],
+        )
+        .await;
     browser.finish().await;
 }
 
@@ -136,17 +227,27 @@ async fn the_table_searches_folds_and_scrolls_and_its_view_survives_a_reload() {
     let browser = Browser::chromium().await;
     browser.open_saved(&[H100, H200]).await;
     browser.sees(".grid", &["139.8 GiB", "!Warp size"]).await;
-    browser.sees(".measured", &["Memory bandwidth", "% of 3.35 TB/s"]).await;
+    browser
+        .sees(".measured", &["Memory bandwidth", "% of 3.35 TB/s"])
+        .await;
     browser.click("//button[starts-with(., 'Overview')]").await;
     browser.sees(".grid", &["Overview", "!device.memory"]).await;
     browser.click("#differences").await;
-    browser.script("document.querySelector('.scroller').scrollTo(0, 1e6)", []).await;
+    browser
+        .script("document.querySelector('.scroller').scrollTo(0, 1e6)", [])
+        .await;
     browser.sees(".grid", &["pci.path", "!Overview"]).await;
-    browser.type_into("input[type=search]", "CU_DEVICE_ATTRIBUTE_WARP").await;
+    browser
+        .type_into("input[type=search]", "CU_DEVICE_ATTRIBUTE_WARP")
+        .await;
     browser.client.refresh().await.unwrap();
-    browser.sees(".grid", &["cuda.warp_size", "!cuda.total_mem"]).await;
+    browser
+        .sees(".grid", &["cuda.warp_size", "!cuda.total_mem"])
+        .await;
     browser.click("//a[.='Machines']").await;
-    browser.sees(".grid", &["example-h100", "host.kernel"]).await;
+    browser
+        .sees(".grid", &["example-h100", "host.kernel"])
+        .await;
     browser.finish().await;
 }
 
@@ -154,15 +255,25 @@ async fn the_table_searches_folds_and_scrolls_and_its_view_survives_a_reload() {
 async fn good_files_load_beside_bad_ones_and_their_text_stays_text() {
     let browser = Browser::chromium().await;
     let markup = "</script><img src=x onerror=alert(1)>";
-    let hostile =
-        browser.scratch.edited("hostile.json", "h100", |report| report["devices"][0]["name"] = markup.into());
+    let hostile = browser.scratch.edited("hostile.json", "h100", |report| {
+        report["devices"][0]["name"] = markup.into()
+    });
     browser.open_saved(&[&hostile]).await;
     browser.sees("#devices", &[markup]).await;
     let h200 = example("h200").to_string();
     browser
-        .drop_files(&[("cut.json", h200[..999].into()), ("h200.json", h200), ("notes.txt", "hello".into())])
+        .drop_files(&[
+            ("cut.json", h200[..999].into()),
+            ("h200.json", h200),
+            ("notes.txt", "hello".into()),
+        ])
         .await;
-    browser.sees("[role=alert]", &["cut.json: it is truncated", "notes.txt: it is not a"]).await;
+    browser
+        .sees(
+            "[role=alert]",
+            &["cut.json: it is truncated", "notes.txt: it is not a"],
+        )
+        .await;
     browser.sees("thead", &[markup, "NVIDIA H200"]).await;
     browser.finish().await;
 }
@@ -170,7 +281,11 @@ async fn good_files_load_beside_bad_ones_and_their_text_stays_text() {
 #[tokio::test]
 async fn the_served_page_shows_this_machine_and_offers_the_examples() {
     let (_server, address) = Background::start(gpucaps().arg("view"), |line| Some(line.into()));
-    let (host, secret) = address.strip_prefix("http://").unwrap().split_once('/').unwrap();
+    let (host, secret) = address
+        .strip_prefix("http://")
+        .unwrap()
+        .split_once('/')
+        .unwrap();
     assert!(host.starts_with("127.0.0.1:") && secret.len() > 32);
     let mut guess = TcpStream::connect(host).unwrap();
     guess.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
@@ -180,7 +295,12 @@ async fn the_served_page_shows_this_machine_and_offers_the_examples() {
 
     let browser = Browser::chromium().await;
     browser.client.goto(&address).await.unwrap();
-    browser.sees(".title", &[&rustix::system::uname().nodename().to_string_lossy()]).await;
+    browser
+        .sees(
+            ".title",
+            &[&rustix::system::uname().nodename().to_string_lossy()],
+        )
+        .await;
     browser.click("//a[.='Reports']").await;
     browser.click("#load-examples").await;
     browser.sees("thead", &["NVIDIA H100", "NVIDIA H200"]).await;

@@ -25,28 +25,57 @@ fn a_driver_that_dies_costs_only_its_own_values() {
         ("exit", "exit with status 0"),
         ("fork segv", "SIGSEGV"),
     ] {
-        let collected =
-            nvidia::machine(1).opencl("bad", nvidia::opencl(1).fault("platform_ids", actions)).collect();
-        collected.assert_source("opencl@bad", Status::Crashed, &[how, "in clIcdGetPlatformIDsKHR"]);
-        assert!(collected.source("opencl@bad").library.as_ref().unwrap().ends_with("libbad.so"));
+        let collected = nvidia::machine(1)
+            .opencl("bad", nvidia::opencl(1).fault("platform_ids", actions))
+            .collect();
+        collected.assert_source(
+            "opencl@bad",
+            Status::Crashed,
+            &[how, "in clIcdGetPlatformIDsKHR"],
+        );
+        assert!(
+            collected
+                .source("opencl@bad")
+                .library
+                .as_ref()
+                .unwrap()
+                .ends_with("libbad.so")
+        );
         assert_eq!(collected.outline(), ["gpu0 cuda nvml opencl pci"]);
         assert_has(&collected.stderr, &["opencl@bad: crashed"]);
-        let printed = collected.source("opencl@bad").output.as_deref().unwrap_or("");
-        assert_eq!(printed.contains("noise on stdout"), actions.contains("print"));
+        let printed = collected
+            .source("opencl@bad")
+            .output
+            .as_deref()
+            .unwrap_or("");
+        assert_eq!(
+            printed.contains("noise on stdout"),
+            actions.contains("print")
+        );
     }
 }
 
 #[test]
 fn a_crash_while_loading_is_pinned_on_the_library() {
-    let collected = bus(1).cuda(cuda([0]).fault("constructor", "segv")).collect();
-    collected.assert_source("cuda", Status::Crashed, &["SIGSEGV in loading libcuda.so.1"]);
+    let collected = bus(1)
+        .cuda(cuda([0]).fault("constructor", "segv"))
+        .collect();
+    collected.assert_source(
+        "cuda",
+        Status::Crashed,
+        &["SIGSEGV in loading libcuda.so.1"],
+    );
 }
 
 #[test]
 fn drivers_that_cannot_share_a_process_both_answer() {
     let driver = |name| Script::platform(name, name, 1, "").fault("constructor", "alone");
     assert_eq!(
-        Machine::new().opencl("a", driver("A")).opencl("b", driver("B")).collect().each("opencl.name"),
+        Machine::new()
+            .opencl("a", driver("A"))
+            .opencl("b", driver("B"))
+            .collect()
+            .each("opencl.name"),
         ["A", "B"]
     );
 }
@@ -69,16 +98,23 @@ fn printing_and_a_bad_teardown_change_nothing() {
 
 #[test]
 fn a_hang_times_out_in_its_call_though_a_grandchild_holds_the_channel() {
-    let collected = nvidia::machine(1).nvml(nvml([0]).fault("nvmlInit_v2", "fork hang")).collect_with(&SHORT);
-    collected.assert_source("nvml", Status::TimedOut, &["no answer after", "in nvmlInit_v2"]);
+    let collected = nvidia::machine(1)
+        .nvml(nvml([0]).fault("nvmlInit_v2", "fork hang"))
+        .collect_with(&SHORT);
+    collected.assert_source(
+        "nvml",
+        Status::TimedOut,
+        &["no answer after", "in nvmlInit_v2"],
+    );
     assert_eq!(collected.outline(), ["gpu0 cuda opencl pci"]);
 }
 
 #[test]
 fn one_gpu_that_crashes_or_hangs_its_driver_leaves_the_others_whole() {
     for (action, status) in [("segv", Status::Crashed), ("hang", Status::TimedOut)] {
-        let collected =
-            bus(4).nvml(nvml(0..4).fault_on(1, "nvmlDeviceGetVbiosVersion", action)).collect_with(&SHORT);
+        let collected = bus(4)
+            .nvml(nvml(0..4).fault_on(1, "nvmlDeviceGetVbiosVersion", action))
+            .collect_with(&SHORT);
         collected.assert_source(
             "nvml",
             status,
@@ -92,8 +128,11 @@ fn one_gpu_that_crashes_or_hangs_its_driver_leaves_the_others_whole() {
 
 #[test]
 fn a_slow_driver_is_waited_for() {
-    let script =
-        nvml(0..2).fault("nvmlInit_v2", "sleep=500").fault_on(0, "nvmlDeviceGetSerial", "sleep=2200");
+    let script = nvml(0..2).fault("nvmlInit_v2", "sleep=500").fault_on(
+        0,
+        "nvmlDeviceGetSerial",
+        "sleep=2200",
+    );
     let collected = bus(2).nvml(script).collect_with(&["--timeout", "6"]);
     collected.assert_source("nvml", Status::Ok, &[]);
     assert_eq!(collected.each("nvml.temperature"), ["31", "31"]);
@@ -103,29 +142,46 @@ fn a_slow_driver_is_waited_for() {
 #[test]
 fn a_file_that_never_answers_times_out() {
     let machine = bus(2).nvml(nvml(0..2));
-    let file = machine.scratch.path(&format!("root/sys/bus/pci/devices/{}/revision", nvidia::address(0)));
+    let file = machine.scratch.path(&format!(
+        "root/sys/bus/pci/devices/{}/revision",
+        nvidia::address(0)
+    ));
     Run::of(std::process::Command::new("mkfifo").arg(file)).exits(0);
     let collected = machine.collect_with(&SHORT);
-    collected.assert_source("pci", Status::TimedOut, &["reading /sys/bus/pci/devices/0000:13:00.0/revision"]);
+    collected.assert_source(
+        "pci",
+        Status::TimedOut,
+        &["reading /sys/bus/pci/devices/0000:13:00.0/revision"],
+    );
     assert_eq!(collected.each("pci.driver"), ["-", "nvidia"]);
 }
 
 #[test]
 fn no_display_server_is_contacted() {
-    let machine =
-        Machine::new().opencl("nvidia", nvidia::opencl(1).fault("platform_ids", "needs-no=DISPLAY"));
-    machine.variable("DISPLAY", ":99").collect().assert_source("opencl@nvidia", Status::Ok, &[]);
+    let machine = Machine::new().opencl(
+        "nvidia",
+        nvidia::opencl(1).fault("platform_ids", "needs-no=DISPLAY"),
+    );
+    machine
+        .variable("DISPLAY", ":99")
+        .collect()
+        .assert_source("opencl@nvidia", Status::Ok, &[]);
 }
 
 #[test]
 fn collectors_that_queue_on_a_drivers_lock_all_finish() {
     let machine = Machine::new();
     let lock = format!("lock={}", machine.scratch.path("lock"));
-    let machine = machine.nvml(nvml([0]).fault("nvmlInit_v2", &lock)).cuda(cuda([0]).fault("cuInit", &lock));
-    let collectors: Vec<_> =
-        (0..4).map(|_| machine.command(&[]).stdout(Stdio::piped()).spawn().unwrap()).collect();
+    let machine = machine
+        .nvml(nvml([0]).fault("nvmlInit_v2", &lock))
+        .cuda(cuda([0]).fault("cuInit", &lock));
+    let collectors: Vec<_> = (0..4)
+        .map(|_| machine.command(&[]).stdout(Stdio::piped()).spawn().unwrap())
+        .collect();
     for collector in collectors {
-        let report = schema::read(&collector.wait_with_output().unwrap().stdout).unwrap().remove(0);
+        let report = schema::read(&collector.wait_with_output().unwrap().stdout)
+            .unwrap()
+            .remove(0);
         assert!(report.devices[0].is_seen_by("cuda") && report.devices[0].is_seen_by("nvml"));
     }
     machine.assert_no_process_is_left();
@@ -143,7 +199,11 @@ fn an_interrupted_or_killed_collector_leaves_no_process_and_no_open_pipe() {
                 Ok(())
             })
         };
-        let mut collector = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let mut collector = command
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         // The collector, the probe and its fork, and for a moment the host's probe.
         eventually("the driver has forked", || machine.processes() >= 3);
         rustix::process::kill_process_group(Pid::from_child(&collector), signal).unwrap();
@@ -156,7 +216,9 @@ fn an_interrupted_or_killed_collector_leaves_no_process_and_no_open_pipe() {
 #[test]
 fn a_lost_gpu_is_one_failed_entry_among_the_good() {
     for (code, name) in [(15, "NVML_ERROR_GPU_IS_LOST"), (999, "NVML_ERROR_UNKNOWN")] {
-        let collected = bus(4).nvml(nvml(0..4).fault_on(2, "nvmlDeviceGetHandleByIndex_v2", code)).collect();
+        let collected = bus(4)
+            .nvml(nvml(0..4).fault_on(2, "nvmlDeviceGetHandleByIndex_v2", code))
+            .collect();
         collected.assert_source(
             "nvml",
             Status::Failed,
@@ -178,27 +240,49 @@ fn a_failed_start_keeps_its_code_and_the_state_of_the_device_nodes() {
         (999, "UNKNOWN"),
         (950, "950"),
     ] {
-        let machine = bus(1).cuda(cuda([0]).fault("cuInit", code)).nvml(nvml([0]).fault("nvmlInit_v2", 18));
+        let machine = bus(1)
+            .cuda(cuda([0]).fault("cuInit", code))
+            .nvml(nvml([0]).fault("nvmlInit_v2", 18));
         let collected = machine
             .file("dev/nvidiactl", "")
             .file("dev/nvidia0/a folder", "")
             .file("proc/driver/nvidia/version", banner)
             .collect();
-        collected.assert_source("cuda", Status::Failed, &[&format!("cuInit returned {code}"), name]);
-        collected.assert_source("nvml", Status::Failed, &["18 (NVML_ERROR_LIB_RM_VERSION_MISMATCH)"]);
+        collected.assert_source(
+            "cuda",
+            Status::Failed,
+            &[&format!("cuInit returned {code}"), name],
+        );
+        collected.assert_source(
+            "nvml",
+            Status::Failed,
+            &["18 (NVML_ERROR_LIB_RM_VERSION_MISMATCH)"],
+        );
         assert_eq!(collected.outline(), ["gpu0 pci"]);
         assert_eq!(collected.get("host.nvidia_module_version"), ["570.86.15"]);
         assert_eq!(collected.get("cuda.driver_version"), ["13000"]);
         assert_eq!(collected.get("host.device_node.nvidiactl.open"), ["ok"]);
-        assert_has(&collected.get("host.device_node.nvidia-uvm.open")[0], &["No such file"]);
-        assert_has(&collected.get("host.device_node.nvidia0.open")[0], &["os error 21"]);
+        assert_has(
+            &collected.get("host.device_node.nvidia-uvm.open")[0],
+            &["No such file"],
+        );
+        assert_has(
+            &collected.get("host.device_node.nvidia0.open")[0],
+            &["os error 21"],
+        );
     }
 }
 
 #[test]
 fn a_stub_alone_and_a_shadowing_copy_are_named() {
-    let stub =
-        Machine::new().library("cuda", "stubs/libcuda.so.1", &[], Script::default().fault("*", 34)).collect();
+    let stub = Machine::new()
+        .library(
+            "cuda",
+            "stubs/libcuda.so.1",
+            &[],
+            Script::default().fault("*", 34),
+        )
+        .collect();
     // On a machine with a real driver, that one is found behind the stub.
     if stub.source("cuda").status == Status::Failed {
         stub.assert_source("cuda", Status::Failed, &["only a stub was found", "34"]);
@@ -206,18 +290,34 @@ fn a_stub_alone_and_a_shadowing_copy_are_named() {
     assert!(stub.get("cuda.skipped_stubs")[0].ends_with("stubs/libcuda.so.1"));
 
     let shadowed = Machine::new()
-        .library("cuda", "native/libcuda.so.1", &[], cuda([0]).fault("cuInit", 100))
+        .library(
+            "cuda",
+            "native/libcuda.so.1",
+            &[],
+            cuda([0]).fault("cuInit", 100),
+        )
         .cuda(cuda([0]))
         .collect();
     shadowed.assert_source("cuda", Status::NoDevices, &["CUDA_ERROR_NO_DEVICE"]);
-    assert!(shadowed.source("cuda").library.as_ref().unwrap().ends_with("native/libcuda.so.1"));
-    assert_has(&shadowed.get("cuda.other_libraries")[0], &["lib/libcuda.so.1"]);
+    assert!(
+        shadowed
+            .source("cuda")
+            .library
+            .as_ref()
+            .unwrap()
+            .ends_with("native/libcuda.so.1")
+    );
+    assert_has(
+        &shadowed.get("cuda.other_libraries")[0],
+        &["lib/libcuda.so.1"],
+    );
 }
 
 #[test]
 fn a_library_that_does_not_load_or_lacks_every_symbol_is_a_failure() {
-    let machine =
-        Machine::new().library("cuda", "lib/libnvidia-ml.so.1", &[], Script::default()).asking("nvml");
+    let machine = Machine::new()
+        .library("cuda", "lib/libnvidia-ml.so.1", &[], Script::default())
+        .asking("nvml");
     machine.scratch.write("lib/libcuda.so.1", "not a library");
     let collected = machine.collect();
     collected.assert_source("nvml", Status::Failed, &["nvmlInit_v2"]);
@@ -238,8 +338,9 @@ fn a_wild_device_count_is_not_believed() {
 
 #[test]
 fn a_corrupt_inforom_costs_only_its_own_values() {
-    let script =
-        nvml([0]).fault("nvmlDeviceGetInforomImageVersion", 14).fault("nvmlDeviceGetInforomVersion", 14);
+    let script = nvml([0])
+        .fault("nvmlDeviceGetInforomImageVersion", 14)
+        .fault("nvmlDeviceGetInforomVersion", 14);
     let collected = bus(1).nvml(script).collect();
     assert_has(
         &collected.report.devices[0].unavailable["nvml.inforom_image_version"].detail,
@@ -250,18 +351,28 @@ fn a_corrupt_inforom_costs_only_its_own_values() {
 
 #[test]
 fn copies_of_one_opencl_driver_are_views_of_one_gpu() {
-    let collected = bus(1).opencl("nvidia", nvidia::opencl(1)).opencl("nvidia2", nvidia::opencl(1)).collect();
+    let collected = bus(1)
+        .opencl("nvidia", nvidia::opencl(1))
+        .opencl("nvidia2", nvidia::opencl(1))
+        .collect();
     assert_eq!(collected.outline(), ["gpu0 opencl pci"]);
-    assert_eq!(collected.each("opencl@nvidia2.name"), collected.each("opencl.name"));
+    assert_eq!(
+        collected.each("opencl@nvidia2.name"),
+        collected.each("opencl.name")
+    );
 }
 
 #[test]
 fn repeated_uuids_never_merge_gpus() {
     for repeated in [uuid(0), uuid::Uuid::nil()] {
         let machine = bus(2).cuda(cuda(0..2).all("uuid", repeated.simple()));
-        let collected =
-            machine.nvml(nvml(0..2).all("nvmlDeviceGetUUID", format!("GPU-{repeated}"))).collect();
-        assert_eq!(collected.outline(), ["gpu0 cuda nvml pci", "gpu1 cuda nvml pci"]);
+        let collected = machine
+            .nvml(nvml(0..2).all("nvmlDeviceGetUUID", format!("GPU-{repeated}")))
+            .collect();
+        assert_eq!(
+            collected.outline(),
+            ["gpu0 cuda nvml pci", "gpu1 cuda nvml pci"]
+        );
     }
 }
 
@@ -272,12 +383,24 @@ fn an_integrated_gpu_needs_no_address_and_no_nvml_memory() {
         .all("attribute:34", 0)
         .all("attribute:18", 1)
         .all("name", "Orin");
-    let answering =
-        ["nvmlInit_v2", "nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetName"];
-    let nvml = nvml([0]).fault("*", 3).each(answering, |script, function| script.fault(function, 0));
+    let answering = [
+        "nvmlInit_v2",
+        "nvmlDeviceGetCount_v2",
+        "nvmlDeviceGetHandleByIndex_v2",
+        "nvmlDeviceGetName",
+    ];
+    let nvml = nvml([0])
+        .fault("*", 3)
+        .each(answering, |script, function| script.fault(function, 0));
     let collected = Machine::new().cuda(cuda).nvml(nvml).collect();
-    assert_eq!(collected.each("nvml.memory_info.total"), ["(unsupported)", "-"]);
-    collected.assert_values(1, "cuda.total_mem = 85017493504\ncuda.integrated = true\npci.address = -");
+    assert_eq!(
+        collected.each("nvml.memory_info.total"),
+        ["(unsupported)", "-"]
+    );
+    collected.assert_values(
+        1,
+        "cuda.total_mem = 85017493504\ncuda.integrated = true\npci.address = -",
+    );
     assert_eq!(collected.get("node.gpu_count"), ["1"]);
 }
 

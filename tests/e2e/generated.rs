@@ -28,16 +28,28 @@ fn the_property_reference_is_current() {
         "# Properties\n\nGenerated from `schema/catalogue/` by `make docs`. [The report format](report.md) explains keys and classes.\n\
          An arrow after the type shows which direction is better, and a `*` in a key stands for a role.\n",
     );
-    for (source, properties) in &catalogue::all().iter().chunk_by(|property| property.source()) {
-        write!(page, "\n## {source}\n\n| Key | Type | Class | Group | Meaning |\n|---|---|---|---|---|\n")
-            .unwrap();
+    for (source, properties) in &catalogue::all()
+        .iter()
+        .chunk_by(|property| property.source())
+    {
+        write!(
+            page,
+            "\n## {source}\n\n| Key | Type | Class | Group | Meaning |\n|---|---|---|---|---|\n"
+        )
+        .unwrap();
         for property in properties {
             let kind = match (property.kind, property.unit) {
                 (Kind::Enum(names), _) => {
-                    format!("one of {}", names.entries().map(|entry| entry.1).unique().join(", "))
+                    format!(
+                        "one of {}",
+                        names.entries().map(|entry| entry.1).unique().join(", ")
+                    )
                 }
                 (Kind::Enums(names) | Kind::Flags(names), _) => {
-                    format!("set of {}", names.entries().map(|entry| entry.1).unique().join(", "))
+                    format!(
+                        "set of {}",
+                        names.entries().map(|entry| entry.1).unique().join(", ")
+                    )
                 }
                 (kind, Unit::None) => kind.to_string(),
                 (Kind::Numbers, unit) => format!("list, {unit}"),
@@ -48,9 +60,19 @@ fn the_property_reference_is_current() {
                 Better::Lower => " ↓",
                 Better::Neither => "",
             };
-            let catalogue::Property { key, class, group, label, meaning, .. } = property;
-            writeln!(page, "| `{key}` | {kind}{arrow} | {class} | {group} | **{label}.** {meaning} |")
-                .unwrap();
+            let catalogue::Property {
+                key,
+                class,
+                group,
+                label,
+                meaning,
+                ..
+            } = property;
+            writeln!(
+                page,
+                "| `{key}` | {kind}{arrow} | {class} | {group} | **{label}.** {meaning} |"
+            )
+            .unwrap();
         }
     }
     assert_current("docs/properties.md", &page);
@@ -62,8 +84,20 @@ fn the_finding_reference_is_current() {
         "# Findings\n\nGenerated from `analysis/data/findings.tsv` by `make docs`. The ids are stable. A finding is given a lower severity\n\
          where a healthy machine can show the same.\n\n| Id | Severity | Meaning | What to do |\n|---|---|---|---|\n",
     );
-    for analysis::check::Finding { id, severity, title, advice, .. } in analysis::check::Finding::kinds() {
-        writeln!(page, "| `{id}` | {severity} | {title} | {} |", advice.replace('|', "\\|")).unwrap();
+    for analysis::check::Finding {
+        id,
+        severity,
+        title,
+        advice,
+        ..
+    } in analysis::check::Finding::kinds()
+    {
+        writeln!(
+            page,
+            "| `{id}` | {severity} | {title} | {} |",
+            advice.replace('|', "\\|")
+        )
+        .unwrap();
     }
     assert_current("docs/findings.md", &page);
 }

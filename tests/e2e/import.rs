@@ -33,8 +33,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 #[test]
 fn every_output_agrees_with_the_collected_report() {
     // The captures are of another board of the same model.
-    let board =
-        "--ignore=nvml.vbios_version,nvml.board_part_number,*sub_system_id,*subsystem_id,nvml.inforom_*";
+    let board = "--ignore=nvml.vbios_version,nvml.board_part_number,*sub_system_id,*subsystem_id,nvml.inforom_*";
     for output in OUTPUTS {
         assert_valid(&run(["import", &path(output)]).exits(0).json());
         let diff = run([
@@ -47,8 +46,11 @@ fn every_output_agrees_with_the_collected_report() {
         ])
         .exits(0)
         .json();
-        let shared =
-            diff["devices"][0]["rows"].as_array().unwrap().iter().filter(|row| row["verdict"] == "same");
+        let shared = diff["devices"][0]["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|row| row["verdict"] == "same");
         assert!(shared.count() > 50, "{output}");
         run(["check", &path(output)]).exits(0);
     }
@@ -56,9 +58,14 @@ fn every_output_agrees_with_the_collected_report() {
 
 #[test]
 fn outputs_of_one_machine_join() {
-    let joined = run(["import", &path("clinfo.txt"), &path("deviceQuery.txt"), &path("nvidia-smi.xml")])
-        .exits(0)
-        .json();
+    let joined = run([
+        "import",
+        &path("clinfo.txt"),
+        &path("deviceQuery.txt"),
+        &path("nvidia-smi.xml"),
+    ])
+    .exits(0)
+    .json();
     assert_eq!(joined["devices"].as_array().unwrap().len(), 1);
     let properties = &joined["devices"][0]["properties"];
     assert!(
@@ -71,20 +78,35 @@ fn outputs_of_one_machine_join() {
 #[test]
 fn a_file_as_it_arrives_reads_like_the_clean_one() {
     let report = std::fs::read_to_string(root().join("examples/h100.json")).unwrap();
-    for clean in OUTPUTS.map(|output| capture(&format!("h100/{output}"))).into_iter().chain([report]) {
+    for clean in OUTPUTS
+        .map(|output| capture(&format!("h100/{output}")))
+        .into_iter()
+        .chain([report])
+    {
         let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
         let arrivals: [Vec<u8>; 7] = [
-            format!("Quoting:\n{}", clean.lines().map(|line| format!("> {line}\n")).join("")).into(),
+            format!(
+                "Quoting:\n{}",
+                clean.lines().map(|line| format!("> {line}\n")).join("")
+            )
+            .into(),
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into(),
             format!("me@box:~$ tool\n{clean}\nme@box:~$ ").into(),
             format!("Here is mine:\n\n```text\n{clean}\n```\nThanks!\n").into(),
-            clean.lines().map(|line| format!("\x1b[37m{line}\x1b[0m\n")).join("").into(),
+            clean
+                .lines()
+                .map(|line| format!("\x1b[37m{line}\x1b[0m\n"))
+                .join("")
+                .into(),
             gzip(clean.as_bytes()),
         ];
         let expected = schema::read(clean.as_bytes()).unwrap();
         for (number, arrival) in arrivals.iter().enumerate() {
-            assert!(schema::read(arrival).as_ref() == Ok(&expected), "arrival {number} of {clean:.60}");
+            assert!(
+                schema::read(arrival).as_ref() == Ok(&expected),
+                "arrival {number} of {clean:.60}"
+            );
         }
         assert_eq!(
             schema::read(format!("{clean}\n{clean}").as_bytes())
@@ -106,37 +128,62 @@ fn a_paste_keeps_machines_apart_and_stray_lines_out() {
         std::fs::read_to_string(root().join("examples/h200.json")).unwrap(),
     );
     for other in [report, capture("h200/nvidia-smi-q.txt")] {
-        assert_eq!(schema::read(format!("{query}{other}").as_bytes()).unwrap().len(), 2);
+        assert_eq!(
+            schema::read(format!("{query}{other}").as_bytes())
+                .unwrap()
+                .len(),
+            2
+        );
     }
     for prefix in ["[10:00:01] ", "2027-01-02T10:00:01.5Z ", "node017: "] {
         assert!(
-            schema::read(query.lines().map(|line| format!("{prefix}{line}\n")).join("").as_bytes())
-                == schema::read(query.as_bytes()),
+            schema::read(
+                query
+                    .lines()
+                    .map(|line| format!("{prefix}{line}\n"))
+                    .join("")
+                    .as_bytes()
+            ) == schema::read(query.as_bytes()),
             "{prefix}"
         );
     }
     assert!(
-        schema::read(query.replace("  Warp size", "  me@box:/data$ ls\n  Warp size").as_bytes())
-            == schema::read(query.as_bytes())
+        schema::read(
+            query
+                .replace("  Warp size", "  me@box:/data$ ls\n  Warp size")
+                .as_bytes()
+        ) == schema::read(query.as_bytes())
     );
 }
 
 #[test]
 fn a_wrong_choice_is_told_what_to_run() {
     let scratch = Scratch::new();
-    let table = scratch.write("smi.txt", "+-----+\n| NVIDIA-SMI 580.178.04   Driver Version: 580.178.04 |\n");
-    assert_has(&run(["show", &table]).exits(2).stderr, &["smi.txt", "run `nvidia-smi -q -x` instead"]);
+    let table = scratch.write(
+        "smi.txt",
+        "+-----+\n| NVIDIA-SMI 580.178.04   Driver Version: 580.178.04 |\n",
+    );
+    assert_has(
+        &run(["show", &table]).exits(2).stderr,
+        &["smi.txt", "run `nvidia-smi -q -x` instead"],
+    );
 }
 
 #[test]
 fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let scratch = Scratch::new();
     let entities = "<?xml version=\"1.0\"?>\n<!DOCTYPE a [<!ENTITY x SYSTEM \"file:///etc/passwd\">]>\n<nvidia_smi_log><gpu id=\"0\"><product_name>A&x;</product_name></gpu></nvidia_smi_log>";
-    assert_eq!(schema::read(entities.as_bytes()).unwrap()[0].devices[0].name, "A");
+    assert_eq!(
+        schema::read(entities.as_bytes()).unwrap()[0].devices[0].name,
+        "A"
+    );
     let bomb = gzip(&vec![b' '; 1 << 20]).repeat(4096);
     for (input, cause) in [
         (bomb, "larger than the limit"),
-        (format!("<nvidia_smi_log>{}", "<a>".repeat(100_000)).into(), "nests deeper"),
+        (
+            format!("<nvidia_smi_log>{}", "<a>".repeat(100_000)).into(),
+            "nests deeper",
+        ),
     ] {
         let mut capped = std::process::Command::new("prlimit");
         capped.args([
@@ -151,29 +198,54 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
 
 #[test]
 fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
-    let Some(index) = corpus("SOURCES.tsv") else { return };
-    for row in std::fs::read_to_string(&index).unwrap().lines().skip(1).filter(|row| !row.contains(".tar.gz"))
+    let Some(index) = corpus("SOURCES.tsv") else {
+        return;
+    };
+    for row in std::fs::read_to_string(&index)
+        .unwrap()
+        .lines()
+        .skip(1)
+        .filter(|row| !row.contains(".tar.gz"))
     {
-        let (file, count) =
-            (row.split('\t').next().unwrap(), row.split('\t').nth(7).unwrap().parse::<usize>().unwrap());
+        let (file, count) = (
+            row.split('\t').next().unwrap(),
+            row.split('\t').nth(7).unwrap().parse::<usize>().unwrap(),
+        );
         let path = index.with_file_name(file);
-        let node = Node::new(file, schema::read(&std::fs::read(&path).unwrap()).unwrap().remove(0));
+        let node = Node::new(
+            file,
+            schema::read(&std::fs::read(&path).unwrap())
+                .unwrap()
+                .remove(0),
+        );
         let listed = if file.starts_with("clinfo") {
-            node.devices().map(|device| device.opencl_prefixes().len()).sum()
+            node.devices()
+                .map(|device| device.opencl_prefixes().len())
+                .sum()
         } else {
             node.gpus().len()
         };
         assert_eq!(listed, count, "{file}");
-        assert!(node.report.sources.iter().all(|source| !source.truncated), "{file}");
+        assert!(
+            node.report.sources.iter().all(|source| !source.truncated),
+            "{file}"
+        );
         let checked = run(["check".as_ref(), path.as_os_str()])
             .exits((file.contains("wrong-ids") || file.contains("hygon")).into());
-        assert_eq!(checked.stdout.contains("value.shifted_ids"), file.contains("wrong-ids"));
+        assert_eq!(
+            checked.stdout.contains("value.shifted_ids"),
+            file.contains("wrong-ids")
+        );
     }
 }
 
 /// The drivers' values, by device and key.
 fn values(reports: &[Report]) -> impl Iterator<Item = (&String, &schema::Value)> {
-    reports.iter().flat_map(|report| &report.devices).take(1).flat_map(|device| device.properties.iter())
+    reports
+        .iter()
+        .flat_map(|report| &report.devices)
+        .take(1)
+        .flat_map(|device| device.properties.iter())
 }
 
 proptest! {

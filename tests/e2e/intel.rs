@@ -27,11 +27,20 @@ static STRUCTS: LazyLock<BTreeMap<&str, (i64, Layout)>> = LazyLock::new(|| {
     let types = constants(HEADER, r"ZE_STRUCTURE_TYPE_\w+");
     let describe = |(structure, mut members): (&'static str, Vec<&str>)| {
         if structure == IP_VERSION.0 {
-            return (structure, (IP_VERSION.1, Layout([("ipVersion".into(), (16, 4))].into())));
+            return (
+                structure,
+                (IP_VERSION.1, Layout([("ipVersion".into(), (16, 4))].into())),
+            );
         }
         members.extend((structure == "ze_pci_ext_properties_t").then_some("address"));
-        let name = format!("ZE_STRUCTURE_TYPE_{}", structure[3..structure.len() - 2].to_uppercase());
-        (structure, (types[&name], Layout::of(HEADER, structure, members)))
+        let name = format!(
+            "ZE_STRUCTURE_TYPE_{}",
+            structure[3..structure.len() - 2].to_uppercase()
+        );
+        (
+            structure,
+            (types[&name], Layout::of(HEADER, structure, members)),
+        )
     };
     members()
         .map(|(_, structure, member)| (structure, member))
@@ -60,16 +69,26 @@ fn gpu(script: Script, device: u64, bus: u32) -> Script {
         ("name", "Max 1550".into()),
     ];
     let script = set(script, device, "ze_device_properties_t", properties);
-    set(script, device, "ze_pci_ext_properties_t", vec![("address", words([0, bus, 0, 0]))])
+    set(
+        script,
+        device,
+        "ze_pci_ext_properties_t",
+        vec![("address", words([0, bus, 0, 0]))],
+    )
 }
 
 fn machine(script: Script) -> Machine {
     static TABLES: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let all = ["ze", "zet", "zes"]
-            .into_iter()
-            .flat_map(|api| names(&format!("level_zero/{api}_ddi.h"), r"ze[st]?Get\w+ProcAddrTable"));
+        let all = ["ze", "zet", "zes"].into_iter().flat_map(|api| {
+            names(
+                &format!("level_zero/{api}_ddi.h"),
+                r"ze[st]?Get\w+ProcAddrTable",
+            )
+        });
         let is_own = |name: &str| {
-            ["Global", "Driver", "Device"].iter().any(|table| name == format!("zeGet{table}ProcAddrTable"))
+            ["Global", "Driver", "Device"]
+                .iter()
+                .any(|table| name == format!("zeGet{table}ProcAddrTable"))
         };
         all.unique()
             .filter(|name| !is_own(name))
@@ -91,18 +110,40 @@ fn every_member_arrives_under_its_own_key() {
     let value = |property: &Property| 1000 + property.position as u64;
     let given = members().map(|(property, structure, member)| {
         let is_text = property.column("wire").unwrap().starts_with("text");
-        (structure, (member, if is_text { property.name().into() } else { number(value(property)) }))
+        (
+            structure,
+            (
+                member,
+                if is_text {
+                    property.name().into()
+                } else {
+                    number(value(property))
+                },
+            ),
+        )
     });
-    let script = Script::default()
-        .each(given.into_group_map(), |script, (structure, values)| set(script, "*", structure, values));
+    let script = Script::default().each(given.into_group_map(), |script, (structure, values)| {
+        set(script, "*", structure, values)
+    });
     let collected = machine(script).collect();
     for (property, _, member) in members() {
-        assert!(property.key.replace('_', "").ends_with(&member.to_lowercase()), "{member}");
+        assert!(
+            property
+                .key
+                .replace('_', "")
+                .ends_with(&member.to_lowercase()),
+            "{member}"
+        );
         let found = collected.each(property.key).remove(0);
         match property.column("wire").unwrap() {
             "uuid" => assert!(found.starts_with(&hex::encode(&number(value(property))[..4]))),
             wire if wire.starts_with("text") => assert_eq!(found, property.name()),
-            _ => assert_eq!(found, property.decode(value(property).into()).to_string(), "{}", property.key),
+            _ => assert_eq!(
+                found,
+                property.decode(value(property).into()).to_string(),
+                "{}",
+                property.key
+            ),
         }
     }
     collected.assert_values(0, "level_zero.api_version = 1.3\nlevel_zero.extensions = ZE_extension_eu_count ZE_extension_pci_properties");
@@ -110,23 +151,43 @@ fn every_member_arrives_under_its_own_key() {
 
 #[test]
 fn tiles_sit_under_their_card_in_either_hierarchy() {
-    let memory =
-        |script| set(script, "*", "ze_device_memory_properties_t", vec![("totalSize", number(64 << 30))]);
+    let memory = |script| {
+        set(
+            script,
+            "*",
+            "ze_device_memory_properties_t",
+            vec![("totalSize", number(64 << 30))],
+        )
+    };
     let composite = Script::default()
         .on(0, "tiles", 2)
         .on(0, "memories", 2)
         .each([0, 100, 101], |script, device| gpu(script, device, 0x29));
     let collected = machine(memory(composite)).collect();
-    assert_eq!(collected.outline(), ["gpu0 level_zero", "gpu0.0 level_zero", "gpu0.1 level_zero"]);
-    assert_eq!(collected.get("device.memory"), ["137438953472", "68719476736", "68719476736"]);
+    assert_eq!(
+        collected.outline(),
+        ["gpu0 level_zero", "gpu0.0 level_zero", "gpu0.1 level_zero"]
+    );
+    assert_eq!(
+        collected.get("device.memory"),
+        ["137438953472", "68719476736", "68719476736"]
+    );
     collected.assert_values(0, "level_zero.ip_version.ip_version = (needs extension)");
 
     let flat = Script::default()
         .all("count", 4)
-        .each(0..4, |script, device| gpu(script, device, 0x29 + device as u32 / 2));
-    let collected = machine(flat).variable("ZE_FLAT_DEVICE_HIERARCHY", "FLAT").collect();
+        .each(0..4, |script, device| {
+            gpu(script, device, 0x29 + device as u32 / 2)
+        });
+    let collected = machine(flat)
+        .variable("ZE_FLAT_DEVICE_HIERARCHY", "FLAT")
+        .collect();
     assert_eq!(
-        collected.outline().iter().map(|line| line.split(' ').next().unwrap()).join(" "),
+        collected
+            .outline()
+            .iter()
+            .map(|line| line.split(' ').next().unwrap())
+            .join(" "),
         "gpu0 gpu0.0 gpu0.1 gpu1 gpu1.0 gpu1.1"
     );
     assert_eq!(collected.get("node.gpu_count"), ["2"]);
@@ -136,9 +197,19 @@ fn tiles_sit_under_their_card_in_either_hierarchy() {
 
 #[test]
 fn a_driver_that_aborts_on_one_device_leaves_the_other() {
-    let script =
-        Script::default().all("count", 2).each(0..2, |script, device| gpu(script, device, 3 + device as u32));
+    let script = Script::default()
+        .all("count", 2)
+        .each(0..2, |script, device| {
+            gpu(script, device, 3 + device as u32)
+        });
     let collected = machine(script.fault_on(0, "properties", "print abort")).collect();
-    collected.assert_source("level_zero", Status::Crashed, &["SIGABRT in zeDeviceGetProperties on device 0"]);
-    assert_eq!(collected.each("level_zero.properties.name"), ["-", "Max 1550"]);
+    collected.assert_source(
+        "level_zero",
+        Status::Crashed,
+        &["SIGABRT in zeDeviceGetProperties on device 0"],
+    );
+    assert_eq!(
+        collected.each("level_zero.properties.name"),
+        ["-", "Max 1550"]
+    );
 }

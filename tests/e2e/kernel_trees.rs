@@ -10,7 +10,9 @@ use crate::support::{Run, amd, corpus, run};
 /// Collects from an archive of the corpus, unpacked where the kernel has it.
 fn collect(source: &'static str, archive: &str, folder: &str) -> Option<Collected> {
     let archive = corpus(&format!("{archive}.tar.gz"))?;
-    let machine = Machine::new().asking(source).file(&format!("{folder}/.keep"), "");
+    let machine = Machine::new()
+        .asking(source)
+        .file(&format!("{folder}/.keep"), "");
     let mut tar = Command::new("tar");
     Run::of(
         tar.args(["--strip-components=1", "-xf"])
@@ -43,13 +45,30 @@ fn real_kfd_trees_give_their_gpus_and_partitions() {
     ] {
         let Some(collected) = kfd(name) else { return };
         assert_eq!(
-            [collected.get("node.gpu_count"), collected.get("node.partition_count")],
+            [
+                collected.get("node.gpu_count"),
+                collected.get("node.partition_count")
+            ],
             [[gpus], [partitions]],
             "{name}"
         );
-        assert_eq!(collected.get("device.architecture").into_iter().dedup().collect_vec(), [target]);
+        assert_eq!(
+            collected
+                .get("device.architecture")
+                .into_iter()
+                .dedup()
+                .collect_vec(),
+            [target]
+        );
         assert_eq!(collected.get("device.compute_units").last().unwrap(), units);
-        assert!(collected.report.devices.iter().all(|device| device.name.starts_with("AMD")), "{name}");
+        assert!(
+            collected
+                .report
+                .devices
+                .iter()
+                .all(|device| device.name.starts_with("AMD")),
+            "{name}"
+        );
     }
 }
 
@@ -80,18 +99,33 @@ fn real_drm_trees_give_what_their_drivers_show() {
             "9070",
             "pci.address = 0000:0f:00.0\ndrm.power1_cap = 120000000\ndrm.power1_cap_default = 304000000",
         ),
-        ("phoenix", "Phoenix", "drm.vendor = 0x1002\ndrm.rp0_freq = -"),
+        (
+            "phoenix",
+            "Phoenix",
+            "drm.vendor = 0x1002\ndrm.rp0_freq = -",
+        ),
         (
             "arc-b580-xe",
             "B580",
             "drm.driver = xe\ndrm.rp0_freq = 2850\ndrm.tile_count = 1\ndrm.num_cslices = 2",
         ),
-        ("arc-a380-i915", "A380", "drm.driver = i915\ndrm.rp0_freq = 2450\ndrm.rpn_freq = 300"),
+        (
+            "arc-a380-i915",
+            "A380",
+            "drm.driver = i915\ndrm.rp0_freq = 2450\ndrm.rpn_freq = 300",
+        ),
         ("tiger-lake", "TigerLake", "drm.vendor = 0x8086"),
     ] {
         let Some(collected) = drm(name) else { return };
         assert!(
-            collected.report.devices.iter().exactly_one().unwrap().name.contains(model),
+            collected
+                .report
+                .devices
+                .iter()
+                .exactly_one()
+                .unwrap()
+                .name
+                .contains(model),
             "{:?}",
             collected.report.devices[0].name
         );
@@ -108,11 +142,14 @@ fn an_apus_two_pools_stay_apart_and_a_discrete_boards_vram_is_its_memory() {
         ("fw_version/smc_fw_version", "0x04550000"),
         ("ras/umc_err_count", "ue: 2\nce: 5"),
     ];
-    let machine = itertools::iproduct!(0..2, files).fold(amd::bus(2), |machine, (card, (name, text))| {
-        machine.file(&format!("sys/class/drm/card{card}/device/{name}"), text)
-    });
+    let machine =
+        itertools::iproduct!(0..2, files).fold(amd::bus(2), |machine, (card, (name, text))| {
+            machine.file(&format!("sys/class/drm/card{card}/device/{name}"), text)
+        });
     let machine = machine.file("sys/class/drm/card1/device/mem_info_vram_vendor", "samsung");
-    let collected = machine.file("sys/class/drm/card0/card0-DP-1/status", "connected\n").collect();
+    let collected = machine
+        .file("sys/class/drm/card0/card0-DP-1/status", "connected\n")
+        .collect();
     collected.assert_values(0, "drm.mem_info_gtt_total = 68719476736\ndrm.fw_version.smc.version = 0x4550000\ndrm.ras.umc.ue = 2\ndrm.connected_displays = 1");
     assert_eq!(collected.get("device.memory_installed"), ["", "536870912"]);
 }

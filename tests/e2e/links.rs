@@ -9,7 +9,12 @@ use crate::support::{amd, assert_has, run};
 #[test]
 fn eight_gpus_on_switches_have_every_link_and_an_index_map() {
     let collected = nvidia::machine(8).cuda(cuda((0..8).rev())).collect();
-    assert_eq!(collected.outline(), (0..8).map(|gpu| format!("gpu{gpu} cuda nvml opencl pci")).collect_vec());
+    assert_eq!(
+        collected.outline(),
+        (0..8)
+            .map(|gpu| format!("gpu{gpu} cuda nvml opencl pci"))
+            .collect_vec()
+    );
     assert_eq!(collected.report.links.len(), 2 * 56);
     assert_has(
         &run(["show", &collected.path]).exits(0).stdout,
@@ -28,19 +33,33 @@ fn without_nvlink_the_matrix_has_the_pcie_path() {
         script
             .on(gpu, "nvlinks", 12)
             .on(gpu, "nvmlDeviceGetNvLinkState:11", 0)
-            .each(0..12, |script, link| script.on(gpu, format!("nvlink_to:{link}"), address(other)))
+            .each(0..12, |script, link| {
+                script.on(gpu, format!("nvlink_to:{link}"), address(other))
+            })
     });
-    let collected = bus(8).nvml(bridged).cuda(cuda(0..8).on(2, "peer_access", 0)).collect();
-    let rows =
-        ["gpu0 X NV11 NODE NODE SYS SYS SYS SYS", "gpu2 NODE* NODE* X PIX* SYS*", "*: no peer access."];
+    let collected = bus(8)
+        .nvml(bridged)
+        .cuda(cuda(0..8).on(2, "peer_access", 0))
+        .collect();
+    let rows = [
+        "gpu0 X NV11 NODE NODE SYS SYS SYS SYS",
+        "gpu2 NODE* NODE* X PIX* SYS*",
+        "*: no peer access.",
+    ];
     assert_has(&run(["show", &collected.path]).exits(0).stdout, &rows);
     collected.assert_values(
         0,
         "nvml.nvlink.count = 12\nnvml.nvlink.active_count = 11\nnvml.nvlink.switch_count = 0",
     );
-    assert_eq!(collected.get("node.links"), ["16× NODE 2× NV11 32× SYS 6× PIX"]);
     assert_eq!(
-        bus(8).nvml(nvml(0..8)).collect_with(&["--skip", "pci"]).get("node.links"),
+        collected.get("node.links"),
+        ["16× NODE 2× NV11 32× SYS 6× PIX"]
+    );
+    assert_eq!(
+        bus(8)
+            .nvml(nvml(0..8))
+            .collect_with(&["--skip", "pci"])
+            .get("node.links"),
         ["24× NODE 32× SYS"]
     );
 }
@@ -56,8 +75,12 @@ fn links_are_directed_and_each_attribute_has_its_own_key() {
                 .on(1, "rank", 5),
         )
         .collect();
-    let link =
-        collected.report.links.iter().find(|link| (&*link.from, &*link.to) == ("gpu1", "gpu0")).unwrap();
+    let link = collected
+        .report
+        .links
+        .iter()
+        .find(|link| (&*link.from, &*link.to) == ("gpu1", "gpu0"))
+        .unwrap();
     let expected = json!({"cuda.access_supported": 2, "cuda.native_atomic_supported": 3, "cuda.cuda_array_access_supported": 4, "cuda.performance_rank": 5});
     assert_eq!(json!(link.properties), expected);
 }
@@ -65,13 +88,27 @@ fn links_are_directed_and_each_attribute_has_its_own_key() {
 #[test]
 fn xgmi_comes_from_any_amd_source_and_peers_are_those_who_can_reach_the_memory() {
     let machine = amd::machine(3);
-    let machine = amd::with_hsa(machine, amd::hsa(&[0, 1, 2].map(amd::location)).on(1, "barred_from:2", 1));
+    let machine = amd::with_hsa(
+        machine,
+        amd::hsa(&[0, 1, 2].map(amd::location)).on(1, "barred_from:2", 1),
+    );
     for only in ["hip", "kfd"] {
-        let skipped = ["hip", "hsa", "kfd"].into_iter().filter(|source| *source != only).join(",");
-        assert_eq!(machine.collect_with(&["--skip", &skipped]).get("node.links"), ["6× XGMI"]);
+        let skipped = ["hip", "hsa", "kfd"]
+            .into_iter()
+            .filter(|source| *source != only)
+            .join(",");
+        assert_eq!(
+            machine
+                .collect_with(&["--skip", &skipped])
+                .get("node.links"),
+            ["6× XGMI"]
+        );
     }
     let collected = machine.collect();
-    assert_eq!(collected.get("device.peers"), ["gpu1 gpu2", "gpu2", "gpu0 gpu1"]);
+    assert_eq!(
+        collected.get("device.peers"),
+        ["gpu1 gpu2", "gpu2", "gpu0 gpu1"]
+    );
     let of = |source| {
         json!(
             collected

@@ -14,7 +14,11 @@ fn the_examples_in_the_manual_run_as_shown() {
         std::os::unix::fs::symlink(root().join(shared), scratch.path(shared)).unwrap();
     }
     let binary = std::path::Path::new(env!("CARGO_BIN_EXE_gpucaps"));
-    let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        binary.parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let pages = root()
         .join("docs")
         .read_dir()
@@ -30,16 +34,26 @@ fn the_examples_in_the_manual_run_as_shown() {
                 .filter_map(|rest| rest.split("```").next())
                 .collect_vec()
         };
-        blocks("toml").iter().for_each(|rules| drop(scratch.write("rules.toml", rules)));
+        blocks("toml")
+            .iter()
+            .for_each(|rules| drop(scratch.write("rules.toml", rules)));
         for (command, shown) in blocks("console")
             .iter()
             .flat_map(|block| block.split("\n$ ").skip(1))
             .map(|step| step.split_once('\n').unwrap_or((step, "")))
         {
             let run = Run::of(
-                Command::new("bash").args(["-c", command]).env("PATH", &path).current_dir(scratch.path("")),
+                Command::new("bash")
+                    .args(["-c", command])
+                    .env("PATH", &path)
+                    .current_dir(scratch.path("")),
             );
-            assert!(run.code < 2, "{}: {command}\n{}", page.display(), run.stderr);
+            assert!(
+                run.code < 2,
+                "{}: {command}\n{}",
+                page.display(),
+                run.stderr
+            );
             let lines = shown
                 .lines()
                 .map(|line| line.split_whitespace().join(" "))
@@ -54,7 +68,11 @@ fn the_examples_in_the_manual_run_as_shown() {
             .filter_map(|rest| rest.split([')', '#']).next())
             .filter(|link| !link.starts_with("http"))
         {
-            assert!(page.with_file_name("").join(link).exists(), "{}: {link}", page.display());
+            assert!(
+                page.with_file_name("").join(link).exists(),
+                "{}: {link}",
+                page.display()
+            );
         }
     }
     assert!(ran >= 10);
@@ -74,7 +92,11 @@ fn reports_of_every_format_version_open_whole() {
         let bytes = std::fs::read(&file).unwrap();
         let saved: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
         let report = schema::read(&bytes).unwrap().remove(0);
-        assert!(serde_json::to_value(report).unwrap() == saved, "{}", file.display());
+        assert!(
+            serde_json::to_value(report).unwrap() == saved,
+            "{}",
+            file.display()
+        );
         crate::support::run(["show".as_ref(), file.as_os_str(), "--all".as_ref()]).exits(0);
     }
 }

@@ -12,16 +12,28 @@ use crate::support::{assert_has, run};
 fn every_cuda_attribute_in_the_header_arrives_under_its_own_key() {
     let mut ids = constants("cuda.h", r"CU_DEVICE_ATTRIBUTE_\w+");
     let end = ids.remove("CU_DEVICE_ATTRIBUTE_MAX").unwrap();
-    let script = cuda([0]).each(1..end + 2, |script, id| script.all(format!("attribute:{id}"), 1000 + id));
+    let script = cuda([0]).each(1..end + 2, |script, id| {
+        script.all(format!("attribute:{id}"), 1000 + id)
+    });
     let collected = Machine::new().cuda(script).collect();
     let device = &collected.report.devices[0];
-    let attributes = catalogue::of_source("cuda").filter(|property| property.id().is_some()).collect_vec();
+    let attributes = catalogue::of_source("cuda")
+        .filter(|property| property.id().is_some())
+        .collect_vec();
     for property in &attributes {
         let expected = property.decode((1000 + ids[&property.constant().unwrap()]).into());
-        assert_eq!(device.get(property.key), Some(&expected), "{}", property.key);
+        assert_eq!(
+            device.get(property.key),
+            Some(&expected),
+            "{}",
+            property.key
+        );
     }
     assert_eq!(attributes.len(), ids.values().unique().count());
-    assert_eq!(device.get(&format!("cuda.attribute_{}", end + 1)), Some(&Value::from(1001 + end)));
+    assert_eq!(
+        device.get(&format!("cuda.attribute_{}", end + 1)),
+        Some(&Value::from(1001 + end))
+    );
 }
 
 #[test]
@@ -58,15 +70,27 @@ fn every_nvml_number_arrives_under_its_own_key() {
         PlatformInfo:0 platform_info.slot_number  PlatformInfo:1 platform_info.tray_index  PlatformInfo:2 platform_info.host_id
         SramEccErrorStatus:0 sram_ecc_error_status.threshold_exceeded  BAR1MemoryInfo:0 bar1_memory_info.bar1_total
         NumGpuCores num_gpu_cores  MemoryBusWidth memory_bus_width  ModuleId module_id  MinorNumber minor_number";
-    let pairs = keys.split_whitespace().tuples::<(_, _)>().zip(100..).collect_vec();
-    let script = nvml([0]).all("chassis", "1821").each(&pairs, |script, ((function, _), value)| {
-        let name =
-            function.split(':').map(|part| header.get(part).map_or(part.into(), i64::to_string)).join(":");
-        script.all(format!("nvmlDeviceGet{name}"), value)
-    });
+    let pairs = keys
+        .split_whitespace()
+        .tuples::<(_, _)>()
+        .zip(100..)
+        .collect_vec();
+    let script = nvml([0])
+        .all("chassis", "1821")
+        .each(&pairs, |script, ((function, _), value)| {
+            let name = function
+                .split(':')
+                .map(|part| header.get(part).map_or(part.into(), i64::to_string))
+                .join(":");
+            script.all(format!("nvmlDeviceGet{name}"), value)
+        });
     let collected = Machine::new().nvml(script).collect();
     for ((_, key), value) in pairs {
-        assert_eq!(collected.each(&format!("nvml.{key}")), [value.to_string()], "{key}");
+        assert_eq!(
+            collected.each(&format!("nvml.{key}")),
+            [value.to_string()],
+            "{key}"
+        );
     }
     collected.assert_values(
         0,
@@ -88,7 +112,10 @@ fn one_gpu_that_four_sources_see_is_one_device() {
     assert_eq!(collected.stderr, "");
     let device = &collected.report.devices[0];
     assert_eq!(device.name, "NVIDIA H100 80GB HBM3");
-    assert_eq!(device.properties["cuda.total_mem"], 85_017_493_504_u64.into());
+    assert_eq!(
+        device.properties["cuda.total_mem"],
+        85_017_493_504_u64.into()
+    );
     assert_eq!(device.identity["pci.address"], address(0).into());
     assert_eq!(device.readings["nvml.temperature"], 31.into());
     collected.assert_values(0, "cuda.locality_domain_count = (unsupported)");
@@ -99,9 +126,17 @@ fn one_gpu_that_four_sources_see_is_one_device() {
 fn like_gpus_have_identical_blocks_and_fold_into_one_column() {
     let collected = nvidia::machine(8).collect();
     assert!(
-        collected.report.devices.iter().map(|device| (&device.properties, &device.unavailable)).all_equal()
+        collected
+            .report
+            .devices
+            .iter()
+            .map(|device| (&device.properties, &device.unavailable))
+            .all_equal()
     );
-    assert_has(&run(["show", &collected.path]).exits(0).stdout, &["8× NVIDIA H100 80GB HBM3", "gpu0–gpu7"]);
+    assert_has(
+        &run(["show", &collected.path]).exits(0).stdout,
+        &["8× NVIDIA H100 80GB HBM3", "gpu0–gpu7"],
+    );
     assert_has(
         &run(["show", &collected.path, "--filter", "serial"]).stdout,
         &["gpu0: 1650000000000", "gpu7: 1650000000007"],
@@ -110,15 +145,22 @@ fn like_gpus_have_identical_blocks_and_fold_into_one_column() {
 
 #[test]
 fn names_stay_with_their_gpu_when_cuda_reorders_and_masks() {
-    let machine =
-        bus(3).nvml(nvml(0..3).on(2, "nvmlDeviceGetName", "Fast")).cuda(cuda([2, 0]).on(0, "name", "Fast"));
-    let collected =
-        machine.variable("CUDA_VISIBLE_DEVICES", "2,0").variable("SECRET_TOKEN", "hunter2").collect();
+    let machine = bus(3)
+        .nvml(nvml(0..3).on(2, "nvmlDeviceGetName", "Fast"))
+        .cuda(cuda([2, 0]).on(0, "name", "Fast"));
+    let collected = machine
+        .variable("CUDA_VISIBLE_DEVICES", "2,0")
+        .variable("SECRET_TOKEN", "hunter2")
+        .collect();
     assert_eq!(collected.each("cuda.index"), ["1", "-", "0"]);
     assert_eq!(collected.each("nvml.index"), ["0", "1", "2"]);
     assert_eq!(collected.report.devices[2].name, "Fast");
     assert_eq!(collected.get("host.env.CUDA_VISIBLE_DEVICES"), ["2,0"]);
-    assert!(!std::fs::read_to_string(&collected.path).unwrap().contains("hunter2"));
+    assert!(
+        !std::fs::read_to_string(&collected.path)
+            .unwrap()
+            .contains("hunter2")
+    );
 }
 
 #[test]
@@ -132,16 +174,27 @@ fn the_real_driver_wins_over_a_stub_under_either_name() {
         .nvml(nvml([0]))
         .collect();
     assert_eq!(collected.outline(), ["gpu0 cuda nvml"]);
-    assert!(collected.source("cuda").library.as_ref().unwrap().ends_with("lib/libcuda.so.1"));
+    assert!(
+        collected
+            .source("cuda")
+            .library
+            .as_ref()
+            .unwrap()
+            .ends_with("lib/libcuda.so.1")
+    );
     assert!(collected.get("cuda.skipped_stubs")[0].ends_with("stubs/libcuda.so.1"));
 }
 
 #[test]
 fn an_old_driver_loses_single_values() {
     let old = ["-DOLD_DRIVER"];
-    let script = cuda([0]).each(107..=147, |script, id| script.all(format!("attribute:{id}"), ""));
+    let script = cuda([0]).each(107..=147, |script, id| {
+        script.all(format!("attribute:{id}"), "")
+    });
     let machine = Machine::new().library("cuda", "lib/libcuda.so.1", &old, script);
-    let collected = machine.library("nvml", "lib/libnvidia-ml.so.1", &old, nvml([0])).collect();
+    let collected = machine
+        .library("nvml", "lib/libnvidia-ml.so.1", &old, nvml([0]))
+        .collect();
     assert_eq!(collected.outline(), ["gpu0 cuda nvml"]);
     assert_eq!(collected.each("cuda.uuid"), [format!("GPU-{}", uuid(0))]);
     collected.assert_values(
@@ -160,19 +213,35 @@ fn an_old_driver_loses_single_values() {
 
 #[test]
 fn mig_slices_sit_under_their_gpu_even_when_its_memory_is_denied() {
-    let gpu = nvml([0]).on(0, "nvmlDeviceGetMigMode:0", 1).on(0, "nvmlDeviceGetMaxMigDeviceCount", 7);
-    let nvml = gpu.fault_on(0, "nvmlDeviceGetMemoryInfo_v2", 4).each([100, 102, 105], |script, slice| {
-        let script =
-            script.on(slice, "slice", 1).on(slice, "nvmlDeviceGetName", "NVIDIA H100 80GB HBM3 MIG 1g.10gb");
-        script.on(slice, "nvmlDeviceGetUUID", format!("MIG-{}", uuid(slice))).on(
-            slice,
-            "nvmlDeviceGetMemoryInfo_v2:0",
-            10_u64 << 30,
-        )
-    });
-    let cuda = cuda([0]).all("uuid", uuid(102).simple()).all("parent_uuid", uuid(0).simple());
+    let gpu =
+        nvml([0])
+            .on(0, "nvmlDeviceGetMigMode:0", 1)
+            .on(0, "nvmlDeviceGetMaxMigDeviceCount", 7);
+    let nvml =
+        gpu.fault_on(0, "nvmlDeviceGetMemoryInfo_v2", 4)
+            .each([100, 102, 105], |script, slice| {
+                let script = script.on(slice, "slice", 1).on(
+                    slice,
+                    "nvmlDeviceGetName",
+                    "NVIDIA H100 80GB HBM3 MIG 1g.10gb",
+                );
+                script
+                    .on(slice, "nvmlDeviceGetUUID", format!("MIG-{}", uuid(slice)))
+                    .on(slice, "nvmlDeviceGetMemoryInfo_v2:0", 10_u64 << 30)
+            });
+    let cuda = cuda([0])
+        .all("uuid", uuid(102).simple())
+        .all("parent_uuid", uuid(0).simple());
     let collected = bus(1).nvml(nvml).cuda(cuda).collect();
-    assert_eq!(collected.outline(), ["gpu0 nvml pci", "gpu0.0 nvml", "gpu0.1 cuda nvml", "gpu0.2 nvml"]);
+    assert_eq!(
+        collected.outline(),
+        [
+            "gpu0 nvml pci",
+            "gpu0.0 nvml",
+            "gpu0.1 cuda nvml",
+            "gpu0.2 nvml"
+        ]
+    );
     assert_eq!(
         collected.each("nvml.memory_info.total"),
         ["(denied)", "10737418240", "10737418240", "10737418240"]

@@ -10,16 +10,28 @@ use crate::support::{assert_has, run};
 fn a_gpu_with_no_driver_appears_by_name_and_a_management_chip_does_not() {
     let machine = bus(1)
         .nvml(nvml([0]))
-        .pci("pci0000:80/0000:80:01.0/0000:81:00.0", "class=0x030200, vendor=0x10de, device=0x20b2")
+        .pci(
+            "pci0000:80/0000:80:01.0/0000:81:00.0",
+            "class=0x030200, vendor=0x10de, device=0x20b2",
+        )
         .pci(
             "pci0000:00/0000:00:1c.0/0000:03:00.0",
             "class=0x030000, vendor=0x1a03, device=0x2000, driver=ast",
         )
-        .pci("pci0000:00/0000:00:0b.0", "class=0x120000, vendor=0x8086, device=0x7d1d")
-        .pci("pci0000:80/0000:80:02.0/0000:82:00.0", "class=0x068000, vendor=0x10de, device=0x22a3");
+        .pci(
+            "pci0000:00/0000:00:0b.0",
+            "class=0x120000, vendor=0x8086, device=0x7d1d",
+        )
+        .pci(
+            "pci0000:80/0000:80:02.0/0000:82:00.0",
+            "class=0x068000, vendor=0x10de, device=0x22a3",
+        );
     let collected = machine.collect();
     assert_eq!(collected.outline(), ["gpu0 nvml pci", "gpu1 pci"]);
-    assert_eq!(collected.report.devices[1].name, "NVIDIA GA100 [A100 SXM4 80GB]");
+    assert_eq!(
+        collected.report.devices[1].name,
+        "NVIDIA GA100 [A100 SXM4 80GB]"
+    );
     assert_eq!(collected.each("pci.driver"), ["nvidia", "none"]);
     assert_eq!(collected.get("pci.other_displays"), ["1a03:2000"]);
     assert_eq!(collected.get("node.gpu_count"), ["2"]);
@@ -28,7 +40,9 @@ fn a_gpu_with_no_driver_appears_by_name_and_a_management_chip_does_not() {
 #[test]
 fn the_narrowest_link_is_found_upstream_and_a_cards_own_switch_is_passed_over() {
     let link = |vendor, current, max| {
-        format!("class=0x060400, vendor={vendor}, current_link_width={current}, max_link_width={max}")
+        format!(
+            "class=0x060400, vendor={vendor}, current_link_width={current}, max_link_width={max}"
+        )
     };
     let collected = Machine::new()
         .pci("pci0000:00/0000:00:01.0/0000:01:00.0", &link("0x8086", 8, 8))
@@ -47,10 +61,19 @@ fn the_narrowest_link_is_found_upstream_and_a_cards_own_switch_is_passed_over() 
             "class=0x030000, vendor=0x8086, device=0x9a49, current_link_width=0, current_link_speed=Unknown",
         )
         .collect();
-    assert_eq!(collected.each("pci.current_link_width"), ["(unsupported)", "1", "16"]);
+    assert_eq!(
+        collected.each("pci.current_link_width"),
+        ["(unsupported)", "1", "16"]
+    );
     assert_eq!(collected.each("pci.narrowest_link.width"), ["-", "8", "8"]);
-    assert_eq!(collected.each("pci.narrowest_link.max_width"), ["-", "8", "16"]);
-    assert_eq!(collected.each("pci.narrowest_link.address"), ["-", "0000:01:00.0", "0000:05:00.0"]);
+    assert_eq!(
+        collected.each("pci.narrowest_link.max_width"),
+        ["-", "8", "16"]
+    );
+    assert_eq!(
+        collected.each("pci.narrowest_link.address"),
+        ["-", "0000:01:00.0", "0000:05:00.0"]
+    );
 }
 
 #[test]
@@ -61,8 +84,14 @@ fn the_host_is_read_under_the_sysroot() {
         })
         .file("sys/devices/system/node/node0/cpulist", "0-71\n")
         .file("sys/devices/system/cpu/online", "0-70,72\n")
-        .file("etc/os-release", "NAME=Other\nPRETTY_NAME=\"Rocky Linux 9.4\"\n")
-        .file("proc/sys/kernel/osrelease", "5.15.167.4-microsoft-standard-WSL2\n")
+        .file(
+            "etc/os-release",
+            "NAME=Other\nPRETTY_NAME=\"Rocky Linux 9.4\"\n",
+        )
+        .file(
+            "proc/sys/kernel/osrelease",
+            "5.15.167.4-microsoft-standard-WSL2\n",
+        )
         .file("proc/meminfo", "MemTotal:       8000000000 kB\n")
         .file("run/.containerenv", "");
     let collected = machine.collect();
@@ -80,5 +109,8 @@ fn the_host_is_read_under_the_sysroot() {
     ] {
         assert_eq!(collected.get(&format!("host.{key}")), [value]);
     }
-    assert_has(&run(["show", &collected.path]).exits(0).stdout, &["No source saw a device"]);
+    assert_has(
+        &run(["show", &collected.path]).exits(0).stdout,
+        &["No source saw a device"],
+    );
 }

@@ -53,7 +53,10 @@ impl Shell {
 
     /// A handler that keeps a field of the view as it is typed.
     pub fn typing(&self, field: fn(&mut View) -> &mut String) -> Callback<InputEvent> {
-        self.changing(move |view, event| *field(view) = browser::typed(&event), Message::Amend)
+        self.changing(
+            move |view, event| *field(view) = browser::typed(&event),
+            Message::Amend,
+        )
     }
 
     fn changing<E: 'static>(
@@ -71,8 +74,13 @@ impl Shell {
 
     /// A link to another page, marked if one of `current` is showing.
     pub fn link(&self, text: &'static str, page: Page, current: &[Page]) -> Html {
-        let href =
-            View { page, search: String::new(), row: String::new(), ..View::clone(&self.view) }.fragment();
+        let href = View {
+            page,
+            search: String::new(),
+            row: String::new(),
+            ..View::clone(&self.view)
+        }
+        .fragment();
         html!(<a {href} aria-current={current.contains(&self.view.page).then_some("page")}>{ text }</a>)
     }
 }
@@ -106,12 +114,29 @@ impl Component for App {
                 .unchecked_ref::<ClipboardEvent>()
                 .clipboard_data()
                 .and_then(|data| data.get_data("text").ok());
-            text.filter(|_| !is_in_field).into_iter().for_each(|text| on_paste.emit(Message::Paste(text)));
+            text.filter(|_| !is_in_field)
+                .into_iter()
+                .for_each(|text| on_paste.emit(Message::Paste(text)));
         });
-        context.link().send_message(Message::Load(Source::Embedded(browser::embedded("reports"))));
+        context
+            .link()
+            .send_message(Message::Load(Source::Embedded(browser::embedded(
+                "reports",
+            ))));
         let awaited = View::of_address().or_else(|| View::parse(&browser::embedded("view")));
-        let shell = Shell { library: Rc::default(), view: Rc::default(), send };
-        Self { shell, awaited, failures: Vec::new(), progress: None, pastes: 0, _listeners: [history, paste] }
+        let shell = Shell {
+            library: Rc::default(),
+            view: Rc::default(),
+            send,
+        };
+        Self {
+            shell,
+            awaited,
+            failures: Vec::new(),
+            progress: None,
+            pastes: 0,
+            _listeners: [history, paste],
+        }
     }
 
     fn update(&mut self, context: &Context<Self>, message: Message) -> bool {
@@ -119,7 +144,9 @@ impl Component for App {
             Message::Load(source) => {
                 let progress = self.shell.send.reform(Message::Progress);
                 self.progress = Some((0, 1));
-                context.link().send_future(async { Message::Loaded(load::load(source, progress).await) });
+                context
+                    .link()
+                    .send_future(async { Message::Loaded(load::load(source, progress).await) });
             }
             Message::Paste(text) => {
                 self.pastes += 1;
@@ -148,12 +175,21 @@ impl Component for App {
         let shell = self.shell.clone();
         let ondrop = context.link().callback_future(|event: DragEvent| {
             event.prevent_default();
-            let files =
-                event.data_transfer().map(|transfer| JsFuture::from(browser::dropped_files(&transfer)));
+            let files = event
+                .data_transfer()
+                .map(|transfer| JsFuture::from(browser::dropped_files(&transfer)));
             async move {
-                let files = if let Some(files) = files { files.await.ok() } else { None };
+                let files = if let Some(files) = files {
+                    files.await.ok()
+                } else {
+                    None
+                };
                 Message::Load(Source::Files(
-                    files.iter().flat_map(js_sys::Array::from).map(JsCast::unchecked_into).collect(),
+                    files
+                        .iter()
+                        .flat_map(js_sys::Array::from)
+                        .map(JsCast::unchecked_into)
+                        .collect(),
                 ))
             }
         });
@@ -224,11 +260,17 @@ impl App {
             library.messages.extend(intake.messages);
             entries
                 .into_iter()
-                .map(|(entry, selector)| [Some(library.add(entry)), selector].into_iter().flatten().join("#"))
+                .map(|(entry, selector)| {
+                    [Some(library.add(entry)), selector]
+                        .into_iter()
+                        .flatten()
+                        .join("#")
+                })
                 .collect_vec()
         });
         let mut view = View::clone(&self.shell.view);
-        view.chosen.retain(|reference| self.shell.library.choice(reference).is_some());
+        view.chosen
+            .retain(|reference| self.shell.library.choice(reference).is_some());
         match &added[..] {
             _ if let Some(awaited) = self.awaited.take() => return self.show(awaited, false),
             [] => return,
@@ -241,8 +283,10 @@ impl App {
                 (view.page, view.node, view.chosen) = (Page::Machine, only.clone(), added)
             }
             _ => {
-                (view.page, view.chosen) =
-                    (Page::Compare, view.chosen.into_iter().chain(added).unique().collect())
+                (view.page, view.chosen) = (
+                    Page::Compare,
+                    view.chosen.into_iter().chain(added).unique().collect(),
+                )
             }
         }
         self.show(view, !is_first);

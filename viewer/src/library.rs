@@ -23,27 +23,45 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(digest: Digest, node: Node) -> Self {
-        Self { node: Rc::new(node).into(), ..Self::unopened(digest) }
+        Self {
+            node: Rc::new(node).into(),
+            ..Self::unopened(digest)
+        }
     }
 
     pub fn packed(digest: Digest, batch: Rc<str>, position: usize) -> Self {
-        Self { packed: Some((batch, position)), ..Self::unopened(digest) }
+        Self {
+            packed: Some((batch, position)),
+            ..Self::unopened(digest)
+        }
     }
 
     fn unopened(digest: Digest) -> Self {
         // One host can have several reports.
         let mut hasher = DefaultHasher::new();
         hasher.write(format!("{} {:?}", digest.origin, digest.collected_at).as_bytes());
-        let key = format!("{}-{:04x}", digest.title().replace('#', ""), hasher.finish() as u16);
-        let words = format!("{} {} {}", digest.title(), digest.origin, digest.hardware()).to_lowercase();
-        Self { key, digest, words, node: OnceCell::new(), packed: None }
+        let key = format!(
+            "{}-{:04x}",
+            digest.title().replace('#', ""),
+            hasher.finish() as u16
+        );
+        let words =
+            format!("{} {} {}", digest.title(), digest.origin, digest.hardware()).to_lowercase();
+        Self {
+            key,
+            digest,
+            words,
+            node: OnceCell::new(),
+            packed: None,
+        }
     }
 
     pub fn node(&self) -> &Rc<Node> {
         self.node.get_or_init(|| {
             let (batch, position) = self.packed.as_ref().expect("an entry is open or packed");
-            let Bundled { origin, report, .. } =
-                bundle::unpack(batch).expect("it was unpacked when it was loaded").swap_remove(*position);
+            let Bundled { origin, report, .. } = bundle::unpack(batch)
+                .expect("it was unpacked when it was loaded")
+                .swap_remove(*position);
             Node::new(origin, report).into()
         })
     }
@@ -108,12 +126,21 @@ impl Library {
     pub fn choice(&self, reference: &str) -> Option<Choice> {
         let (key, selector) = reference
             .split_once('#')
-            .map_or((reference, None), |(key, selector)| (key, Some(selector.into())));
-        let bare =
-            || Some(Rc::new(Node::new(key, architecture::find(key.strip_prefix("arch:")?)?.to_report())));
+            .map_or((reference, None), |(key, selector)| {
+                (key, Some(selector.into()))
+            });
+        let bare = || {
+            Some(Rc::new(Node::new(
+                key,
+                architecture::find(key.strip_prefix("arch:")?)?.to_report(),
+            )))
+        };
         Some(Choice {
             key: key.into(),
-            node: self.get(key).map(|entry| entry.node().clone()).or_else(bare)?,
+            node: self
+                .get(key)
+                .map(|entry| entry.node().clone())
+                .or_else(bare)?,
             selector,
         })
     }
@@ -131,7 +158,12 @@ impl Library {
     /// Every report, as a page holds them.
     pub fn pack(&self) -> String {
         let mut packer = Packer::default();
-        let batch_of = |entry: &&Rc<Entry>| entry.packed.as_ref().map(|(batch, _)| Rc::as_ptr(batch).addr());
+        let batch_of = |entry: &&Rc<Entry>| {
+            entry
+                .packed
+                .as_ref()
+                .map(|(batch, _)| Rc::as_ptr(batch).addr())
+        };
         for (_, entries) in &self.entries.iter().chunk_by(batch_of) {
             let unpacked = OnceCell::new();
             for entry in entries {
@@ -142,7 +174,11 @@ impl Library {
                         .clone(),
                     None => entry.node().report.clone(),
                 };
-                packer.add(Bundled { origin: entry.digest.origin.clone(), selector: None, report });
+                packer.add(Bundled {
+                    origin: entry.digest.origin.clone(),
+                    selector: None,
+                    report,
+                });
             }
         }
         packer.finish()

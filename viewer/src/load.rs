@@ -67,7 +67,14 @@ impl Loader {
         for (done, batch) in batches.lines().map(Rc::<str>::from).enumerate() {
             let reports = bundle::unpack(&batch)
                 .inspect_err(|error| self.loaded.intake.unreadable.push(error.to_string()));
-            for (position, Bundled { origin, selector, report }) in reports.into_iter().flatten().enumerate()
+            for (
+                position,
+                Bundled {
+                    origin,
+                    selector,
+                    report,
+                },
+            ) in reports.into_iter().flatten().enumerate()
             {
                 let node = Node::new(origin, report);
                 let digest = self.digester.digest(&node);
@@ -83,16 +90,23 @@ impl Loader {
     }
 
     async fn files(&mut self, files: &[File]) {
-        let mut waiting = files
-            .iter()
-            .map(|file| (file.name(), (file.size() <= MAX_FILE_BYTES).then(|| file.array_buffer())));
+        let mut waiting = files.iter().map(|file| {
+            (
+                file.name(),
+                (file.size() <= MAX_FILE_BYTES).then(|| file.array_buffer()),
+            )
+        });
         let mut reading: VecDeque<_> = waiting.by_ref().take(READ_AHEAD).collect();
         let (mut bytes, mut done) = (Vec::new(), 0);
         while let Some((name, promise)) = reading.pop_front() {
             reading.extend(waiting.next());
             let buffer = match promise {
-                Some(promise) => JsFuture::from(promise).await.map_err(|_| "the browser could not read it"),
-                None => Err("it is larger than the viewer's limit of 1 GB: open it with gpucaps view"),
+                Some(promise) => JsFuture::from(promise)
+                    .await
+                    .map_err(|_| "the browser could not read it"),
+                None => {
+                    Err("it is larger than the viewer's limit of 1 GB: open it with gpucaps view")
+                }
             };
             match buffer.map(|buffer| Uint8Array::new(&buffer)) {
                 Ok(array) => {
@@ -100,7 +114,11 @@ impl Loader {
                     array.copy_to(&mut bytes);
                     self.read(&name, &bytes);
                 }
-                Err(cause) => self.loaded.intake.unreadable.push(format!("{name}: {cause}")),
+                Err(cause) => self
+                    .loaded
+                    .intake
+                    .unreadable
+                    .push(format!("{name}: {cause}")),
             }
             done += 1;
             self.breathe(done, files.len()).await;
@@ -111,8 +129,10 @@ impl Loader {
         let Loaded { entries, intake } = &mut self.loaded;
         schema::read_each(bytes, |item| {
             let node = intake.add(origin, item, &mut self.digester);
-            entries
-                .extend(node.zip(intake.nodes.pop()).map(|(node, digest)| (Entry::new(digest, node), None)));
+            entries.extend(
+                node.zip(intake.nodes.pop())
+                    .map(|(node, digest)| (Entry::new(digest, node), None)),
+            );
         });
     }
 

@@ -12,6 +12,8 @@ mod view;
 mod widgets;
 
 fn main() {
-    let root = gloo_utils::document().get_element_by_id("app").expect("index.html has the root element");
+    let root = gloo_utils::document()
+        .get_element_by_id("app")
+        .expect("index.html has the root element");
     yew::Renderer::<app::App>::with_root(root).render();
 }

@@ -25,7 +25,10 @@ pub fn Start(shell: &Shell) -> Html {
         Message::Load(Source::Files(files))
     });
     let examples = shell.send.reform(|_| {
-        Message::Load(Source::Text { origin: "examples".into(), text: browser::embedded("examples") })
+        Message::Load(Source::Text {
+            origin: "examples".into(),
+            text: browser::embedded("examples"),
+        })
     });
     html! {
         <div class="start">
@@ -63,9 +66,21 @@ pub fn Start(shell: &Shell) -> Html {
 
 fn recipes() -> Html {
     let recipes = [
-        ("One machine", "No root, SDK or daemon is needed.", "gpucaps collect -o node.json"),
-        ("A cluster", "Then drop the folder here.", "srun -N 500 gpucaps collect -o reports/"),
-        ("A bug report", "Names and serials are replaced.", "gpucaps collect --redact -o gpu.json"),
+        (
+            "One machine",
+            "No root, SDK or daemon is needed.",
+            "gpucaps collect -o node.json",
+        ),
+        (
+            "A cluster",
+            "Then drop the folder here.",
+            "srun -N 500 gpucaps collect -o reports/",
+        ),
+        (
+            "A bug report",
+            "Names and serials are replaced.",
+            "gpucaps collect --redact -o gpu.json",
+        ),
     ];
     html! {
         <div class="cards">

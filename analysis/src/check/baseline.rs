@@ -17,8 +17,9 @@ pub fn is_within_tolerance(key: &str, a: &Value, b: &Value, tolerance: f64) -> b
     else {
         return false;
     };
-    let is_close =
-        |(a, b): (f64, f64)| a.max(b) * factor >= SMALLEST_MEMORY && (a - b).abs() <= tolerance * a.max(b);
+    let is_close = |(a, b): (f64, f64)| {
+        a.max(b) * factor >= SMALLEST_MEMORY && (a - b).abs() <= tolerance * a.max(b)
+    };
     // The reserve is what moves, and the memory that is left is judged instead.
     key == "nvml.memory_info.reserved" || a.as_f64().zip(b.as_f64()).is_some_and(is_close)
 }
@@ -36,11 +37,19 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
         source.status == Status::Ok && source.name != "measured" && !works(after, &source.title())
     });
     // An import names no driver, and says nothing of the sources that its tool does not use.
-    let is_import = after.node.report.sources.iter().all(|source| source.imported_from.is_some());
+    let is_import = after
+        .node
+        .report
+        .sources
+        .iter()
+        .all(|source| source.imported_from.is_some());
     let lost = lost
         .filter(|source| {
             let works_unnamed = source.imported_from.is_some()
-                && after.node.sources(&source.name).any(|now| now.status == Status::Ok);
+                && after
+                    .node
+                    .sources(&source.name)
+                    .any(|now| now.status == Status::Ok);
             !is_import && !works_unnamed
         })
         .collect_vec();
@@ -54,8 +63,11 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
             .find(|now| now.title() == source.title())
             .map_or("not there".into(), |now| now.status.to_string());
         findings.push(
-            Finding::new("baseline.source_lost", format!("{} is {now}", source.title()))
-                .about([format!("node.source.{}.status", source.name)]),
+            Finding::new(
+                "baseline.source_lost",
+                format!("{} is {now}", source.title()),
+            )
+            .about([format!("node.source.{}.status", source.name)]),
         );
     }
 
@@ -65,7 +77,13 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
                 .node
                 .gpus()
                 .into_iter()
-                .chain(selection.devices.iter().copied().filter(|device| device.parent.is_some()))
+                .chain(
+                    selection
+                        .devices
+                        .iter()
+                        .copied()
+                        .filter(|device| device.parent.is_some()),
+                )
                 .collect()
         } else {
             selection.devices.clone()
@@ -76,8 +94,11 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
     for (name, had) in count(before).into_iter().sorted() {
         let has = now.get(&name).copied().unwrap_or(0);
         findings.extend((has < had).then(|| {
-            Finding::new("baseline.device_lost", format!("{has} of {had} {name} are left"))
-                .about(["node.gpu_count"])
+            Finding::new(
+                "baseline.device_lost",
+                format!("{has} of {had} {name} are left"),
+            )
+            .about(["node.gpu_count"])
         }));
     }
 
@@ -90,7 +111,10 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
     };
     let diff = Diff::new(&[before.clone(), after.clone()], &KeyPatterns::default());
     for table in diff.tables() {
-        let rows = table.rows.iter().filter(|row| row.class.is_compared() && row.told_by.is_none());
+        let rows = table
+            .rows
+            .iter()
+            .filter(|row| row.class.is_compared() && row.told_by.is_none());
         findings.extend(rows.filter_map(|row| judge(table, row, tolerance, is_excused(&row.key))));
     }
     findings
@@ -98,11 +122,19 @@ pub fn compare(before: &Selection, after: &Selection, tolerance: f64) -> Vec<Fin
 
 /// `is_excused` is whether a value may have gone without that being this row's fault.
 fn judge(table: &Table, row: &Row, tolerance: f64, is_excused: bool) -> Option<Finding> {
-    let [before, after] = &row.cells[..] else { return None };
-    let has_vanished = row.verdict == Verdict::NotCollected && before.value.is_some() && !is_excused;
+    let [before, after] = &row.cells[..] else {
+        return None;
+    };
+    let has_vanished =
+        row.verdict == Verdict::NotCollected && before.value.is_some() && !is_excused;
     let is_told_otherwise = (row.key.starts_with("node.source.")
         && (row.key.ends_with(".status") || after.value.is_none()))
-        || ["node.gpu_count", "node.opencl_drivers", "node.partition_count"].contains(&&*row.key);
+        || [
+            "node.gpu_count",
+            "node.opencl_drivers",
+            "node.partition_count",
+        ]
+        .contains(&&*row.key);
     if !(row.verdict == Verdict::Differs || has_vanished)
         || (is_told_otherwise && (after.change != Some(Change::Better)))
     {
@@ -115,7 +147,10 @@ fn judge(table: &Table, row: &Row, tolerance: f64, is_excused: bool) -> Option<F
             && crate::compare::change(row.property, before.value.as_ref(), None) == Change::Worse)
         || (["node.links", "node.peer_access"].contains(&&*row.key)
             && !after.lost.is_empty()
-            && table.rows.iter().all(|row| row.key != "node.gpu_count" || !row.is_difference()));
+            && table
+                .rows
+                .iter()
+                .all(|row| row.key != "node.gpu_count" || !row.is_difference()));
     let is_tolerated = before
         .value
         .as_ref()
@@ -132,7 +167,10 @@ fn judge(table: &Table, row: &Row, tolerance: f64, is_excused: bool) -> Option<F
             "{} → {}{}",
             before.text,
             after.text,
-            after.ratio.map(|ratio| format!(" ({})", units::ratio(ratio))).unwrap_or_default()
+            after
+                .ratio
+                .map(|ratio| format!(" ({})", units::ratio(ratio)))
+                .unwrap_or_default()
         ),
         (lost, gained) => lost
             .iter()
@@ -141,15 +179,20 @@ fn judge(table: &Table, row: &Row, tolerance: f64, is_excused: bool) -> Option<F
             .join(" "),
     };
     // A waiver of a driver's own key covers the common row that repeats it.
-    let repeated =
-        table.rows.iter().filter(|other| other.told_by.as_ref() == Some(&row.key)).map(|other| &other.key);
+    let repeated = table
+        .rows
+        .iter()
+        .filter(|other| other.told_by.as_ref() == Some(&row.key))
+        .map(|other| &other.key);
     let inputs = after
         .origin
         .iter()
         .flat_map(|origin| origin.split([' ', ',']))
         .filter(|word| catalogue::find(word).is_some());
-    let finding =
-        Finding::new(id, format!("{}: {change}", row.key)).about([&row.key]).about(repeated).about(inputs);
+    let finding = Finding::new(id, format!("{}: {change}", row.key))
+        .about([&row.key])
+        .about(repeated)
+        .about(inputs);
     Some(Finding {
         devices: table.columns[1].devices.clone(),
         keys: finding.keys.iter().unique().cloned().collect(),

@@ -9,7 +9,17 @@ use crate::DeviceView;
 
 /// The worst first.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -68,7 +78,10 @@ impl Finding {
             .iter()
             .find(|kind| kind.id == id)
             .unwrap_or_else(|| panic!("{id} is not in findings.tsv"));
-        Self { evidence: evidence.to_string(), ..kind.clone() }
+        Self {
+            evidence: evidence.to_string(),
+            ..kind.clone()
+        }
     }
 
     pub(crate) fn on(mut self, device: DeviceView) -> Self {
@@ -77,13 +90,21 @@ impl Finding {
     }
 
     pub(crate) fn about<S: ToString>(mut self, keys: impl IntoIterator<Item = S>) -> Self {
-        self.keys.extend(keys.into_iter().map(|key| key.to_string()));
+        self.keys
+            .extend(keys.into_iter().map(|key| key.to_string()));
         self
     }
 
     /// Lowers the severity where a healthy machine can show the same.
     pub(crate) fn only(self, severity: Severity, condition: bool) -> Self {
-        if condition { Self { severity: severity.max(self.severity), ..self } } else { self }
+        if condition {
+            Self {
+                severity: severity.max(self.severity),
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     pub fn fails(&self) -> bool {
@@ -101,7 +122,12 @@ pub(crate) fn merge(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding>
             .or_insert(merged.len());
         match merged.get_mut(position) {
             Some(earlier) => {
-                earlier.devices = earlier.devices.drain(..).chain(finding.devices).unique().collect()
+                earlier.devices = earlier
+                    .devices
+                    .drain(..)
+                    .chain(finding.devices)
+                    .unique()
+                    .collect()
             }
             None => merged.push(finding),
         }

@@ -9,7 +9,12 @@ use crate::{DeviceView, measured};
 const LEAST_SHARE: f64 = 0.6;
 
 pub fn of(device: DeviceView) -> Vec<Finding> {
-    let own = || device.device().readings.range("measured.".to_string().."measured/".to_string());
+    let own = || {
+        device
+            .device()
+            .readings
+            .range("measured.".to_string().."measured/".to_string())
+    };
     let wrong = device
         .device()
         .unavailable
@@ -33,13 +38,20 @@ pub fn of(device: DeviceView) -> Vec<Finding> {
             }
             _ => value.as_bool().map(|_| Value::Bool(true)),
         };
-        let failed = claimed.filter(|claimed| claimed != value).map(|claimed| match claimed {
-            Value::Bool(_) => quote(key, value),
-            claimed => format!("{}, but the driver claims {claimed}", quote(key, value)),
-        });
-        findings.extend(failed.map(|evidence| Finding::new("measured.claim_failed", evidence).about([key])));
+        let failed = claimed
+            .filter(|claimed| claimed != value)
+            .map(|claimed| match claimed {
+                Value::Bool(_) => quote(key, value),
+                claimed => format!("{}, but the driver claims {claimed}", quote(key, value)),
+            });
+        findings.extend(
+            failed.map(|evidence| Finding::new("measured.claim_failed", evidence).about([key])),
+        );
     }
-    findings.into_iter().map(|finding| finding.on(device)).collect()
+    findings
+        .into_iter()
+        .map(|finding| finding.on(device))
+        .collect()
 }
 
 /// `get` gives the device's common rows.
@@ -47,16 +59,25 @@ pub fn shortfalls<'a>(device: DeviceView, get: impl Fn(&str) -> Option<&'a Value
     // Other makers' peaks need packed or dual-issue instructions, and a slice has only a share of its GPU's.
     let is_trusted = |key: &str| {
         device.parent.is_none()
-            && (key.ends_with("bandwidth") || get("device.vendor").and_then(Value::as_text) == Some("NVIDIA"))
+            && (key.ends_with("bandwidth")
+                || get("device.vendor").and_then(Value::as_text) == Some("NVIDIA"))
     };
-    let low = measured::rates(&device, &get).filter(|rate| is_trusted(rate.key)).filter_map(|rate| {
-        let (row, peak) = rate.peak.filter(|(_, peak)| rate.measured < LEAST_SHARE * peak)?;
-        let evidence = format!(
-            "{}, {:.0}% of the theoretical figure",
-            quote(rate.key, device.readings.get(rate.key)?),
-            100.0 * rate.measured / peak
-        );
-        Some(Finding::new("measured.low", evidence).about([rate.key, row]).on(device))
-    });
+    let low = measured::rates(&device, &get)
+        .filter(|rate| is_trusted(rate.key))
+        .filter_map(|rate| {
+            let (row, peak) = rate
+                .peak
+                .filter(|(_, peak)| rate.measured < LEAST_SHARE * peak)?;
+            let evidence = format!(
+                "{}, {:.0}% of the theoretical figure",
+                quote(rate.key, device.readings.get(rate.key)?),
+                100.0 * rate.measured / peak
+            );
+            Some(
+                Finding::new("measured.low", evidence)
+                    .about([rate.key, row])
+                    .on(device),
+            )
+        });
     low.collect()
 }

@@ -21,15 +21,24 @@ use crate::{DeviceView, Node, Selection};
 
 /// What a report alone shows, the worst first.
 pub fn findings(selection: &Selection) -> Vec<Finding> {
-    let of_devices = selection
-        .devices
-        .iter()
-        .flat_map(|device| lasting(*device).into_iter().chain(passing(*device, |key| device.get(key))));
+    let of_devices = selection.devices.iter().flat_map(|device| {
+        lasting(*device)
+            .into_iter()
+            .chain(passing(*device, |key| device.get(key)))
+    });
     let is_selected = |finding: &Finding| {
         finding.devices.is_empty()
-            || finding.devices.iter().any(|id| selection.devices.iter().any(|device| device.id == *id))
+            || finding
+                .devices
+                .iter()
+                .any(|id| selection.devices.iter().any(|device| device.id == *id))
     };
-    merge(drivers::of(selection.node).into_iter().filter(is_selected).chain(of_devices))
+    merge(
+        drivers::of(selection.node)
+            .into_iter()
+            .filter(is_selected)
+            .chain(of_devices),
+    )
 }
 
 /// The findings that rest on a device's `properties` and `unavailable` alone, and so hold for all its like.
@@ -42,7 +51,12 @@ pub(crate) fn passing<'a>(
     device: DeviceView,
     get: impl Fn(&str) -> Option<&'a schema::Value>,
 ) -> Vec<Finding> {
-    [health::of(device), measurements::of(device), measurements::shortfalls(device, get)].concat()
+    [
+        health::of(device),
+        measurements::of(device),
+        measurements::shortfalls(device, get),
+    ]
+    .concat()
 }
 
 /// The verdict on one machine.
@@ -64,9 +78,9 @@ impl Check {
             findings.extend(unmet);
         }
         findings.extend(
-            baseline
-                .into_iter()
-                .flat_map(|baseline| baseline::compare(baseline, selection, rules.memory_tolerance())),
+            baseline.into_iter().flat_map(|baseline| {
+                baseline::compare(baseline, selection, rules.memory_tolerance())
+            }),
         );
         let mut findings = merge(findings);
         findings.iter_mut().for_each(|finding| rules.waive(finding));
@@ -82,7 +96,8 @@ impl Check {
 
 /// Whether a source's values were read from another tool's output.
 fn is_imported(node: &Node, source: &str) -> bool {
-    node.sources(source).any(|source| source.imported_from.is_some())
+    node.sources(source)
+        .any(|source| source.imported_from.is_some())
 }
 
 /// "cuda.warp_size is 1"

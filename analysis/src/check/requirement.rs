@@ -34,8 +34,14 @@ enum Operator {
 
 /// Longer spellings come before their starts.
 const OPERATORS: &[(&str, Operator)] = &[
-    (">=", Operator::Ordered(&[Ordering::Greater, Ordering::Equal])),
-    ("≥", Operator::Ordered(&[Ordering::Greater, Ordering::Equal])),
+    (
+        ">=",
+        Operator::Ordered(&[Ordering::Greater, Ordering::Equal]),
+    ),
+    (
+        "≥",
+        Operator::Ordered(&[Ordering::Greater, Ordering::Equal]),
+    ),
     ("<=", Operator::Ordered(&[Ordering::Less, Ordering::Equal])),
     ("≤", Operator::Ordered(&[Ordering::Less, Ordering::Equal])),
     (">", Operator::Ordered(&[Ordering::Greater])),
@@ -60,23 +66,37 @@ impl FromStr for Requirement {
 
     fn from_str(text: &str) -> Result<Self, RequirementError> {
         let text = text.trim();
-        let fail = |problem: String| RequirementError { text: text.into(), problem };
+        let fail = |problem: String| RequirementError {
+            text: text.into(),
+            problem,
+        };
         let (key, rest) = text.split_at(
-            text.find(|c: char| !(c.is_alphanumeric() || "._@-".contains(c))).unwrap_or(text.len()),
+            text.find(|c: char| !(c.is_alphanumeric() || "._@-".contains(c)))
+                .unwrap_or(text.len()),
         );
         // A key by itself must be true.
         let rest = Some(rest.split_whitespace().join(" "))
             .filter(|rest| !rest.is_empty())
             .unwrap_or("== true".into());
-        let parsed = OPERATORS
-            .iter()
-            .find_map(|(spelling, operator)| Some((*operator, rest.strip_prefix(spelling)?.trim())));
-        let (operator, operand) =
-            parsed.filter(|(_, operand)| !key.is_empty() && !operand.is_empty()).ok_or_else(|| {
+        let parsed = OPERATORS.iter().find_map(|(spelling, operator)| {
+            Some((*operator, rest.strip_prefix(spelling)?.trim()))
+        });
+        let (operator, operand) = parsed
+            .filter(|(_, operand)| !key.is_empty() && !operand.is_empty())
+            .ok_or_else(|| {
                 fail("expected a key, then one of >= <= > < == != in has lacks, and a value".into())
             })?;
-        let key = if ["count", "device.count", "gpu_count"].contains(&key) { "node.gpu_count" } else { key };
-        let requirement = Self { text: text.into(), key: key.into(), operator, operand: operand.into() };
+        let key = if ["count", "device.count", "gpu_count"].contains(&key) {
+            "node.gpu_count"
+        } else {
+            key
+        };
+        let requirement = Self {
+            text: text.into(),
+            key: key.into(),
+            operator,
+            operand: operand.into(),
+        };
         requirement.check_operand().map_err(fail)?;
         Ok(requirement)
     }
@@ -106,22 +126,30 @@ impl Requirement {
     }
 
     /// Refuses a misspelt key. One that the catalogue lacks will do if a report has it.
-    pub fn check_key<'a>(&self, nodes: impl IntoIterator<Item = &'a Node>) -> Result<(), RequirementError> {
-        keys::check(&self.key, nodes)
-            .map_err(|error| RequirementError { text: self.text.clone(), problem: error.to_string() })
+    pub fn check_key<'a>(
+        &self,
+        nodes: impl IntoIterator<Item = &'a Node>,
+    ) -> Result<(), RequirementError> {
+        keys::check(&self.key, nodes).map_err(|error| RequirementError {
+            text: self.text.clone(),
+            problem: error.to_string(),
+        })
     }
 
     /// A finding for each way in which the selection falls short. Missing data never passes.
     pub fn unmet(&self, selection: &Selection) -> Vec<Finding> {
-        let finding =
-            |found: String| Finding::new("requirement.unmet", format!("{self}: {found}")).about([&self.key]);
+        let finding = |found: String| {
+            Finding::new("requirement.unmet", format!("{self}: {found}")).about([&self.key])
+        };
         let judge = |value: Option<&Value>, step, why: Option<String>| match value {
             Some(value) if self.holds(value, step) == Ok(true) => None,
             Some(value) => Some(finding(format!("it is {}", self.describe(value)))),
             None => Some(finding(why.unwrap_or("it was not collected".into()))),
         };
         if keys::is_of_machine(&self.key) {
-            return judge(selection.node.get(&self.key), 0.0, None).into_iter().collect();
+            return judge(selection.node.get(&self.key), 0.0, None)
+                .into_iter()
+                .collect();
         }
         let devices = self.subjects(selection);
         if devices.is_empty() {
@@ -165,7 +193,11 @@ impl Requirement {
             Some(names) if names.len() > 8 => format!(
                 "{} {} it",
                 units::count(names.len(), "name"),
-                if self.operator == Operator::Lacks { "with" } else { "without" }
+                if self.operator == Operator::Lacks {
+                    "with"
+                } else {
+                    "without"
+                }
             ),
             _ => units::of_key(&self.key, value),
         }
@@ -194,21 +226,29 @@ impl Requirement {
             Ok::<_, String>(self.order(value, operand, step, false)? == Some(Ordering::Equal))
         };
         let member = |item: &str| match value {
-            Value::Names(names) => {
-                Ok(names.iter().any(|name| WildMatch::new_case_insensitive(item).matches(name)))
+            Value::Names(names) => Ok(names
+                .iter()
+                .any(|name| WildMatch::new_case_insensitive(item).matches(name))),
+            Value::Numbers(numbers) => self
+                .amount(item)
+                .map(|wanted| numbers.iter().any(|number| number.as_f64() == Some(wanted))),
+            Value::Text(text) => {
+                Ok(WildMatch::new_case_insensitive(&format!("*{item}*")).matches(text))
             }
-            Value::Numbers(numbers) => {
-                self.amount(item).map(|wanted| numbers.iter().any(|number| number.as_f64() == Some(wanted)))
-            }
-            Value::Text(text) => Ok(WildMatch::new_case_insensitive(&format!("*{item}*")).matches(text)),
             _ => Err("has and lacks are for sets, lists and text".to_string()),
         };
         match self.operator {
             Operator::Equal => equal(unquoted(&self.operand)),
             Operator::Unequal => equal(unquoted(&self.operand)).map(|equal| !equal),
-            Operator::In => self.items().map(equal).fold_ok(false, |any, equal| any | equal),
+            Operator::In => self
+                .items()
+                .map(equal)
+                .fold_ok(false, |any, equal| any | equal),
             Operator::Has => self.items().map(member).fold_ok(true, |all, has| all & has),
-            Operator::Lacks => self.items().map(member).fold_ok(true, |all, has| all & !has),
+            Operator::Lacks => self
+                .items()
+                .map(member)
+                .fold_ok(true, |all, has| all & !has),
             Operator::Ordered(accepted) => Ok(self
                 .order(value, unquoted(&self.operand), step, true)?
                 .is_some_and(|order| accepted.contains(&order))),
@@ -236,9 +276,15 @@ impl Requirement {
                 }
             }
             Value::Numbers(_) => {
-                let wanted: Vec<_> =
-                    self.items().map(|item| self.amount(item).map(|amount| amount as i64)).try_collect()?;
-                Ok(crate::compare::order(Kind::Numbers, value, &Value::numbers(wanted)))
+                let wanted: Vec<_> = self
+                    .items()
+                    .map(|item| self.amount(item).map(|amount| amount as i64))
+                    .try_collect()?;
+                Ok(crate::compare::order(
+                    Kind::Numbers,
+                    value,
+                    &Value::numbers(wanted),
+                ))
             }
             Value::Text(text) if !needs_order && operand.contains('*') => {
                 same(WildMatch::new_case_insensitive(operand).matches(text))
@@ -257,7 +303,9 @@ impl Requirement {
                 Ok(units::compare_versions(text, operand))
             }
             Value::Text(text)
-                if needs_order && self.key == "device.architecture" && operand.starts_with("sm_") =>
+                if needs_order
+                    && self.key == "device.architecture"
+                    && operand.starts_with("sm_") =>
             {
                 Ok(units::compare_versions(text, operand).filter(|_| text.starts_with("sm_")))
             }
@@ -282,9 +330,14 @@ impl Requirement {
             && operand.parse().is_ok_and(|number: f64| number < 1000.0)
         {
             let (major, minor) = operand.split_once('.').unwrap_or((operand, "0"));
-            return Ok(units::parse(major, Unit::None)? * 1000.0 + units::parse(minor, Unit::None)? * 10.0);
+            return Ok(
+                units::parse(major, Unit::None)? * 1000.0 + units::parse(minor, Unit::None)? * 10.0
+            );
         }
-        units::parse(operand, catalogue::find(&self.key).map_or(Unit::None, |property| property.unit))
+        units::parse(
+            operand,
+            catalogue::find(&self.key).map_or(Unit::None, |property| property.unit),
+        )
     }
 }
 

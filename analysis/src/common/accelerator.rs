@@ -12,8 +12,10 @@ const DEBUG_SUPPORT: u64 = 0x8000;
 pub(super) fn fill(rows: &mut Rows) {
     let device = rows.device;
     if device.kind() == DeviceKind::Gpu {
-        rows.row("device.is_default")
-            .value("the first device of the vendor's API", Some(default_device(device.node) == Some(device)));
+        rows.row("device.is_default").value(
+            "the first device of the vendor's API",
+            Some(default_device(device.node) == Some(device)),
+        );
     }
     if !device.is_seen_by("hsa") && !device.is_seen_by("kfd") {
         return;
@@ -21,17 +23,28 @@ pub(super) fn fill(rows: &mut Rows) {
     let text = |key| device.raw(key).map(Value::to_string);
     let kernel_target = super::architecture::kfd_target(device);
     let named_nodes = [
-        ("hsa.name and hsa.node", text("hsa.name").zip(text("hsa.node"))),
-        ("kfd.gfx_target_version and kfd.node", kernel_target.zip(text("kfd.node"))),
+        (
+            "hsa.name and hsa.node",
+            text("hsa.name").zip(text("hsa.node")),
+        ),
+        (
+            "kfd.gfx_target_version and kfd.node",
+            kernel_target.zip(text("kfd.node")),
+        ),
     ];
-    if let Some((origin, (name, node))) =
-        named_nodes.into_iter().find_map(|(origin, pair)| Some((origin, pair?)))
+    if let Some((origin, (name, node))) = named_nodes
+        .into_iter()
+        .find_map(|(origin, pair)| Some((origin, pair?)))
     {
         let is_cpu = device.kind() == DeviceKind::Cpu;
-        rows.row("device.hsa_path")
-            .value(origin, Some(format!("{}{node}", if is_cpu { "cpu" } else { &name })));
-        rows.row("device.description")
-            .value(origin, Some(format!("{}: HSA agent {name} on node {node}", device.name)));
+        rows.row("device.hsa_path").value(
+            origin,
+            Some(format!("{}{node}", if is_cpu { "cpu" } else { &name })),
+        );
+        rows.row("device.description").value(
+            origin,
+            Some(format!("{}: HSA agent {name} on node {node}", device.name)),
+        );
     }
     let version = text("hsa.version_major").zip(text("hsa.version_minor"));
     rows.row("device.hsa_version").value(
@@ -40,13 +53,19 @@ pub(super) fn fill(rows: &mut Rows) {
     );
 
     let cpu_cores = device.raw("kfd.cpu_cores_count").and_then(Value::as_u64);
-    rows.row("device.hsa_profile")
-        .keys(&["hsa.profile"])
-        .value("kfd.cpu_cores_count", cpu_cores.map(|cores| if cores > 0 { "full" } else { "base" }));
-    let access = rows
-        .get("device.hsa_profile")
-        .map(|profile| if *profile == "full".into() { "read_write" } else { "none" });
-    rows.row("device.default_cpu_access").value("what device.hsa_profile implies", access);
+    rows.row("device.hsa_profile").keys(&["hsa.profile"]).value(
+        "kfd.cpu_cores_count",
+        cpu_cores.map(|cores| if cores > 0 { "full" } else { "base" }),
+    );
+    let access = rows.get("device.hsa_profile").map(|profile| {
+        if *profile == "full".into() {
+            "read_write"
+        } else {
+            "none"
+        }
+    });
+    rows.row("device.default_cpu_access")
+        .value("what device.hsa_profile implies", access);
 
     let is_gpu = device.kind() == DeviceKind::Gpu;
     rows.row("device.memory_dedicated")
@@ -54,18 +73,40 @@ pub(super) fn fill(rows: &mut Rows) {
         .sum(&super::memory::KFD_BANKS);
     let capability = device.raw("kfd.capability").and_then(Value::as_u64);
     rows.row("device.debug_support")
-        .value("bit 15 of kfd.capability", capability.map(|bits| bits & DEBUG_SUPPORT != 0))
-        .or_missing(Reason::Unsupported, "HSA has no such query, and KFD was not read");
-    let displays = device.whole().raw("drm.connected_displays").and_then(Value::as_u64);
+        .value(
+            "bit 15 of kfd.capability",
+            capability.map(|bits| bits & DEBUG_SUPPORT != 0),
+        )
+        .or_missing(
+            Reason::Unsupported,
+            "HSA has no such query, and KFD was not read",
+        );
+    let displays = device
+        .whole()
+        .raw("drm.connected_displays")
+        .and_then(Value::as_u64);
     rows.row("device.has_display")
-        .value("drm.connected_displays is not 0", displays.map(|count| count > 0))
-        .or_missing(Reason::Unsupported, "HSA has no such query, and DRM was not read");
-    rows.row("device.emulated")
-        .or_missing(Reason::Unsupported, "no AMD interface tells an emulated device from a real one");
+        .value(
+            "drm.connected_displays is not 0",
+            displays.map(|count| count > 0),
+        )
+        .or_missing(
+            Reason::Unsupported,
+            "HSA has no such query, and DRM was not read",
+        );
+    rows.row("device.emulated").or_missing(
+        Reason::Unsupported,
+        "no AMD interface tells an emulated device from a real one",
+    );
 
     // Who can reach this device's memory. KFD only knows that there is a link.
     let incoming = |key: &'static str| {
-        let links = device.node.report.links.iter().filter(move |link| link.to == device.id);
+        let links = device
+            .node
+            .report
+            .links
+            .iter()
+            .filter(move |link| link.to == device.id);
         links.filter_map(move |link| Some((link.from.as_str(), link.properties.get(key)?)))
     };
     let allowed = incoming("hsa.access")
@@ -80,5 +121,8 @@ pub(super) fn fill(rows: &mut Rows) {
             "hsa.access of the links to it",
             (is_gpu && device.is_seen_by("hsa")).then(|| Value::names(allowed)),
         )
-        .value("kfd.link.flags of the links to it", device.is_seen_by("kfd").then(|| Value::names(linked)));
+        .value(
+            "kfd.link.flags of the links to it",
+            device.is_seen_by("kfd").then(|| Value::names(linked)),
+        );
 }

@@ -40,7 +40,9 @@ pub fn all() -> &'static [Architecture] {
 }
 
 pub fn find(target: &str) -> Option<&'static Architecture> {
-    all().iter().find(|architecture| architecture.target == target)
+    all()
+        .iter()
+        .find(|architecture| architecture.target == target)
 }
 
 impl Architecture {
@@ -49,7 +51,10 @@ impl Architecture {
             catalogue::find(&format!("arch.{column}"))
                 .unwrap_or_else(|| panic!("arch.{column} is not in the catalogue"))
         };
-        self.header.split('\t').map(property).zip(self.row.split('\t'))
+        self.header
+            .split('\t')
+            .map(property)
+            .zip(self.row.split('\t'))
     }
 
     fn cell(&self, column: &str) -> &'static str {
@@ -70,9 +75,16 @@ impl Architecture {
 
     /// A report of a device that has this architecture and nothing else.
     pub fn to_report(&self) -> Report {
-        let mut device = Device { id: self.target.into(), name: self.name(), ..Device::default() };
+        let mut device = Device {
+            id: self.target.into(),
+            name: self.name(),
+            ..Device::default()
+        };
         device.insert("arch.target".into(), self.target.into());
-        Report { devices: vec![device], ..Report::default() }
+        Report {
+            devices: vec![device],
+            ..Report::default()
+        }
     }
 }
 
@@ -82,7 +94,9 @@ fn parse(property: &Property, cell: &str) -> Option<Value> {
     match property.kind {
         Kind::Bool => cell.parse().ok().map(Value::Bool),
         Kind::Int | Kind::Float => cell.parse().ok().and_then(Value::float),
-        Kind::Numbers => Some(Value::numbers(items().filter_map(|item| item.parse::<u32>().ok()))),
+        Kind::Numbers => Some(Value::numbers(
+            items().filter_map(|item| item.parse::<u32>().ok()),
+        )),
         Kind::Names => Some(Value::names(items())),
         _ => Some(cell.into()),
     }
@@ -91,10 +105,15 @@ fn parse(property: &Property, cell: &str) -> Option<Value> {
 pub(super) fn fill(rows: &mut Rows) {
     name(rows);
     let listed = rows.text("device.architecture").and_then(find);
-    for (property, cell) in
-        listed.into_iter().flat_map(Architecture::cells).filter(|(_, cell)| !cell.is_empty())
+    for (property, cell) in listed
+        .into_iter()
+        .flat_map(Architecture::cells)
+        .filter(|(_, cell)| !cell.is_empty())
     {
-        let origin = format!("the built-in table for {}", listed.map_or("", |listed| listed.target));
+        let origin = format!(
+            "the built-in table for {}",
+            listed.map_or("", |listed| listed.target)
+        );
         rows.row(property.key)
             .value(origin, parse(property, cell))
             .or_missing(Reason::Unsupported, "the architecture has none");
@@ -104,7 +123,11 @@ pub(super) fn fill(rows: &mut Rows) {
         for property in catalogue::of_source("arch")
             .filter(|property| listed.is_none_or(|listed| listed.cell(property.name()).is_empty()))
         {
-            let live = property.column("live").into_iter().flat_map(|keys| keys.split(' ')).collect_vec();
+            let live = property
+                .column("live")
+                .into_iter()
+                .flat_map(|keys| keys.split(' '))
+                .collect_vec();
             rows.row(property.key).keys(&live);
         }
     }
@@ -121,9 +144,18 @@ pub(super) fn fill(rows: &mut Rows) {
 fn name(rows: &mut Rows) {
     // Some sources see only a GPU, and others only its parts.
     let device = rows.device;
-    let mut kin = std::iter::once(device).chain([device.whole()]).chain(device.parts());
-    let targets = kin.by_ref().map(targets).find(|targets| !targets.is_empty()).unwrap_or_default();
-    let is_overridden = device.node.get("host.env.HSA_OVERRIDE_GFX_VERSION").is_some();
+    let mut kin = std::iter::once(device)
+        .chain([device.whole()])
+        .chain(device.parts());
+    let targets = kin
+        .by_ref()
+        .map(targets)
+        .find(|targets| !targets.is_empty())
+        .unwrap_or_default();
+    let is_overridden = device
+        .node
+        .get("host.env.HSA_OVERRIDE_GFX_VERSION")
+        .is_some();
     let mut row = rows.row("device.architecture");
     for (origin, target) in targets {
         // AMD's runtimes can be told to lie about the target, and the kernel cannot.
@@ -135,9 +167,13 @@ fn name(rows: &mut Rows) {
         }
         row = row.value(origin, Some(target));
     }
-    let stepping = ip_version(device).map(|(origin, [.., stepping])| (origin, stepping)).unzip();
-    rows.row("device.stepping")
-        .value(format!("the low bits of {}", stepping.0.unwrap_or_default()), stepping.1);
+    let stepping = ip_version(device)
+        .map(|(origin, [.., stepping])| (origin, stepping))
+        .unzip();
+    rows.row("device.stepping").value(
+        format!("the low bits of {}", stepping.0.unwrap_or_default()),
+        stepping.1,
+    );
 }
 
 /// The target according to each source, the best first.
@@ -149,7 +185,11 @@ fn targets(device: DeviceView) -> Vec<(&'static str, String)> {
         // The emulator of CUDA 2 called itself 9999.9999.
         Some((
             origin,
-            format!("sm_{}{}", number(major).filter(|major| (1..1000).contains(major))?, number(minor)?),
+            format!(
+                "sm_{}{}",
+                number(major).filter(|major| (1..1000).contains(major))?,
+                number(minor)?
+            ),
         ))
     };
     let gfx = |key: &'static str| {
@@ -176,16 +216,35 @@ fn targets(device: DeviceView) -> Vec<(&'static str, String)> {
 }
 
 pub fn kfd_target(device: DeviceView) -> Option<String> {
-    let version = device.device().get("kfd.gfx_target_version")?.as_u64().filter(|version| *version > 0)?;
-    Some(format!("gfx{}{:x}{:x}", version / 10_000 % 100, version / 100 % 100, version % 100))
+    let version = device
+        .device()
+        .get("kfd.gfx_target_version")?
+        .as_u64()
+        .filter(|version| *version > 0)?;
+    Some(format!(
+        "gfx{}{:x}{:x}",
+        version / 10_000 % 100,
+        version / 100 % 100,
+        version % 100
+    ))
 }
 
 /// Intel's architecture, release and stepping, with the key that holds them.
 pub fn ip_version(device: DeviceView) -> Option<(&'static str, [u64; 3])> {
-    let keys = ["level_zero.ip_version.ip_version", "opencl.ip_version_intel"];
-    let (key, packed) = keys
-        .into_iter()
-        .find_map(|key| Some((key, device.device().get(key)?.as_u64().filter(|packed| *packed > 0)?)))?;
+    let keys = [
+        "level_zero.ip_version.ip_version",
+        "opencl.ip_version_intel",
+    ];
+    let (key, packed) = keys.into_iter().find_map(|key| {
+        Some((
+            key,
+            device
+                .device()
+                .get(key)?
+                .as_u64()
+                .filter(|packed| *packed > 0)?,
+        ))
+    })?;
     if packed >> 22 > 0 {
         return Some((key, [packed >> 22, packed >> 14 & 0xff, packed & 0x3f]));
     }
@@ -201,16 +260,28 @@ pub fn ip_version(device: DeviceView) -> Option<(&'static str, [u64; 3])> {
 
 fn intel_target(device: DeviceView, [major, release, _]: [u64; 3]) -> Option<&'static str> {
     let covers = |range: &str| {
-        let (listed, first, last) =
-            range.split(['.', '-']).filter_map(|number| number.parse::<u64>().ok()).collect_tuple()?;
+        let (listed, first, last) = range
+            .split(['.', '-'])
+            .filter_map(|number| number.parse::<u64>().ok())
+            .collect_tuple()?;
         (listed == major && (first..=last).contains(&release)).then_some(())
     };
     let target = all()
         .iter()
-        .find(|row| row.cell("ip_versions").split(',').any(|range| covers(range).is_some()))?
+        .find(|row| {
+            row.cell("ip_versions")
+                .split(',')
+                .any(|range| covers(range).is_some())
+        })?
         .target;
     // Early drivers gave Xe-HPG the number of Xe-HP, from which it differs by having no FP64.
-    let lacks_fp64 =
-        device.device().get("opencl.extensions").is_some_and(|extensions| !extensions.has("cl_khr_fp64"));
-    Some(if target == "xe_hp" && lacks_fp64 { "xe_hpg" } else { target })
+    let lacks_fp64 = device
+        .device()
+        .get("opencl.extensions")
+        .is_some_and(|extensions| !extensions.has("cl_khr_fp64"));
+    Some(if target == "xe_hp" && lacks_fp64 {
+        "xe_hpg"
+    } else {
+        target
+    })
 }

@@ -23,11 +23,19 @@ static PLAUSIBLE: LazyLock<HashMap<&str, Range>> = LazyLock::new(|| {
         .skip(1)
         .map(|row| row.split('\t').collect_tuple().expect("four cells"));
     let number = |cell: &str| cell.parse().expect("a number");
-    let ranges = |(least, most, zero, keys): (&'static str, &'static str, &'static str, &'static str)| {
-        keys.split(' ').map(move |key| {
-            (key, Range { least: number(least), most: number(most), zero_is_unknown: zero == "unknown" })
-        })
-    };
+    let ranges =
+        |(least, most, zero, keys): (&'static str, &'static str, &'static str, &'static str)| {
+            keys.split(' ').map(move |key| {
+                (
+                    key,
+                    Range {
+                        least: number(least),
+                        most: number(most),
+                        zero_is_unknown: zero == "unknown",
+                    },
+                )
+            })
+        };
     rows.flat_map(ranges).collect()
 });
 
@@ -49,9 +57,17 @@ impl Doubts {
             .filter(|(key, value)| !is_plausible(key, value))
             .map(|(key, _)| key.clone())
             .collect_vec();
-        let is_shifted =
-            |api: &&str| impossible.iter().filter(|key| is_attribute(key, api)).count() >= SHIFTED;
-        Self { shifted: ["cuda", "hip"].into_iter().find(is_shifted), impossible }
+        let is_shifted = |api: &&str| {
+            impossible
+                .iter()
+                .filter(|key| is_attribute(key, api))
+                .count()
+                >= SHIFTED
+        };
+        Self {
+            shifted: ["cuda", "hip"].into_iter().find(is_shifted),
+            impossible,
+        }
     }
 
     pub fn cover(&self, key: &str) -> bool {
@@ -68,8 +84,14 @@ pub fn is_attribute(key: &str, api: &str) -> bool {
 }
 
 fn is_plausible(key: &str, value: &Value) -> bool {
-    let Some(property) = catalogue::find(key) else { return true };
-    match (property.kind, value.as_f64(), PLAUSIBLE.get(key).or(PLAUSIBLE.get(property.key))) {
+    let Some(property) = catalogue::find(key) else {
+        return true;
+    };
+    match (
+        property.kind,
+        value.as_f64(),
+        PLAUSIBLE.get(key).or(PLAUSIBLE.get(property.key)),
+    ) {
         (Kind::Bool, ..) => value.as_bool().is_some() || matches!(value.as_u64(), Some(0 | 1)),
         (_, Some(number), Some(range)) => {
             let is_warp = key.contains("warp_size") || key.contains("front_");

@@ -5,8 +5,13 @@ use super::architecture;
 use crate::Node;
 
 fn node(values: serde_json::Value) -> Node {
-    let mut report =
-        Report { devices: vec![Device { id: "gpu0".into(), ..Device::default() }], ..Report::default() };
+    let mut report = Report {
+        devices: vec![Device {
+            id: "gpu0".into(),
+            ..Device::default()
+        }],
+        ..Report::default()
+    };
     for (key, value) in serde_json::from_value::<Values>(values).unwrap() {
         match key.as_str() {
             "name" => report.devices[0].name = value.to_string(),
@@ -20,8 +25,17 @@ fn node(values: serde_json::Value) -> Node {
 /// Asserts `key=value` pairs, where `-` is no value.
 #[track_caller]
 fn assert_rows(node: &Node, expected: &str) {
-    for (key, value) in expected.split([';', '\n']).filter_map(|pair| pair.trim().split_once('=')) {
-        assert_eq!(node.device(0).get(key).map_or("-".into(), ToString::to_string), value, "{key}");
+    for (key, value) in expected
+        .split([';', '\n'])
+        .filter_map(|pair| pair.trim().split_once('='))
+    {
+        assert_eq!(
+            node.device(0)
+                .get(key)
+                .map_or("-".into(), ToString::to_string),
+            value,
+            "{key}"
+        );
     }
 }
 
@@ -30,7 +44,11 @@ fn every_cell_of_every_table_is_read() {
     for architecture in architecture::all() {
         let node = Node::new("", architecture.to_report());
         let facts = node.device(0).facts();
-        assert!(facts.known.contains_key("arch.source") && facts.known.len() > 10, "{}", architecture.target);
+        assert!(
+            facts.known.contains_key("arch.source") && facts.known.len() > 10,
+            "{}",
+            architecture.target
+        );
         let absent = [
             "arch.oversized_shared_memory_per_block",
             "arch.cus_per_wgp",
@@ -38,7 +56,10 @@ fn every_cell_of_every_table_is_read() {
             "arch.sgpr_allocation_unit",
         ];
         assert!(
-            facts.missing.keys().all(|key| absent.contains(key) || *key == "device.l2_cache"),
+            facts
+                .missing
+                .keys()
+                .all(|key| absent.contains(key) || *key == "device.l2_cache"),
             "{:?}",
             facts.missing
         );
@@ -61,7 +82,10 @@ fn an_mi300x_is_not_taken_at_hips_word() {
     );
     let mut with_dies = hip;
     with_dies["kfd.num_xcc"] = 8.into();
-    assert_rows(&node(with_dies), "device.l2_cache=33554432; device.memory_bandwidth=5324800000000");
+    assert_rows(
+        &node(with_dies),
+        "device.l2_cache=33554432; device.memory_bandwidth=5324800000000",
+    );
 }
 
 #[test]
@@ -77,7 +101,10 @@ fn pairs_of_compute_units_are_counted_singly() {
         "opencl.vendor_id": "0x1002", "opencl.platform_name": "rusticl", "opencl.name": "Radeon (radeonsi, gfx1150, LLVM 21)",
         "opencl.max_compute_units": 12, "opencl.global_mem_size": 536_870_912,
     });
-    assert_rows(&node(mesa), "device.compute_units=12; device.integrated=true; device.memory=-");
+    assert_rows(
+        &node(mesa),
+        "device.compute_units=12; device.integrated=true; device.memory=-",
+    );
 }
 
 #[test]
@@ -86,7 +113,10 @@ fn the_kernels_target_outranks_an_override() {
         &node(json!({"hsa.name": "gfx1201", "kfd.gfx_target_version": 110_501})),
         "device.architecture=gfx1151",
     );
-    assert_rows(&node(json!({"kfd.gfx_target_version": 90_010})), "device.architecture=gfx90a");
+    assert_rows(
+        &node(json!({"kfd.gfx_target_version": 90_010})),
+        "device.architecture=gfx90a",
+    );
 }
 
 #[test]
@@ -95,7 +125,10 @@ fn nvidias_opencl_is_no_source_for_caches_shared_memory_or_fp16() {
         "opencl.vendor_id": "0x10de", "opencl.compute_capability_major_nv": 9, "opencl.compute_capability_minor_nv": 0,
         "opencl.local_mem_size": 49_152, "opencl.global_mem_cache_size": 4_325_376, "opencl.extensions": ["cl_khr_fp64"],
     });
-    assert_rows(&node(opencl), "device.l2_cache=-; device.shared_memory_per_block=232448; device.fp16=true");
+    assert_rows(
+        &node(opencl),
+        "device.l2_cache=-; device.shared_memory_per_block=232448; device.fp16=true",
+    );
 }
 
 #[test]
@@ -114,7 +147,9 @@ fn a_newer_capability_takes_its_limits_from_the_driver_and_guesses_nothing() {
 #[test]
 fn a_gtx_16_has_no_tensor_cores() {
     let turing = |name| {
-        node(json!({"name": name, "cuda.compute_capability_major": 7, "cuda.compute_capability_minor": 5}))
+        node(
+            json!({"name": name, "cuda.compute_capability_major": 7, "cuda.compute_capability_minor": 5}),
+        )
     };
     assert_rows(&turing("GeForce GTX 1660"), "device.systolic=false");
     assert_rows(&turing("Tesla T4"), "device.matrix_types=fp16 int4 int8");
@@ -135,7 +170,10 @@ fn both_encodings_of_intels_ip_version_are_read() {
         ("0xc0803", "xe_hpc", 3),
     ] {
         let intel = node(json!({"opencl.vendor_id": "0x8086", "opencl.ip_version_intel": packed}));
-        assert_rows(&intel, &format!("device.architecture={target}; device.stepping={stepping}"));
+        assert_rows(
+            &intel,
+            &format!("device.architecture={target}; device.stepping={stepping}"),
+        );
     }
 }
 

@@ -66,7 +66,9 @@ pub fn id_range(ids: &[String]) -> String {
         Some((stem.to_string(), id[stem.len()..].parse::<u32>().ok()?))
     };
     let follows = |a: &String, b: &String| {
-        split(a).zip(split(b)).is_some_and(|(a, b)| a.0 == b.0 && a.1.checked_add(1) == Some(b.1))
+        split(a)
+            .zip(split(b))
+            .is_some_and(|(a, b)| a.0 == b.0 && a.1.checked_add(1) == Some(b.1))
     };
     let runs = ids.chunk_by(follows).map(|run| match run {
         [first, _, .., last] => format!("{first}–{last}"),

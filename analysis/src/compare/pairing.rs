@@ -27,16 +27,22 @@ pub fn pair<'a>(sides: &[Vec<DeviceView<'a>>]) -> Vec<Slot<'a>> {
         let mut waiting = devices.clone();
         for ground in GROUNDS {
             for slot in slots.iter_mut().filter(|slot| slot[side].is_none()) {
-                let Some(anchor) = slot.iter().flatten().next().copied() else { continue };
-                let fits = |device: &DeviceView| is_like(anchor, *device) && ground(anchor, *device);
-                slot[side] = waiting.iter().position(fits).map(|position| waiting.remove(position));
+                let Some(anchor) = slot.iter().flatten().next().copied() else {
+                    continue;
+                };
+                let fits =
+                    |device: &DeviceView| is_like(anchor, *device) && ground(anchor, *device);
+                slot[side] = waiting
+                    .iter()
+                    .position(fits)
+                    .map(|position| waiting.remove(position));
             }
         }
-        slots.extend(
-            waiting
-                .into_iter()
-                .map(|device| (0..sides.len()).map(|at| (at == side).then_some(device)).collect()),
-        );
+        slots.extend(waiting.into_iter().map(|device| {
+            (0..sides.len())
+                .map(|at| (at == side).then_some(device))
+                .collect()
+        }));
     }
     slots
 }
@@ -51,13 +57,17 @@ fn is_like(a: DeviceView, b: DeviceView) -> bool {
 pub fn fold<'a>(slots: &[Slot<'a>]) -> Vec<Vec<Vec<DeviceView<'a>>>> {
     let mut groups: Vec<Vec<Vec<DeviceView>>> = Vec::new();
     for slot in slots {
-        let filled =
-            (0..slot.len()).map(|side| slot[side].or_else(|| stand_in(slot, slots, side))).collect_vec();
+        let filled = (0..slot.len())
+            .map(|side| slot[side].or_else(|| stand_in(slot, slots, side)))
+            .collect_vec();
         let is_alike = |group: &&mut Vec<Vec<DeviceView>>| {
-            group.iter().zip(&filled).all(|(members, device)| match (members.first(), device) {
-                (Some(member), Some(device)) => member.is_identical_to(*device),
-                (member, device) => member.is_none() && device.is_none(),
-            })
+            group
+                .iter()
+                .zip(&filled)
+                .all(|(members, device)| match (members.first(), device) {
+                    (Some(member), Some(device)) => member.is_identical_to(*device),
+                    (member, device) => member.is_none() && device.is_none(),
+                })
         };
         match groups.iter_mut().find(is_alike) {
             Some(group) => {
@@ -72,8 +82,15 @@ pub fn fold<'a>(slots: &[Slot<'a>]) -> Vec<Vec<Vec<DeviceView<'a>>>> {
 }
 
 fn stand_in<'a>(slot: &Slot<'a>, slots: &[Slot<'a>], side: usize) -> Option<DeviceView<'a>> {
-    let (own_side, own) = slot.iter().enumerate().find_map(|(side, device)| Some((side, (*device)?)))?;
-    let pairs = slots.iter().filter_map(|other| other[own_side].zip(other[side]));
+    let (own_side, own) = slot
+        .iter()
+        .enumerate()
+        .find_map(|(side, device)| Some((side, (*device)?)))?;
+    let pairs = slots
+        .iter()
+        .filter_map(|other| other[own_side].zip(other[side]));
     let like_pairs = pairs.filter(|(like, _)| like.name == own.name && is_like(*like, own));
-    like_pairs.min_by_key(|(like, _)| !like.is_identical_to(own)).map(|(_, partner)| partner)
+    like_pairs
+        .min_by_key(|(like, _)| !like.is_identical_to(own))
+        .map(|(_, partner)| partner)
 }

@@ -46,32 +46,55 @@ impl Table {
     /// Each column is one or more identical devices.
     pub fn of_columns(columns: &[Vec<DeviceView>], ignore: &KeyPatterns) -> Self {
         let leaders = columns.iter().map(|column| column[0]).collect_vec();
-        let across_vendors = !leaders.iter().filter_map(|device| device.vendor()).all_equal();
-        let mut sheets = leaders.iter().map(|device| sheet::of_device(*device)).collect_vec();
+        let across_vendors = !leaders
+            .iter()
+            .filter_map(|device| device.vendor())
+            .all_equal();
+        let mut sheets = leaders
+            .iter()
+            .map(|device| sheet::of_device(*device))
+            .collect_vec();
         if !across_vendors {
             pair_opencl_drivers(&leaders, &mut sheets);
         }
         let mut rows = rows(&sheets, ignore);
-        for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.len() > 1) {
+        for (index, column) in columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| column.len() > 1)
+        {
             for row in rows.iter_mut().filter(|row| !row.class.is_compared()) {
                 if !column.iter().map(|device| device.get(&row.key)).all_equal() {
                     let each = column
                         .iter()
                         .map(|device| (device.id.clone(), device.get(&row.key).cloned()))
                         .collect();
-                    row.cells[index] = super::Cell { text: "varies".into(), each, ..Default::default() };
+                    row.cells[index] = super::Cell {
+                        text: "varies".into(),
+                        each,
+                        ..Default::default()
+                    };
                 }
             }
         }
         // A figure that misleads is told of where it is used, as well as by `check`.
         let caveats = leaders.iter().flat_map(|device| {
-            check::lasting(*device).into_iter().filter(|finding| finding.id == "value.misleading").map(
-                |finding| {
-                    format!("{}: {}. {} corrects for it.", device.name, finding.evidence, finding.keys[1])
-                },
-            )
+            check::lasting(*device)
+                .into_iter()
+                .filter(|finding| finding.id == "value.misleading")
+                .map(|finding| {
+                    format!(
+                        "{}: {}. {} corrects for it.",
+                        device.name, finding.evidence, finding.keys[1]
+                    )
+                })
         });
-        Self { columns: Column::of(columns), rows, across_vendors, caveats: caveats.unique().collect() }
+        Self {
+            columns: Column::of(columns),
+            rows,
+            across_vendors,
+            caveats: caveats.unique().collect(),
+        }
     }
 
     /// Adds what holds in every column to each row.
@@ -81,10 +104,17 @@ impl Table {
 
     /// The hosts, sources and totals of whole machines.
     pub fn of_nodes(nodes: &[&Node], ignore: &KeyPatterns) -> Self {
-        let column = |title: String| Column { node: title.clone(), title, devices: Vec::new() };
+        let column = |title: String| Column {
+            node: title.clone(),
+            title,
+            devices: Vec::new(),
+        };
         let sheets = nodes.iter().map(|node| sheet::of_node(node)).collect_vec();
         Self {
-            columns: Node::distinct_titles(nodes).into_iter().map(column).collect(),
+            columns: Node::distinct_titles(nodes)
+                .into_iter()
+                .map(column)
+                .collect(),
             rows: rows(&sheets, ignore),
             across_vendors: false,
             caveats: Vec::new(),
@@ -105,7 +135,10 @@ impl Table {
             "device.warp_size",
         ];
         let is_clear = |row: &&Row| {
-            row.cells.iter().filter_map(|cell| cell.ratio).any(|ratio| (ratio - 1.0).abs() > 0.01)
+            row.cells
+                .iter()
+                .filter_map(|cell| cell.ratio)
+                .any(|ratio| (ratio - 1.0).abs() > 0.01)
         };
         let headlines = HEADLINES
             .iter()
@@ -118,8 +151,16 @@ impl Table {
                 && row.names().0.is_empty()
                 && !["device.name", "device.vendor"].contains(&&*row.key)
         };
-        let others = self.rows.iter().filter(is_plain).take(if headlines.len() < 3 { 3 } else { 0 });
-        headlines.into_iter().chain(others).unique_by(|row| &row.key).take(MOST)
+        let others = self
+            .rows
+            .iter()
+            .filter(is_plain)
+            .take(if headlines.len() < 3 { 3 } else { 0 });
+        headlines
+            .into_iter()
+            .chain(others)
+            .unique_by(|row| &row.key)
+            .take(MOST)
     }
 
     /// The shortest name that tells a column from the others.
@@ -131,7 +172,13 @@ impl Table {
                 .fold(name, |name, maker| name.strip_prefix(maker).unwrap_or(name))
         }
         let column = &self.columns[index];
-        if self.columns.iter().filter(|other| model(other) == model(column)).count() > 1 {
+        if self
+            .columns
+            .iter()
+            .filter(|other| model(other) == model(column))
+            .count()
+            > 1
+        {
             column.place()
         } else {
             model(column).into()
@@ -150,7 +197,8 @@ impl Table {
         // A driver's own row says little across vendors, and nothing new where a common row tells it.
         let is_worth_showing = move |row: &Row| {
             is_asked_for
-                || !(row.told_by.is_some() || (self.across_vendors && !row.key.starts_with("device.")))
+                || !(row.told_by.is_some()
+                    || (self.across_vendors && !row.key.starts_with("device.")))
         };
         self.rows.iter().filter(move |row| {
             (!filter.differences_only || (row.is_difference() && is_worth_showing(row)))
@@ -171,20 +219,40 @@ impl Table {
             _ => row.group.title(),
         };
         let sections = self.visible(filter).chunk_by(title);
-        sections.into_iter().map(|(title, rows)| Section { title, rows: rows.collect() }).collect()
+        sections
+            .into_iter()
+            .map(|(title, rows)| Section {
+                title,
+                rows: rows.collect(),
+            })
+            .collect()
     }
 }
 
 fn rows(sheets: &[Sheet], ignore: &KeyPatterns) -> Vec<Row> {
-    let keys: BTreeSet<&str> = sheets.iter().flat_map(|sheet| sheet.keys().map(|key| &**key)).collect();
+    let keys: BTreeSet<&str> = sheets
+        .iter()
+        .flat_map(|sheet| sheet.keys().map(|key| &**key))
+        .collect();
     let ignored = ignored(sheets, ignore);
-    let row = |key: &&str| Row::new(key, &sheets.iter().map(|sheet| sheet.get(*key)).collect_vec());
-    let mut rows =
-        keys.iter().filter(|key| !ignore.matches(key) && !ignored.contains(**key)).map(row).collect_vec();
+    let row = |key: &&str| {
+        Row::new(
+            key,
+            &sheets.iter().map(|sheet| sheet.get(*key)).collect_vec(),
+        )
+    };
+    let mut rows = keys
+        .iter()
+        .filter(|key| !ignore.matches(key) && !ignored.contains(**key))
+        .map(row)
+        .collect_vec();
 
     let mut told_by = HashMap::new();
     for common in rows.iter().filter(|row| row.is_difference()) {
-        let facts = sheets.iter().filter_map(|sheet| sheet.get(&*common.key)).flat_map(|entry| entry.facts);
+        let facts = sheets
+            .iter()
+            .filter_map(|sheet| sheet.get(&*common.key))
+            .flat_map(|entry| entry.facts);
         told_by.extend(facts.filter_map(|fact| Some((fact.repeats()?, common.key.clone()))));
     }
     for row in rows.iter_mut().filter(|row| {
@@ -195,8 +263,14 @@ fn rows(sheets: &[Sheet], ignore: &KeyPatterns) -> Vec<Row> {
         row.told_by = told_by.get(&*row.key).cloned();
     }
     rows.sort_by_key(|row| {
-        let position = row.property.map_or(usize::MAX, |property| property.position);
-        if row.is_common() { (None, position) } else { (Some(row.group), position) }
+        let position = row
+            .property
+            .map_or(usize::MAX, |property| property.position);
+        if row.is_common() {
+            (None, position)
+        } else {
+            (Some(row.group), position)
+        }
     });
     rows
 }
@@ -204,15 +278,25 @@ fn rows(sheets: &[Sheet], ignore: &KeyPatterns) -> Vec<Row> {
 /// The keys that go with the ignored ones: common rows that rest on them, and keys that they repeat.
 pub(crate) fn ignored(sheets: &[Sheet], ignore: &KeyPatterns) -> BTreeSet<String> {
     let mut ignored = BTreeSet::new();
-    let worked_out =
-        sheets.iter().flatten().filter(|(_, entry)| !entry.facts.is_empty() && !ignore.is_empty());
+    let worked_out = sheets
+        .iter()
+        .flatten()
+        .filter(|(_, entry)| !entry.facts.is_empty() && !ignore.is_empty());
     // Rows rest on earlier rows only, so one pass in catalogue order reaches them all.
     for (key, entry) in
         worked_out.sorted_by_key(|(key, _)| catalogue::find(key).map(|property| property.position))
     {
         if ignore.matches(key) {
-            ignored.extend(entry.facts.iter().filter_map(|fact| fact.repeats().map(String::from)));
-        } else if entry.facts[0].inputs().any(|input| ignore.matches(input) || ignored.contains(input)) {
+            ignored.extend(
+                entry
+                    .facts
+                    .iter()
+                    .filter_map(|fact| fact.repeats().map(String::from)),
+            );
+        } else if entry.facts[0]
+            .inputs()
+            .any(|input| ignore.matches(input) || ignored.contains(input))
+        {
             ignored.insert(key.to_string());
         }
     }
@@ -224,20 +308,29 @@ fn pair_opencl_drivers(devices: &[DeviceView], sheets: &mut [Sheet]) {
     let mut prefixes: BTreeMap<&str, String> = BTreeMap::new();
     for (device, sheet) in devices.iter().zip(sheets) {
         let mut renamed = BTreeMap::new();
-        for (own, platform) in device.opencl_prefixes().into_iter().unique_by(|(_, platform)| *platform) {
+        for (own, platform) in device
+            .opencl_prefixes()
+            .into_iter()
+            .unique_by(|(_, platform)| *platform)
+        {
             let taken = prefixes.values().any(|prefix| prefix == own);
             let spare = || {
                 format!(
                     "opencl@{}",
-                    platform.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+                    platform
+                        .to_lowercase()
+                        .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
                 )
             };
-            let shared = prefixes.entry(platform).or_insert_with(|| if taken { spare() } else { own.into() });
+            let shared = prefixes
+                .entry(platform)
+                .or_insert_with(|| if taken { spare() } else { own.into() });
             renamed.extend((shared != own).then(|| (own, shared.clone())));
         }
         if !renamed.is_empty() {
             let rename = |key: &str| {
-                key.split_once('.').and_then(|(own, name)| Some(format!("{}.{name}", renamed.get(own)?)))
+                key.split_once('.')
+                    .and_then(|(own, name)| Some(format!("{}.{name}", renamed.get(own)?)))
             };
             *sheet = std::mem::take(sheet)
                 .into_iter()

@@ -9,33 +9,65 @@ use crate::{Node, Selection};
 
 /// A node with a GPU for each (name, VBIOS), at the address of its position. An empty name leaves the slot empty.
 fn node(gpus: &[(&str, &str)]) -> Node {
-    let present = gpus.iter().enumerate().filter(|(_, (name, _))| !name.is_empty());
+    let present = gpus
+        .iter()
+        .enumerate()
+        .filter(|(_, (name, _))| !name.is_empty());
     let devices = present.enumerate().map(|(index, (slot, (name, vbios)))| {
-        let mut device = Device { id: format!("gpu{index}"), name: name.to_string(), ..Device::default() };
-        device.insert("pci.address".into(), format!("0000:{:02x}:00.0", slot + 1).into());
+        let mut device = Device {
+            id: format!("gpu{index}"),
+            name: name.to_string(),
+            ..Device::default()
+        };
+        device.insert(
+            "pci.address".into(),
+            format!("0000:{:02x}:00.0", slot + 1).into(),
+        );
         device.insert("nvml.name".into(), (*name).into());
         device.insert("nvml.vbios_version".into(), (*vbios).into());
         device
     });
-    Node::new("node", Report { devices: devices.collect(), ..Report::default() })
+    Node::new(
+        "node",
+        Report {
+            devices: devices.collect(),
+            ..Report::default()
+        },
+    )
 }
 
 fn diff(nodes: &[&Node]) -> Diff {
-    Diff::new(&nodes.iter().map(|node| Selection::whole(node)).collect_vec(), &KeyPatterns::default())
+    Diff::new(
+        &nodes
+            .iter()
+            .map(|node| Selection::whole(node))
+            .collect_vec(),
+        &KeyPatterns::default(),
+    )
 }
 
 fn titles(diff: &Diff) -> Vec<String> {
-    diff.devices.iter().map(|table| table.columns.iter().map(|column| &column.title).join(" | ")).collect()
+    diff.devices
+        .iter()
+        .map(|table| table.columns.iter().map(|column| &column.title).join(" | "))
+        .collect()
 }
 
 /// The row for one key of two devices.
 fn row(key: &str, answers: [Option<schema::Answer>; 2]) -> Row {
     let nodes = answers.map(|answer| {
         let mut report = node(&[("A", "1")]).report;
-        answer.into_iter().for_each(|answer| report.devices[0].record(key.into(), answer));
+        answer
+            .into_iter()
+            .for_each(|answer| report.devices[0].record(key.into(), answer));
         Node::new("node", report)
     });
-    diff(&nodes.each_ref()).devices[0].rows.iter().find(|row| row.key == key).unwrap().clone()
+    diff(&nodes.each_ref()).devices[0]
+        .rows
+        .iter()
+        .find(|row| row.key == key)
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -47,9 +79,15 @@ fn identical_devices_fold_whatever_their_number() {
 
 #[test]
 fn an_odd_gpu_gets_a_table_of_its_own() {
-    let diff = diff(&[&node(&[("A", "1"), ("A", "2"), ("A", "1")]), &node(&[("A", "1")])]);
+    let diff = diff(&[
+        &node(&[("A", "1"), ("A", "2"), ("A", "1")]),
+        &node(&[("A", "1")]),
+    ]);
     assert_eq!(titles(&diff), ["2× A | A", "A | A"]);
-    assert_eq!(diff.devices.iter().map(Table::differs).collect_vec(), [false, true]);
+    assert_eq!(
+        diff.devices.iter().map(Table::differs).collect_vec(),
+        [false, true]
+    );
 }
 
 #[test]
@@ -61,29 +99,46 @@ fn models_pair_with_their_like_and_the_rest_is_named() {
 
 #[test]
 fn a_lost_gpu_shifts_no_other_out_of_its_slot() {
-    let diff =
-        diff(&[&node(&[("A", "1"), ("A", "1"), ("A", "2")]), &node(&[("", ""), ("A", "1"), ("A", "2")])]);
+    let diff = diff(&[
+        &node(&[("A", "1"), ("A", "1"), ("A", "2")]),
+        &node(&[("", ""), ("A", "1"), ("A", "2")]),
+    ]);
     assert!(diff.differs && !diff.devices.iter().any(Table::differs));
 }
 
 #[test]
 fn a_set_lists_what_it_gained_and_lost() {
-    let row = row("opencl.extensions", [["a", "b"], ["b", "c"]].map(|names| Some(Ok(Value::names(names)))));
-    assert_eq!((&row.cells[1].gained, &row.cells[1].lost), (&vec!["c".into()], &vec!["a".into()]));
+    let row = row(
+        "opencl.extensions",
+        [["a", "b"], ["b", "c"]].map(|names| Some(Ok(Value::names(names)))),
+    );
+    assert_eq!(
+        (&row.cells[1].gained, &row.cells[1].lost),
+        (&vec!["c".into()], &vec!["a".into()])
+    );
     assert_eq!(row.cells[1].change, Some(Change::Different));
 }
 
 #[test]
 fn only_a_known_absence_differs_from_a_value() {
     let verdict = |other| row("cuda.cluster_launch", [Some(Ok(true.into())), other]).verdict;
-    assert_eq!(verdict(Some(Err(Reason::Unsupported.because("")))), Verdict::Differs);
-    assert_eq!(verdict(Some(Err(Reason::Denied.because("")))), Verdict::NotCollected);
+    assert_eq!(
+        verdict(Some(Err(Reason::Unsupported.because("")))),
+        Verdict::Differs
+    );
+    assert_eq!(
+        verdict(Some(Err(Reason::Denied.because("")))),
+        Verdict::NotCollected
+    );
     assert_eq!(verdict(None), Verdict::NotCollected);
 }
 
 #[test]
 fn values_that_would_round_alike_show_every_digit() {
-    let row = row("cuda.total_mem", [85_017_493_504_u64, 85_016_444_928].map(|bytes| Some(Ok(bytes.into()))));
+    let row = row(
+        "cuda.total_mem",
+        [85_017_493_504_u64, 85_016_444_928].map(|bytes| Some(Ok(bytes.into()))),
+    );
     assert_eq!(
         row.cells.iter().map(|cell| &cell.text).collect_vec(),
         ["85,017,493,504 B", "85,016,444,928 B"]
@@ -97,7 +152,10 @@ fn a_key_that_the_catalogue_lacks_is_diffed() {
 }
 
 fn any_node() -> impl Strategy<Value = Node> {
-    let gpu = (prop::sample::select(&["", "A", "B", "C"]), prop::sample::select(&["1", "2"]));
+    let gpu = (
+        prop::sample::select(&["", "A", "B", "C"]),
+        prop::sample::select(&["1", "2"]),
+    );
     prop::collection::vec(gpu, 0..7).prop_map(|gpus| node(&gpus))
 }
 

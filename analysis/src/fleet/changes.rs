@@ -29,20 +29,32 @@ impl Changes {
         fn name(node: &Digest) -> &str {
             node.title().rsplit('/').next().unwrap_or_default()
         }
-        let norms: HashMap<_, _> = before.iter().map(|node| (name(node), Norm::of_one(node))).collect();
+        let norms: HashMap<_, _> = before
+            .iter()
+            .map(|node| (name(node), Norm::of_one(node)))
+            .collect();
         let mut ledger = Ledger::new(&after, Strictness::Exact, ignore);
         let (matched, new): (Vec<_>, Vec<_>) =
             (0..after.len()).partition(|node| norms.contains_key(name(&after[*node])));
-        matched.iter().for_each(|node| ledger.compare(*node, &norms[name(&after[*node])]));
+        matched
+            .iter()
+            .for_each(|node| ledger.compare(*node, &norms[name(&after[*node])]));
         let changed = ledger.close().0;
 
         let has_changed: HashSet<_> = changed.iter().flat_map(|change| &change.nodes).collect();
         let remaining: HashSet<_> = after.iter().map(name).collect();
-        let gone = before.iter().map(name).filter(|host| !remaining.contains(host)).collect_vec();
+        let gone = before
+            .iter()
+            .map(name)
+            .filter(|host| !remaining.contains(host))
+            .collect_vec();
         Self {
             differs: !(changed.is_empty() && gone.is_empty() && new.is_empty()),
             unchanged: hosts::fold(
-                matched.iter().filter(|node| !has_changed.contains(node)).map(|node| name(&after[*node])),
+                matched
+                    .iter()
+                    .filter(|node| !has_changed.contains(node))
+                    .map(|node| name(&after[*node])),
             ),
             only_before: hosts::fold(gone),
             only_after: hosts::fold(new.iter().map(|node| name(&after[*node]))),

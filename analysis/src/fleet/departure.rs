@@ -65,7 +65,13 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(nodes: &'a [Digest], strictness: Strictness, ignore: &'a KeyPatterns) -> Self {
-        Self { nodes, strictness, ignore, compared: HashMap::default(), places: HashMap::default() }
+        Self {
+            nodes,
+            strictness,
+            ignore,
+            compared: HashMap::default(),
+            places: HashMap::default(),
+        }
     }
 
     pub fn compare(&mut self, position: usize, norm: &'a Norm) {
@@ -74,13 +80,19 @@ impl<'a> Ledger<'a> {
         for (slot, member, profile) in slots(node, &norm.layout) {
             // An extra GPU has no slot of its own in a baseline.
             let expected = norm.expected.get(&slot).or_else(|| {
-                norm.expected.get(&Slot::Device(0, 0)).filter(|_| matches!(slot, Slot::Device(_, 0)))
+                norm.expected
+                    .get(&Slot::Device(0, 0))
+                    .filter(|_| matches!(slot, Slot::Device(_, 0)))
             });
             for (other, is_split) in [(expected, false), (norm.splits.get(&slot), true)] {
-                let pairs =
-                    other.filter(|other| !other.is_empty()).map(|other| self.pairs(profile, other, is_split));
+                let pairs = other
+                    .filter(|other| !other.is_empty())
+                    .map(|other| self.pairs(profile, other, is_split));
                 found.extend(
-                    pairs.into_iter().flatten().map(|pair| (*pair, member.map(|member| member.id.as_str()))),
+                    pairs
+                        .into_iter()
+                        .flatten()
+                        .map(|pair| (*pair, member.map(|member| member.id.as_str()))),
                 );
             }
         }
@@ -89,57 +101,72 @@ impl<'a> Ledger<'a> {
                 .devices
                 .iter()
                 .filter(|device| super::profile::find(&device.kind.profile, &pair.0.key).is_some());
-            let ids =
-                if ids.len() >= has_key.count() { Vec::new() } else { ids.into_iter().flatten().collect() };
+            let ids = if ids.len() >= has_key.count() {
+                Vec::new()
+            } else {
+                ids.into_iter().flatten().collect()
+            };
             self.places.entry(pair).or_default().push((position, ids));
         }
     }
 
     fn pairs(&mut self, found: &'a Profile, other: &'a Profile, is_split: bool) -> &[Pair<'a>] {
-        self.compared.entry([address(found), address(other)]).or_insert_with(|| {
-            // A machine whose board was swapped has changed in all that came with it.
-            let is_exact = matches!(self.strictness, Strictness::Exact);
-            let both = found
-                .iter()
-                .merge_join_by(other.iter(), |a, b| {
-                    if is_exact { a.key.cmp(&b.key) } else { a.subject().cmp(&b.subject()) }
-                })
-                .filter_map(EitherOrBoth::both);
-            let differing = both.filter(|(own, other)| {
-                own.is_judged
-                    && (is_split || !own.agrees_with(other, self.strictness))
-                    && !own.is_ignored(self.ignore)
-            });
-            differing.map(|(own, other)| (&**own, (!is_split).then_some(&**other))).collect()
-        })
+        self.compared
+            .entry([address(found), address(other)])
+            .or_insert_with(|| {
+                // A machine whose board was swapped has changed in all that came with it.
+                let is_exact = matches!(self.strictness, Strictness::Exact);
+                let both = found
+                    .iter()
+                    .merge_join_by(other.iter(), |a, b| {
+                        if is_exact {
+                            a.key.cmp(&b.key)
+                        } else {
+                            a.subject().cmp(&b.subject())
+                        }
+                    })
+                    .filter_map(EitherOrBoth::both);
+                let differing = both.filter(|(own, other)| {
+                    own.is_judged
+                        && (is_split || !own.agrees_with(other, self.strictness))
+                        && !own.is_ignored(self.ignore)
+                });
+                differing
+                    .map(|(own, other)| (&**own, (!is_split).then_some(&**other)))
+                    .collect()
+            })
     }
 
     /// The departures from a majority or baseline, and the sides of the splits. Each has the worst first.
     pub fn close(self) -> (Vec<Departure>, Vec<Departure>) {
         // A node's links follow from its GPUs', so they join a departure of some GPUs on the same nodes.
         let nodes_of = |places: &Places| places.iter().map(|(node, _)| *node).collect_vec();
-        let of_links = self
-            .places
-            .iter()
-            .filter(|((found, _), _)| found.key.contains("link") && !found.key.starts_with("node."));
+        let of_links = self.places.iter().filter(|((found, _), _)| {
+            found.key.contains("link") && !found.key.starts_with("node.")
+        });
         let of_links: HashMap<_, _> = of_links
             .sorted_by_key(|(_, places)| *places)
             .map(|(_, places)| (nodes_of(places), places.clone()))
             .collect();
         let entry = |(pair, places): (Pair, Places<'a>)| {
-            let cause =
-                (pair.0.key == "node.links").then(|| of_links.get(&nodes_of(&places)).cloned()).flatten();
-            ((cause.unwrap_or(places), pair.1.is_some()), Difference::new(pair))
-        };
-        let together = self.places.into_iter().map(entry).into_group_map();
-        let (departures, splits): (Vec<_>, Vec<_>) =
-            together.into_iter().partition(|((_, has_majority), _)| *has_majority);
-        let tell = |all: Vec<((Places, bool), Vec<Difference>)>| {
-            sorted(
-                all.into_iter()
-                    .map(|((places, _), differences)| Departure::new(self.nodes, places, differences)),
+            let cause = (pair.0.key == "node.links")
+                .then(|| of_links.get(&nodes_of(&places)).cloned())
+                .flatten();
+            (
+                (cause.unwrap_or(places), pair.1.is_some()),
+                Difference::new(pair),
             )
         };
+        let together = self.places.into_iter().map(entry).into_group_map();
+        let (departures, splits): (Vec<_>, Vec<_>) = together
+            .into_iter()
+            .partition(|((_, has_majority), _)| *has_majority);
+        let tell =
+            |all: Vec<((Places, bool), Vec<Difference>)>| {
+                sorted(all.into_iter().map(|((places, _), differences)| {
+                    Departure::new(self.nodes, places, differences)
+                }))
+            };
         (tell(departures), tell(splits))
     }
 }
@@ -167,7 +194,10 @@ impl Departure {
             hosts: hosts::fold(places.iter().map(|(node, _)| nodes[*node].title())),
             devices: partly
                 .map(|(node, ids)| {
-                    (nodes[*node].title().into(), ids.iter().map(ToString::to_string).collect())
+                    (
+                        nodes[*node].title().into(),
+                        ids.iter().map(ToString::to_string).collect(),
+                    )
                 })
                 .collect(),
             differences,
@@ -177,26 +207,35 @@ impl Departure {
 
     /// The differences that do not repeat an earlier one under another key.
     pub fn distinct(&self) -> impl Iterator<Item = &Difference> {
-        self.differences.iter().unique_by(|difference| &difference.label).unique_by(|difference| {
-            match &difference.found {
-                // Several keys can carry one count of GPUs, or one version.
-                Some(count) if difference.key.ends_with("gpu_count") => count.to_string(),
-                Some(Value::Text(version)) if version.contains('.') => version.clone(),
-                _ => difference.key.clone(),
-            }
-        })
+        self.differences
+            .iter()
+            .unique_by(|difference| &difference.label)
+            .unique_by(|difference| {
+                match &difference.found {
+                    // Several keys can carry one count of GPUs, or one version.
+                    Some(count) if difference.key.ends_with("gpu_count") => count.to_string(),
+                    Some(Value::Text(version)) if version.contains('.') => version.clone(),
+                    _ => difference.key.clone(),
+                }
+            })
     }
 }
 
 impl Difference {
     fn new((found, expected): Pair) -> Self {
         let (own, shown) = (catalogue::find(&found.key), found.property());
-        let (value, wanted) = (found.value.as_ref(), expected.and_then(|expected| expected.value.as_ref()));
-        let is_fault = found.key.starts_with("node.source.") && wanted.and_then(Value::as_text) == Some("ok");
+        let (value, wanted) = (
+            found.value.as_ref(),
+            expected.and_then(|expected| expected.value.as_ref()),
+        );
+        let is_fault =
+            found.key.starts_with("node.source.") && wanted.and_then(Value::as_text) == Some("ok");
         let is_loss = compare::change(own, wanted, value) == Change::Worse;
         let severity = match own.map(|property| property.class) {
             _ if expected.is_none() => Severity::Warning,
-            Some(Class::Capability | Class::Configuration) if is_loss || is_fault => Severity::Error,
+            Some(Class::Capability | Class::Configuration) if is_loss || is_fault => {
+                Severity::Error
+            }
             _ => Severity::Warning,
         };
         // A lost GPU or source explains whatever else differs, and a common row says more than a driver's own.
@@ -244,7 +283,9 @@ fn describe(key: &str, found: Option<&Value>, expected: Option<Option<&Value>>) 
     };
     match (found, expected) {
         (_, None) => show(found, units::human),
-        (Some(Value::Names(has)), Some(Some(Value::Names(wanted)))) if !key.starts_with("node.") => {
+        (Some(Value::Names(has)), Some(Some(Value::Names(wanted))))
+            if !key.starts_with("node.") =>
+        {
             let changes = wanted
                 .difference(has)
                 .map(|name| format!("−{name}"))

@@ -77,7 +77,10 @@ pub struct Digester {
 impl Digester {
     /// One that keeps every reading for [`super::Survey`], and not the measured rates alone.
     pub fn with_readings() -> Self {
-        Self { keeps_readings: true, ..Self::default() }
+        Self {
+            keeps_readings: true,
+            ..Self::default()
+        }
     }
 
     /// One whose digests have a finding for each requirement that is not met.
@@ -86,7 +89,10 @@ impl Digester {
             catalogue::find(requirement.key())
                 .is_some_and(|property| property.class.is_compared() && property.source() != "host")
         };
-        Self { requirements: requirements.iter().cloned().partition(is_lasting), ..Self::default() }
+        Self {
+            requirements: requirements.iter().cloned().partition(is_lasting),
+            ..Self::default()
+        }
     }
 
     pub fn digest(&mut self, node: &Node) -> Digest {
@@ -98,17 +104,27 @@ impl Digester {
             let shape = self.shape(node);
             self.shapes.insert(signature, shape);
         }
-        let (shape, interner, keeps_readings) =
-            (&self.shapes[&signature], &mut self.interner, self.keeps_readings);
-        let mut findings =
-            shape.findings.iter().cloned().chain(unmet(&self.requirements.1, node)).collect_vec();
+        let (shape, interner, keeps_readings) = (
+            &self.shapes[&signature],
+            &mut self.interner,
+            self.keeps_readings,
+        );
+        let mut findings = shape
+            .findings
+            .iter()
+            .cloned()
+            .chain(unmet(&self.requirements.1, node))
+            .collect_vec();
         let member = |(index, kind): &(usize, Arc<Kind>)| {
             let device = node.device(*index);
             findings.extend(check::passing(device, |key| {
                 super::profile::find(&kind.profile, key)?.value.as_ref()
             }));
-            let text =
-                |keys: &[&str]| keys.iter().find_map(|key| device.identity.get(*key)).map(Value::to_string);
+            let text = |keys: &[&str]| {
+                keys.iter()
+                    .find_map(|key| device.identity.get(*key))
+                    .map(Value::to_string)
+            };
             Member {
                 id: device.id.clone(),
                 is_partition: device.parent.is_some(),
@@ -122,7 +138,9 @@ impl Digester {
             }
         };
         let devices = shape.members.iter().map(member).collect();
-        let Report { host, collected_at, .. } = &node.report;
+        let Report {
+            host, collected_at, ..
+        } = &node.report;
         Digest {
             number: 0,
             origin: node.origin.clone(),
@@ -139,7 +157,8 @@ impl Digester {
     /// A hash of all that a [`Shape`] rests on.
     fn signature(&self, report: &Report) -> u64 {
         let devices = report.devices.iter().map(|device| {
-            let place = ["pci.address", "pci.path", "pci.numa_node"].map(|key| device.identity.get(key));
+            let place =
+                ["pci.address", "pci.path", "pci.numa_node"].map(|key| device.identity.get(key));
             (
                 &device.id,
                 &device.name,
@@ -162,7 +181,11 @@ impl Digester {
                 &source.properties,
             )
         });
-        let host = report.host.properties.iter().filter(|(key, _)| *key != "host.memory");
+        let host = report
+            .host
+            .properties
+            .iter()
+            .filter(|(key, _)| *key != "host.memory");
         self.hasher.hash_one((
             devices.collect_vec(),
             sources.collect_vec(),
@@ -182,10 +205,15 @@ impl Digester {
             .map(|device| (device.index, self.kind(device)))
             .collect_vec();
         let of_members = members.iter().flat_map(|(index, kind)| {
-            kind.findings.iter().map(|finding| finding.clone().on(node.device(*index)))
+            kind.findings
+                .iter()
+                .map(|finding| finding.clone().on(node.device(*index)))
         });
         let findings = check::merge(
-            check::of_drivers(node).into_iter().chain(of_members).chain(unmet(&self.requirements.0, node)),
+            check::of_drivers(node)
+                .into_iter()
+                .chain(of_members)
+                .chain(unmet(&self.requirements.0, node)),
         );
         Shape {
             totals: self.interner.compared(&sheet::of_sources(node)),
@@ -196,10 +224,19 @@ impl Digester {
     }
 
     fn kind(&mut self, device: DeviceView) -> Arc<Kind> {
-        let sources =
-            device.node.report.sources.iter().map(|source| (source.status, &source.properties)).collect_vec();
-        let is_overridden = device.node.get("host.env.HSA_OVERRIDE_GFX_VERSION").is_some();
-        let blocks = |device: DeviceView| (address(&device.properties), address(&device.unavailable));
+        let sources = device
+            .node
+            .report
+            .sources
+            .iter()
+            .map(|source| (source.status, &source.properties))
+            .collect_vec();
+        let is_overridden = device
+            .node
+            .get("host.env.HSA_OVERRIDE_GFX_VERSION")
+            .is_some();
+        let blocks =
+            |device: DeviceView| (address(&device.properties), address(&device.unavailable));
         let signature = self.hasher.hash_one((
             &device.name,
             blocks(device),
@@ -210,19 +247,29 @@ impl Digester {
         ));
         let mut work_out = || Kind {
             name: device.name.clone(),
-            is_unnamed: device.seen_by().all(|source| ["pci", "drm", "kfd"].contains(&source)),
+            is_unnamed: device
+                .seen_by()
+                .all(|source| ["pci", "drm", "kfd"].contains(&source)),
             profile: self.interner.compared(&sheet::of_device(device)),
             findings: check::lasting(device)
                 .into_iter()
-                .map(|finding| Finding { devices: Vec::new(), ..finding })
+                .map(|finding| Finding {
+                    devices: Vec::new(),
+                    ..finding
+                })
                 .collect(),
         };
-        self.kinds.entry(signature).or_insert_with(|| work_out().into()).clone()
+        self.kinds
+            .entry(signature)
+            .or_insert_with(|| work_out().into())
+            .clone()
     }
 }
 
 fn unmet(requirements: &[Requirement], node: &Node) -> impl Iterator<Item = Finding> {
-    requirements.iter().flat_map(|requirement| requirement.unmet(&Selection::whole(node)))
+    requirements
+        .iter()
+        .flat_map(|requirement| requirement.unmet(&Selection::whole(node)))
 }
 
 impl Digest {
@@ -239,7 +286,11 @@ impl Digest {
             .dedup_with_count()
             .map(|(count, model)| format!("{count}× {model}"))
             .join(" + ");
-        if models.is_empty() { "no GPU".into() } else { models }
+        if models.is_empty() {
+            "no GPU".into()
+        } else {
+            models
+        }
     }
 
     /// The host's name, or else where the report came from.

@@ -19,11 +19,20 @@ pub fn by_hardware<'a>(
 ) -> Vec<(Option<&'a str>, Vec<usize>)> {
     // A GPU whose driver failed is known by its PCI id alone, and other nodes tell what model that is.
     let pci_id = |gpu: &'a Member| gpu.get("pci.vendor").zip(gpu.get("pci.device"));
-    let kinds = nodes.iter().flat_map(Digest::gpus).unique_by(|gpu| super::profile::address(&gpu.kind));
-    let names: HashMap<_, _> =
-        kinds.filter(|gpu| !gpu.kind.is_unnamed).filter_map(|gpu| Some((pci_id(gpu)?, gpu.name()))).collect();
+    let kinds = nodes
+        .iter()
+        .flat_map(Digest::gpus)
+        .unique_by(|gpu| super::profile::address(&gpu.kind));
+    let names: HashMap<_, _> = kinds
+        .filter(|gpu| !gpu.kind.is_unnamed)
+        .filter_map(|gpu| Some((pci_id(gpu)?, gpu.name())))
+        .collect();
     let model = |gpu: &'a Member| {
-        gpu.kind.is_unnamed.then(|| names.get(&pci_id(gpu)?).copied()).flatten().unwrap_or(gpu.name())
+        gpu.kind
+            .is_unnamed
+            .then(|| names.get(&pci_id(gpu)?).copied())
+            .flatten()
+            .unwrap_or(gpu.name())
     };
 
     let kind = |position: &usize| {
@@ -33,9 +42,15 @@ pub fn by_hardware<'a>(
             node.gpus().map(model).collect::<BTreeSet<_>>(),
         )
     };
-    let kinds =
-        (0..nodes.len()).into_group_map_by(kind).into_iter().sorted_by_key(|((_, models), members)| {
-            (models.is_empty(), std::cmp::Reverse(members.len()), members[0])
+    let kinds = (0..nodes.len())
+        .into_group_map_by(kind)
+        .into_iter()
+        .sorted_by_key(|((_, models), members)| {
+            (
+                models.is_empty(),
+                std::cmp::Reverse(members.len()),
+                members[0],
+            )
         });
 
     let mut groups: Vec<(Option<&str>, BTreeSet<&str>, Vec<usize>)> = Vec::new();
@@ -44,19 +59,25 @@ pub fn by_hardware<'a>(
         let is_like = |group: &[usize]| {
             nodes[group[0]].get("host.cpu_model") == nodes[members[0]].get("host.cpu_model")
         };
-        let belongs = |(own_label, own_models, group): &&mut (Option<&str>, BTreeSet<&str>, Vec<usize>)| {
-            let has_lost = models.is_subset(own_models)
-                && (has_baseline || group.len() >= members.len())
-                && is_like(group);
-            *own_label == label
-                && (has_lost || (!models.is_disjoint(own_models) && group.len() >= RARITY * members.len()))
-        };
+        let belongs =
+            |(own_label, own_models, group): &&mut (Option<&str>, BTreeSet<&str>, Vec<usize>)| {
+                let has_lost = models.is_subset(own_models)
+                    && (has_baseline || group.len() >= members.len())
+                    && is_like(group);
+                *own_label == label
+                    && (has_lost
+                        || (!models.is_disjoint(own_models)
+                            && group.len() >= RARITY * members.len()))
+            };
         match groups.iter_mut().find(belongs) {
             Some((.., group)) => group.extend(members),
             None => groups.push((label, models, members)),
         }
     }
-    groups.into_iter().map(|(label, _, members)| (label, members.into_iter().sorted().collect())).collect()
+    groups
+        .into_iter()
+        .map(|(label, _, members)| (label, members.into_iter().sorted().collect()))
+        .collect()
 }
 
 /// What is compared with its counterpart on other nodes.
@@ -80,18 +101,34 @@ pub fn layout(node: &Digest) -> Layout<'_> {
 pub fn slots<'a>(node: &'a Digest, usual: &Layout) -> Vec<(Slot, Option<&'a Member>, &'a Profile)> {
     let by_address: Option<Vec<_>> = node
         .gpus()
-        .map(|gpu| usual.iter().position(|address| address.is_some() && *address == gpu.address.as_deref()))
+        .map(|gpu| {
+            usual
+                .iter()
+                .position(|address| address.is_some() && *address == gpu.address.as_deref())
+        })
         .collect();
-    let families = node.devices.chunk_by(|_, next| next.is_partition).enumerate();
+    let families = node
+        .devices
+        .chunk_by(|_, next| next.is_partition)
+        .enumerate();
     let devices = families.flat_map(|(position, family)| {
-        let place = by_address.as_ref().and_then(|places| places.get(position).copied()).unwrap_or(position);
-        family
-            .iter()
-            .enumerate()
-            .map(move |(part, member)| (Slot::Device(place, part), Some(member), &member.kind.profile))
+        let place = by_address
+            .as_ref()
+            .and_then(|places| places.get(position).copied())
+            .unwrap_or(position);
+        family.iter().enumerate().map(move |(part, member)| {
+            (
+                Slot::Device(place, part),
+                Some(member),
+                &member.kind.profile,
+            )
+        })
     });
-    [(Slot::Host, None, &node.machine), (Slot::Totals, None, &node.totals)]
-        .into_iter()
-        .chain(devices)
-        .collect()
+    [
+        (Slot::Host, None, &node.machine),
+        (Slot::Totals, None, &node.totals),
+    ]
+    .into_iter()
+    .chain(devices)
+    .collect()
 }

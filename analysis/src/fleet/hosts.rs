@@ -11,7 +11,9 @@ pub fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let is_host = |name: &&str| {
         let is_short = |digits: &str| digits.len() < 10;
         name.starts_with(char::is_alphanumeric)
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
             && name.split(|c: char| !c.is_ascii_digit()).all(is_short)
     };
     let (hosts, others): (Vec<_>, Vec<_>) = names.into_iter().sorted().dedup().partition(is_host);
@@ -21,9 +23,15 @@ pub fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     };
     // The library writes n1 and n02 as n[1-02], which nothing reads. Names that are padded alike are safe.
     let by_padding = || {
-        let alike =
-            hosts.iter().copied().into_group_map_by(|name| name.replace(|c: char| c.is_ascii_digit(), "0"));
-        alike.into_values().sorted().map(|hosts| range(&hosts).unwrap_or_else(|| hosts.join(","))).join(",")
+        let alike = hosts
+            .iter()
+            .copied()
+            .into_group_map_by(|name| name.replace(|c: char| c.is_ascii_digit(), "0"));
+        alike
+            .into_values()
+            .sorted()
+            .map(|hosts| range(&hosts).unwrap_or_else(|| hosts.join(",")))
+            .join(",")
     };
     [range(&hosts).unwrap_or_else(by_padding).as_str()]
         .into_iter()
@@ -49,12 +57,18 @@ pub fn expand(list: &str) -> Result<Vec<String>, String> {
         .trim()
         .parse()
         .map_err(|error| format!("it is not a host list such as node[001-500]: {error}"))?;
-    if set.len() as u64 > MAX_HOSTS { Err(too_many()) } else { Ok(set.iter().collect()) }
+    if set.len() as u64 > MAX_HOSTS {
+        Err(too_many())
+    } else {
+        Ok(set.iter().collect())
+    }
 }
 
 /// A host's name without its domain, as schedulers know it.
 pub fn short(name: &str) -> &str {
-    name.split_once('.').filter(|(first, _)| first.parse::<u8>().is_err()).map_or(name, |(first, _)| first)
+    name.split_once('.')
+        .filter(|(first, _)| first.parse::<u8>().is_err())
+        .map_or(name, |(first, _)| first)
 }
 
 #[cfg(test)]

@@ -85,17 +85,26 @@ impl Fleet {
     pub fn new(intake: Intake, options: &Options) -> Self {
         let (nodes, roll) = intake.call_roll(&options.expected);
         let findings = roll_up(&nodes, options);
-        let mut groups = groups::by_hardware(&nodes, options.by.as_deref(), options.baseline.is_some())
-            .into_iter()
-            .map(|(label, members)| Group::new(&nodes, members, label, options))
-            .collect_vec();
-        let departing =
-            groups.iter().flat_map(|group| &group.departures).flat_map(|departure| &departure.nodes);
-        let failing =
-            findings.iter().filter(|rollup| rollup.finding.fails()).flat_map(|rollup| &rollup.nodes);
+        let mut groups =
+            groups::by_hardware(&nodes, options.by.as_deref(), options.baseline.is_some())
+                .into_iter()
+                .map(|(label, members)| Group::new(&nodes, members, label, options))
+                .collect_vec();
+        let departing = groups
+            .iter()
+            .flat_map(|group| &group.departures)
+            .flat_map(|departure| &departure.nodes);
+        let failing = findings
+            .iter()
+            .filter(|rollup| rollup.finding.fails())
+            .flat_map(|rollup| &rollup.nodes);
         let outlying: BTreeSet<_> = departing.chain(failing).copied().collect();
         groups.iter_mut().for_each(|group| {
-            group.matching = group.nodes.iter().filter(|node| !outlying.contains(node)).count()
+            group.matching = group
+                .nodes
+                .iter()
+                .filter(|node| !outlying.contains(node))
+                .count()
         });
         Self {
             node_count: nodes.len(),
@@ -132,12 +141,16 @@ impl Fleet {
             .iter()
             .flat_map(|group| group.departures.iter().chain(&group.splits))
             .filter(|departure| departure.nodes.contains(&node));
-        own.next().is_some_and(|worst| keys::is_of_machine(&worst.differences[0].key))
+        own.next()
+            .is_some_and(|worst| keys::is_of_machine(&worst.differences[0].key))
     }
 
     /// A node of the same group that does not stand out.
     pub fn typical_for(&self, node: usize) -> Option<usize> {
-        let group = self.groups.iter().find(|group| group.nodes.binary_search(&node).is_ok())?;
+        let group = self
+            .groups
+            .iter()
+            .find(|group| group.nodes.binary_search(&node).is_ok())?;
         group
             .nodes
             .iter()
@@ -158,8 +171,12 @@ impl Group {
             .max_by_key(|(hardware, count)| (*count, hardware.clone()))
             .unwrap_or_default()
             .0;
-        let models =
-            digests.iter().flat_map(|node| node.gpus().map(Member::name)).dedup().unique().collect_vec();
+        let models = digests
+            .iter()
+            .flat_map(|node| node.gpus().map(Member::name))
+            .dedup()
+            .unique()
+            .collect_vec();
         let baseline = options
             .baseline
             .as_ref()
@@ -172,7 +189,11 @@ impl Group {
 
         Self {
             hardware,
-            label: options.by.as_ref().zip(label).map(|(key, value)| format!("{key}={value}")),
+            label: options
+                .by
+                .as_ref()
+                .zip(label)
+                .map(|(key, value)| format!("{key}={value}")),
             hosts: hosts::fold(digests.iter().map(|node| node.title())),
             matching: 0,
             has_baseline: baseline.is_some(),
@@ -200,13 +221,22 @@ fn roll_up(nodes: &[Digest], options: &Options) -> Vec<Rollup> {
             finding.severity,
             finding.id,
             &finding.keys,
-            finding.evidence.split(':').next().filter(|_| finding.id == "requirement.unmet"),
+            finding
+                .evidence
+                .split(':')
+                .next()
+                .filter(|_| finding.id == "requirement.unmet"),
         )
     });
     let kinds = kinds
         .into_iter()
         .sorted_by_key(|(kind, _)| *kind)
-        .map(|(_, found)| (found[0].0.clone(), found.iter().map(|(_, node)| *node).dedup().collect_vec()));
+        .map(|(_, found)| {
+            (
+                found[0].0.clone(),
+                found.iter().map(|(_, node)| *node).dedup().collect_vec(),
+            )
+        });
     let kept = kinds.filter(|(finding, _)| {
         finding.id == "requirement.unmet" || !finding.keys.iter().any(|key| ignore.matches(key))
     });
@@ -218,5 +248,7 @@ fn roll_up(nodes: &[Digest], options: &Options) -> Vec<Rollup> {
             nodes: members,
         }
     });
-    rollups.sorted_by_key(|rollup| (rollup.finding.waived.is_some(), rollup.finding.severity)).collect()
+    rollups
+        .sorted_by_key(|rollup| (rollup.finding.waived.is_some(), rollup.finding.severity))
+        .collect()
 }

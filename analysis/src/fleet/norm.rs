@@ -23,9 +23,15 @@ pub struct Norm<'a> {
 impl<'a> Norm<'a> {
     pub fn of_one(node: &'a Digest) -> Self {
         let layout = layout(node);
-        let expected =
-            slots(node, &layout).into_iter().map(|(slot, _, profile)| (slot, profile.clone())).collect();
-        Self { layout, expected, splits: HashMap::default() }
+        let expected = slots(node, &layout)
+            .into_iter()
+            .map(|(slot, _, profile)| (slot, profile.clone()))
+            .collect();
+        Self {
+            layout,
+            expected,
+            splits: HashMap::default(),
+        }
     }
 
     pub fn of_majority(nodes: &[&'a Digest], strictness: Strictness) -> Self {
@@ -39,21 +45,37 @@ impl<'a> Norm<'a> {
         // Shared profiles and entries are counted by their address, so each distinct one is looked into once.
         let mut profiles: HashMap<Slot, HashMap<usize, (&Profile, usize)>> = HashMap::default();
         for (slot, _, profile) in nodes.iter().flat_map(|node| slots(node, &layout)) {
-            profiles.entry(slot).or_default().entry(address(profile)).or_insert((profile, 0)).1 += 1;
+            profiles
+                .entry(slot)
+                .or_default()
+                .entry(address(profile))
+                .or_insert((profile, 0))
+                .1 += 1;
         }
-        let mut norm = Self { layout, expected: HashMap::default(), splits: HashMap::default() };
+        let mut norm = Self {
+            layout,
+            expected: HashMap::default(),
+            splits: HashMap::default(),
+        };
         for (slot, profiles) in profiles {
             let mut entries: HashMap<usize, (&Arc<Entry>, usize)> = HashMap::default();
             for (profile, count) in profiles.into_values() {
-                profile
-                    .iter()
-                    .for_each(|entry| entries.entry(address(entry)).or_insert((entry, 0)).1 += count);
+                profile.iter().for_each(|entry| {
+                    entries.entry(address(entry)).or_insert((entry, 0)).1 += count
+                });
             }
             let mut subjects: BTreeMap<_, HashMap<&Entry, (&Arc<Entry>, usize)>> = BTreeMap::new();
             for (entry, count) in entries.into_values().filter(|(entry, _)| entry.is_judged) {
-                subjects.entry(entry.subject()).or_default().entry(entry).or_insert((entry, 0)).1 += count;
+                subjects
+                    .entry(entry.subject())
+                    .or_default()
+                    .entry(entry)
+                    .or_insert((entry, 0))
+                    .1 += count;
             }
-            let votes = subjects.into_values().map(|votes| vote(votes.into_values().collect(), strictness));
+            let votes = subjects
+                .into_values()
+                .map(|votes| vote(votes.into_values().collect(), strictness));
             let (expected, splits): (Vec<_>, Vec<_>) = votes.partition_result();
             norm.expected.insert(slot, expected.into());
             norm.splits.insert(slot, splits.into());
@@ -63,13 +85,28 @@ impl<'a> Norm<'a> {
 }
 
 /// The value that most nodes agree with, or else the commonest as an error.
-fn vote(mut votes: Vec<(&Arc<Entry>, usize)>, strictness: Strictness) -> Result<Arc<Entry>, Arc<Entry>> {
+fn vote(
+    mut votes: Vec<(&Arc<Entry>, usize)>,
+    strictness: Strictness,
+) -> Result<Arc<Entry>, Arc<Entry>> {
     // Nearly equal amounts may each be rare, so the middle one stands beside the commonest.
-    let amount =
-        |entry: &Entry| entry.value.as_ref().and_then(schema::Value::as_f64).unwrap_or(0.0).to_bits();
-    votes.sort_by_cached_key(|(entry, _)| (amount(entry), entry.value.as_ref().map(ToString::to_string)));
+    let amount = |entry: &Entry| {
+        entry
+            .value
+            .as_ref()
+            .and_then(schema::Value::as_f64)
+            .unwrap_or(0.0)
+            .to_bits()
+    };
+    votes.sort_by_cached_key(|(entry, _)| {
+        (amount(entry), entry.value.as_ref().map(ToString::to_string))
+    });
     let total: usize = votes.iter().map(|(_, count)| count).sum();
-    let commonest = votes.iter().max_by_key(|(_, count)| *count).expect("a subject has a value").0;
+    let commonest = votes
+        .iter()
+        .max_by_key(|(_, count)| *count)
+        .expect("a subject has a value")
+        .0;
     let middle = votes
         .iter()
         .flat_map(|(entry, count)| std::iter::repeat_n(*entry, *count))
@@ -82,10 +119,21 @@ fn vote(mut votes: Vec<(&Arc<Entry>, usize)>, strictness: Strictness) -> Result<
             .map(|(_, count)| count)
             .sum()
     };
-    let leader =
-        [middle, commonest].into_iter().max_by_key(|candidate| support(candidate)).unwrap_or(commonest);
-    let others = votes.iter().filter(|(entry, _)| !entry.agrees_with(leader, strictness));
-    let runner_up = others.max_by_key(|(_, count)| *count).map_or(0, |(entry, _)| support(entry));
-    let is_majority = 2 * support(leader) > total && (runner_up as f64) < EVEN * support(leader) as f64;
-    if is_majority { Ok(leader.clone()) } else { Err(leader.clone()) }
+    let leader = [middle, commonest]
+        .into_iter()
+        .max_by_key(|candidate| support(candidate))
+        .unwrap_or(commonest);
+    let others = votes
+        .iter()
+        .filter(|(entry, _)| !entry.agrees_with(leader, strictness));
+    let runner_up = others
+        .max_by_key(|(_, count)| *count)
+        .map_or(0, |(entry, _)| support(entry));
+    let is_majority =
+        2 * support(leader) > total && (runner_up as f64) < EVEN * support(leader) as f64;
+    if is_majority {
+        Ok(leader.clone())
+    } else {
+        Err(leader.clone())
+    }
 }

@@ -26,13 +26,26 @@ const BOARD_IDS: &[&str] = &[
 ];
 
 /// Parts of the keys whose values come with the board, and so compare only between like boards.
-const OF_BOARD: &[&str] =
-    &["vbios", "inforom", "power_management", "power_limit", "power1_", "temperature_threshold", "clock"];
+const OF_BOARD: &[&str] = &[
+    "vbios",
+    "inforom",
+    "power_management",
+    "power_limit",
+    "power1_",
+    "temperature_threshold",
+    "clock",
+];
 
 /// An admin sets these, so they compare between all boards that have the same default.
 const POWER_CAPS: [(&str, &str); 3] = [
-    ("nvml.enforced_power_limit", "nvml.power_management_default_limit"),
-    ("nvml.power_management_limit", "nvml.power_management_default_limit"),
+    (
+        "nvml.enforced_power_limit",
+        "nvml.power_management_default_limit",
+    ),
+    (
+        "nvml.power_management_limit",
+        "nvml.power_management_default_limit",
+    ),
     ("drm.power1_cap", "drm.power1_cap_default"),
 ];
 
@@ -100,7 +113,10 @@ impl Entry {
 }
 
 pub fn find<'a>(profile: &'a Profile, key: &str) -> Option<&'a Entry> {
-    profile.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok().map(|position| &*profile[position])
+    profile
+        .binary_search_by(|entry| entry.key.as_str().cmp(key))
+        .ok()
+        .map(|position| &*profile[position])
 }
 
 /// Hands out one copy of each distinct entry and profile.
@@ -113,32 +129,46 @@ pub struct Interner {
 impl Interner {
     /// The values that like devices should agree on.
     pub fn compared(&mut self, sheet: &Sheet) -> Profile {
-        let board =
-            BOARD_IDS.iter().take(3).find_map(|key| sheet.get(*key)?.answer.ok()).map(Value::to_string);
+        let board = BOARD_IDS
+            .iter()
+            .take(3)
+            .find_map(|key| sheet.get(*key)?.answer.ok())
+            .map(Value::to_string);
         let worked_out = sheet
             .iter()
             .filter(|(key, _)| key.starts_with("device."))
             .filter_map(|(key, entry)| Some((catalogue::find(key)?.key, entry)));
-        let repeated = worked_out
-            .flat_map(|(row, entry)| entry.facts.iter().filter_map(move |fact| Some((fact.repeats()?, row))));
+        let repeated = worked_out.flat_map(|(row, entry)| {
+            entry
+                .facts
+                .iter()
+                .filter_map(move |fact| Some((fact.repeats()?, row)))
+        });
         let common: foldhash::HashMap<_, _> = repeated
-            .sorted_by_key(|(_, row)| std::cmp::Reverse(catalogue::find(row).map(|row| row.position)))
+            .sorted_by_key(|(_, row)| {
+                std::cmp::Reverse(catalogue::find(row).map(|row| row.position))
+            })
             .collect();
-        let known = sheet.iter().filter(|(key, entry)| entry.is_known() && entry.class(key).is_compared());
+        let known = sheet
+            .iter()
+            .filter(|(key, entry)| entry.is_known() && entry.class(key).is_compared());
         self.profile(known.map(|(key, entry)| {
             Entry {
                 key: key.to_string(),
                 board: match POWER_CAPS.iter().find(|(cap, _)| cap == key) {
-                    Some((_, default)) => {
-                        sheet.get(*default).and_then(|default| default.answer.ok()).map(Value::to_string)
-                    }
-                    None => board.clone().filter(|_| OF_BOARD.iter().any(|part| key.contains(part))),
+                    Some((_, default)) => sheet
+                        .get(*default)
+                        .and_then(|default| default.answer.ok())
+                        .map(Value::to_string),
+                    None => board
+                        .clone()
+                        .filter(|_| OF_BOARD.iter().any(|part| key.contains(part))),
                 },
                 value: entry.answer.ok().cloned(),
-                common: common
-                    .get(&**key)
-                    .copied()
-                    .or(FOLLOWERS.iter().find(|(follower, _)| follower == key).map(|(_, row)| *row)),
+                common: common.get(&**key).copied().or(FOLLOWERS
+                    .iter()
+                    .find(|(follower, _)| follower == key)
+                    .map(|(_, row)| *row)),
                 step: entry.step.to_bits(),
                 is_judged: !["device", "arch"].contains(&catalogue::source_of(key))
                     && catalogue::find(key).is_some(),
@@ -162,7 +192,10 @@ impl Interner {
     fn profile(&mut self, entries: impl Iterator<Item = Entry>) -> Profile {
         let entries = entries.map(|entry| self.entry(entry)).collect_vec();
         let addresses = entries.iter().map(address).collect();
-        self.profiles.entry(addresses).or_insert_with(|| entries.into()).clone()
+        self.profiles
+            .entry(addresses)
+            .or_insert_with(|| entries.into())
+            .clone()
     }
 
     fn entry(&mut self, entry: Entry) -> Arc<Entry> {

@@ -53,9 +53,10 @@ impl Intake {
                 self.nodes.push(digester.digest(&node));
                 return Some(node);
             }
-            Item::Problem { label, error } => self
-                .unreadable
-                .push(format!("{}: {error}", [origin].into_iter().chain(label.as_deref()).join(": "))),
+            Item::Problem { label, error } => self.unreadable.push(format!(
+                "{}: {error}",
+                [origin].into_iter().chain(label.as_deref()).join(": ")
+            )),
             Item::Message { label, text } => self.messages.push((label, text)),
         }
         None
@@ -63,34 +64,66 @@ impl Intake {
 
     /// The newest report of each host in the order of their names, and what there is to say of the rest.
     pub fn call_roll(self, expected: &[String]) -> (Vec<Digest>, Roll) {
-        let Self { mut nodes, unreadable, messages } = self;
+        let Self {
+            mut nodes,
+            unreadable,
+            messages,
+        } = self;
         nodes.sort_by_cached_key(|node| {
-            (node.title().len(), node.title().to_string(), std::cmp::Reverse(time(node)), node.origin.clone())
+            (
+                node.title().len(),
+                node.title().to_string(),
+                std::cmp::Reverse(time(node)),
+                node.origin.clone(),
+            )
         });
-        let repeated = hosts::fold(nodes.iter().filter_map(|node| node.host.as_deref()).duplicates());
+        let repeated = hosts::fold(
+            nodes
+                .iter()
+                .filter_map(|node| node.host.as_deref())
+                .duplicates(),
+        );
         nodes.dedup_by(|older, newer| older.host.is_some() && older.host == newer.host);
 
         // One clock that is far ahead must not make every other report stale.
         let times = nodes.iter().filter_map(time).sorted().collect_vec();
         let recent = times.get(times.len() * 9 / 10);
         let is_stale = |node: &&Digest| {
-            recent.zip(time(node)).and_then(|(recent, own)| recent.duration_since(own).ok())
+            recent
+                .zip(time(node))
+                .and_then(|(recent, own)| recent.duration_since(own).ok())
                 > Some(STALE_AFTER)
         };
 
         // A name matches without its domain only where the other side has none.
         let whole: HashSet<_> = nodes.iter().map(Digest::title).collect();
         let short: HashSet<_> = whole.iter().map(|name| hosts::short(name)).collect();
-        let has_reported =
-            |host: &str| whole.contains(host) || short.contains(host) || whole.contains(hosts::short(host));
-        let named = expected.iter().chain(messages.iter().map(|(host, _)| host).filter(|host| is_host(host)));
-        let silent_hosts = named.filter(|host| !has_reported(host)).unique().cloned().collect_vec();
-        let by_text = messages.iter().map(|(host, text)| (text.clone(), host.as_str())).into_group_map();
+        let has_reported = |host: &str| {
+            whole.contains(host) || short.contains(host) || whole.contains(hosts::short(host))
+        };
+        let named = expected.iter().chain(
+            messages
+                .iter()
+                .map(|(host, _)| host)
+                .filter(|host| is_host(host)),
+        );
+        let silent_hosts = named
+            .filter(|host| !has_reported(host))
+            .unique()
+            .cloned()
+            .collect_vec();
+        let by_text = messages
+            .iter()
+            .map(|(host, text)| (text.clone(), host.as_str()))
+            .into_group_map();
         let roll = Roll {
             silent: hosts::fold(silent_hosts.iter().map(String::as_str)),
             stale: hosts::fold(nodes.iter().filter(is_stale).map(Digest::title)),
             repeated,
-            messages: by_text.into_iter().map(|(text, hosts)| (text, hosts::fold(hosts))).collect(),
+            messages: by_text
+                .into_iter()
+                .map(|(text, hosts)| (text, hosts::fold(hosts)))
+                .collect(),
             unreadable,
             silent_hosts,
         };

@@ -35,15 +35,22 @@ impl Document {
     pub fn findings(&mut self, findings: &[Finding]) {
         let kind = |finding: &Finding| (finding.id, finding.severity, finding.waived.clone());
         for first in findings.iter().unique_by(|finding| kind(finding)) {
-            let evidence =
-                findings.iter().filter(|finding| kind(finding) == kind(first)).map(Finding::located_evidence);
+            let evidence = findings
+                .iter()
+                .filter(|finding| kind(finding) == kind(first))
+                .map(Finding::located_evidence);
             let (tone, label, next) = match &first.waived {
                 Some(reason) => (Tone::Quiet, "waived".into(), format!("Reason: {reason}")),
-                None => {
-                    (first.severity.tone(), first.severity.to_string(), format!("Next: {}", first.advice))
-                }
+                None => (
+                    first.severity.tone(),
+                    first.severity.to_string(),
+                    format!("Next: {}", first.advice),
+                ),
             };
-            self.item(tone.text(format!("{label}: {} [{}]", first.title, first.id)), evidence.chain([next]));
+            self.item(
+                tone.text(format!("{label}: {} [{}]", first.title, first.id)),
+                evidence.chain([next]),
+            );
         }
     }
 }
@@ -51,31 +58,63 @@ impl Document {
 impl Check {
     pub fn to_document(&self) -> Document {
         let mut document = Document::default();
-        let counts =
-            self.findings.iter().counts_by(|finding| finding.waived.is_none().then_some(finding.severity));
+        let counts = self
+            .findings
+            .iter()
+            .counts_by(|finding| finding.waived.is_none().then_some(finding.severity));
         let tally = [Severity::Error, Severity::Warning, Severity::Note]
             .into_iter()
-            .filter_map(|severity| Some(units::count(*counts.get(&Some(severity))?, &severity.to_string())));
-        let met = (!self.requirements_met.is_empty())
-            .then(|| format!("{} met", units::count(self.requirements_met.len(), "requirement")));
-        let tally =
-            tally.chain(counts.get(&None).map(|count| format!("{count} waived"))).chain(met).join(", ");
-        let (tone, verdict) = if self.passed { (Tone::Good, "passed") } else { (Tone::Bad, "FAILED") };
+            .filter_map(|severity| {
+                Some(units::count(
+                    *counts.get(&Some(severity))?,
+                    &severity.to_string(),
+                ))
+            });
+        let met = (!self.requirements_met.is_empty()).then(|| {
+            format!(
+                "{} met",
+                units::count(self.requirements_met.len(), "requirement")
+            )
+        });
+        let tally = tally
+            .chain(counts.get(&None).map(|count| format!("{count} waived")))
+            .chain(met)
+            .join(", ");
+        let (tone, verdict) = if self.passed {
+            (Tone::Good, "passed")
+        } else {
+            (Tone::Bad, "FAILED")
+        };
         document.paragraph(tone.text(format!(
             "{}: {verdict}, with {}",
             self.host,
-            if tally.is_empty() { "no findings" } else { &tally }
+            if tally.is_empty() {
+                "no findings"
+            } else {
+                &tally
+            }
         )));
         document.findings(&self.findings);
         document
     }
 
     pub fn to_csv(checks: &[Self]) -> String {
-        let header =
-            ["host", "severity", "id", "devices", "title", "evidence", "advice", "waived"].map(String::from);
+        let header = [
+            "host", "severity", "id", "devices", "title", "evidence", "advice", "waived",
+        ]
+        .map(String::from);
         let records = checks.iter().flat_map(|check| {
             check.findings.iter().map(|finding| {
-                let Finding { id, severity, title, evidence, advice, devices, waived, .. } = finding;
+                let Finding {
+                    id,
+                    severity,
+                    title,
+                    evidence,
+                    advice,
+                    devices,
+                    waived,
+                    ..
+                } = finding;
                 [
                     &check.host,
                     &severity.to_string(),
@@ -98,7 +137,9 @@ impl Check {
         let declared = xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));
         let written = declared.and_then(|()| {
             xml.create_element("testsuites")
-                .write_inner_content(|xml| checks.iter().try_for_each(|check| check.write_suite(xml)))
+                .write_inner_content(|xml| {
+                    checks.iter().try_for_each(|check| check.write_suite(xml))
+                })
                 .map(drop)
         });
         written.expect("writing to memory cannot fail");
@@ -109,8 +150,13 @@ impl Check {
         let passed = std::iter::once("the report was read")
             .chain(self.requirements_met.iter().map(String::as_str))
             .collect_vec();
-        let count = |matches: fn(&&Finding) -> bool| self.findings.iter().filter(matches).count().to_string();
-        let (host, tests) = (printable(&self.host), (passed.len() + self.findings.len()).to_string());
+        let count = |matches: fn(&&Finding) -> bool| {
+            self.findings.iter().filter(matches).count().to_string()
+        };
+        let (host, tests) = (
+            printable(&self.host),
+            (passed.len() + self.findings.len()).to_string(),
+        );
         let totals = [
             ("name", &*host),
             ("tests", &tests),
@@ -125,7 +171,10 @@ impl Check {
             }
             for finding in &self.findings {
                 let name = format!("{}: {}", finding.id, printable(&finding.located_evidence()));
-                let text = format!("{}: {}. {}", finding.severity, finding.title, finding.advice);
+                let text = format!(
+                    "{}: {}. {}",
+                    finding.severity, finding.title, finding.advice
+                );
                 xml.create_element("testcase")
                     .with_attributes([("classname", &*host), ("name", &name)])
                     .write_inner_content(|xml| {
@@ -138,15 +187,18 @@ impl Check {
                                 .create_element("failure")
                                 .with_attributes([("type", finding.id), ("message", &name)])
                                 .write_text_content(BytesText::new(&text)),
-                            None => {
-                                xml.create_element("system-out").write_text_content(BytesText::new(&text))
-                            }
+                            None => xml
+                                .create_element("system-out")
+                                .write_text_content(BytesText::new(&text)),
                         }
                         .map(drop)
                     })?;
             }
             Ok(())
         };
-        xml.create_element("testsuite").with_attributes(totals).write_inner_content(cases).map(drop)
+        xml.create_element("testsuite")
+            .with_attributes(totals)
+            .write_inner_content(cases)
+            .map(drop)
     }
 }

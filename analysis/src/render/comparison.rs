@@ -15,7 +15,12 @@ impl Diff {
         for table in self.tables() {
             document.table(table, filter);
             document.paragraph(
-                Tone::Notable.lines(table.caveats.iter().map(|caveat| format!("Warning: {caveat}"))),
+                Tone::Notable.lines(
+                    table
+                        .caveats
+                        .iter()
+                        .map(|caveat| format!("Warning: {caveat}")),
+                ),
             );
             document.paragraph(Tone::Quiet.lines(notes(table, filter)));
         }
@@ -34,8 +39,10 @@ impl Diff {
 impl Document {
     /// Adds the rows that the filter lets through, if there are any.
     pub fn table(&mut self, table: &Table, filter: &Filter) {
-        let titles =
-            table.columns.iter().map(|column| Tone::Plain.lines([column.title.clone(), column.place()]));
+        let titles = table
+            .columns
+            .iter()
+            .map(|column| Tone::Plain.lines([column.title.clone(), column.place()]));
         let has_floor = table.rows.iter().any(|row| row.floor.is_some());
         let header = std::iter::once(Text::default())
             .chain(titles)
@@ -43,31 +50,47 @@ impl Document {
             .chain([Tone::Quiet.text("Key")])
             .collect();
         let sections = table.sections(filter).into_iter().flat_map(|section| {
-            let rows = section.rows.into_iter().map(|row| Line::Cells(cells(row, filter, has_floor)));
+            let rows = section
+                .rows
+                .into_iter()
+                .map(|row| Line::Cells(cells(row, filter, has_floor)));
             std::iter::once(Line::Title(section.title.into())).chain(rows)
         });
         let lines = sections.collect_vec();
-        self.0.extend((!lines.is_empty()).then_some(Block::Grid(Grid { header, lines })));
+        self.0
+            .extend((!lines.is_empty()).then_some(Block::Grid(Grid { header, lines })));
     }
 }
 
 /// What a table of differences leaves out.
 fn notes(table: &Table, filter: &Filter) -> Vec<String> {
-    let shown = table.visible(filter).filter(|row| row.is_difference()).count();
+    let shown = table
+        .visible(filter)
+        .filter(|row| row.is_difference())
+        .count();
     let hidden = table.rows.iter().filter(|row| row.is_difference()).count() - shown;
     let mut notes = Vec::new();
     if !filter.differences_only {
         return notes;
     }
     if hidden > 0 {
-        let why = if table.across_vendors { "do not compare across vendors" } else { "repeat the overview" };
-        notes.push(format!("Not shown: the drivers' own rows that {why} ({hidden}). --all shows them."));
+        let why = if table.across_vendors {
+            "do not compare across vendors"
+        } else {
+            "repeat the overview"
+        };
+        notes.push(format!(
+            "Not shown: the drivers' own rows that {why} ({hidden}). --all shows them."
+        ));
     }
     for (index, column) in table.columns.iter().enumerate() {
-        let one_sided =
-            table.rows.iter().filter(|row| row.verdict == Verdict::NotCollected && row.class.is_compared());
+        let one_sided = table
+            .rows
+            .iter()
+            .filter(|row| row.verdict == Verdict::NotCollected && row.class.is_compared());
         let missing = one_sided.filter(|row| {
-            row.cells[index].value.is_none() && (row.key.starts_with("device.") || !table.across_vendors)
+            row.cells[index].value.is_none()
+                && (row.key.starts_with("device.") || !table.across_vendors)
         });
         let by_source = missing.counts_by(|row| schema::catalogue::source_of(&row.key));
         if !by_source.is_empty() {
@@ -76,24 +99,43 @@ fn notes(table: &Table, filter: &Filter) -> Vec<String> {
                 .sorted()
                 .map(|(source, count)| units::count(count, &format!("{source} row")))
                 .join(", ");
-            let place = if column.devices.is_empty() { column.node.clone() } else { column.place() };
-            notes.push(format!("Not collected or known on {place}, so not compared: {counts}."));
+            let place = if column.devices.is_empty() {
+                column.node.clone()
+            } else {
+                column.place()
+            };
+            notes.push(format!(
+                "Not collected or known on {place}, so not compared: {counts}."
+            ));
         }
     }
     notes
 }
 
 fn cells(row: &Row, filter: &Filter, has_floor: bool) -> Vec<Text> {
-    let origins = row.cells.iter().filter_map(|cell| cell.origin.as_ref()).dedup().exactly_one().ok();
+    let origins = row
+        .cells
+        .iter()
+        .filter_map(|cell| cell.origin.as_ref())
+        .dedup()
+        .exactly_one()
+        .ok();
     let origin = origins.map(|origin| origin.split(", from ").next().unwrap_or(origin));
-    let key =
-        match origin.filter(|origin| filter.differences_only && schema::catalogue::find(origin).is_some()) {
-            Some(origin) => format!("{} ← {origin}", row.key),
-            None => row.key.clone(),
-        };
-    let values = row.cells.iter().map(|cell| cell.to_text(row, filter.differences_only));
-    let floor = has_floor
-        .then(|| row.floor.as_ref().map_or_else(|| Tone::Quiet.text("–"), |floor| floor.to_text(row, false)));
+    let key = match origin
+        .filter(|origin| filter.differences_only && schema::catalogue::find(origin).is_some())
+    {
+        Some(origin) => format!("{} ← {origin}", row.key),
+        None => row.key.clone(),
+    };
+    let values = row
+        .cells
+        .iter()
+        .map(|cell| cell.to_text(row, filter.differences_only));
+    let floor = has_floor.then(|| {
+        row.floor
+            .as_ref()
+            .map_or_else(|| Tone::Quiet.text("–"), |floor| floor.to_text(row, false))
+    });
     std::iter::once(row.label.as_str().into())
         .chain(values)
         .chain(floor)
@@ -121,15 +163,22 @@ impl Cell {
             }
             _ if !self.gained.is_empty() || !self.lost.is_empty() => {
                 let lost = self.lost.iter().map(|name| format!("− {name}"));
-                self.gained.iter().map(|name| format!("+ {name}")).chain(lost).collect()
+                self.gained
+                    .iter()
+                    .map(|name| format!("+ {name}"))
+                    .chain(lost)
+                    .collect()
             }
             // A driver's code for "unsupported" adds nothing. Every other detail does.
             (Some(why), ..)
-                if why.reason != schema::Reason::Unsupported || !why.detail.contains(" returned ") =>
+                if why.reason != schema::Reason::Unsupported
+                    || !why.detail.contains(" returned ") =>
             {
                 vec![why.to_string()]
             }
-            (_, Some(set), _) if set.len() > SHORT_SET && brief => vec![units::count(set.len(), "name")],
+            (_, Some(set), _) if set.len() > SHORT_SET && brief => {
+                vec![units::count(set.len(), "name")]
+            }
             (_, Some(set), _) if self.text.len() > 40 => set.iter().cloned().collect(),
             (.., Some(ratio)) => vec![format!("{} ({})", self.text, units::ratio(ratio))],
             _ => vec![self.text.clone()],

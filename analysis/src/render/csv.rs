@@ -9,10 +9,16 @@ use crate::compare::{Filter, Table};
 
 /// Writes records of equal length.
 pub fn write<R: IntoIterator<Item: AsRef<str>>>(records: impl IntoIterator<Item = R>) -> String {
-    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new()
+        .flexible(true)
+        .from_writer(Vec::new());
     for record in records {
-        let fields = record.into_iter().map(|field| inert(field.as_ref()).into_owned());
-        writer.write_record(fields).expect("writing to memory cannot fail");
+        let fields = record
+            .into_iter()
+            .map(|field| inert(field.as_ref()).into_owned());
+        writer
+            .write_record(fields)
+            .expect("writing to memory cannot fail");
     }
     String::from_utf8(writer.into_inner().expect("writing to memory cannot fail"))
         .expect("the fields are text")
@@ -23,7 +29,11 @@ fn inert(field: &str) -> Cow<'_, str> {
     let field = printable(field);
     let is_formula = field.trim_start().starts_with(['=', '+', '-', '@'])
         && !field.parse::<f64>().is_ok_and(f64::is_finite);
-    if is_formula { format!("'{field}").into() } else { field }
+    if is_formula {
+        format!("'{field}").into()
+    } else {
+        field
+    }
 }
 
 /// A record for each row. Tables share the columns, which the first field tells apart.
@@ -41,8 +51,15 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
         };
         table.columns.iter().enumerate().map(name).collect_vec()
     };
-    let columns = tables.iter().flat_map(|table| names(table)).unique().collect_vec();
-    let has_floor = tables.iter().flat_map(|table| &table.rows).any(|row| row.floor.is_some());
+    let columns = tables
+        .iter()
+        .flat_map(|table| names(table))
+        .unique()
+        .collect_vec();
+    let has_floor = tables
+        .iter()
+        .flat_map(|table| &table.rows)
+        .any(|row| row.floor.is_some());
     let header = ["subject", "group", "key", "label", "unit", "verdict"]
         .map(String::from)
         .into_iter()
@@ -56,9 +73,16 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
             .filter(|column| !column.devices.is_empty())
             .map(|column| &column.title)
             .join(" / ");
-        let subject = if subject.is_empty() { "machine".into() } else { subject };
+        let subject = if subject.is_empty() {
+            "machine".into()
+        } else {
+            subject
+        };
         let own = names(table);
-        let positions = columns.iter().map(|name| own.iter().position(|own| own == name)).collect_vec();
+        let positions = columns
+            .iter()
+            .map(|name| own.iter().position(|own| own == name))
+            .collect_vec();
         for row in table.visible(filter) {
             let about = [
                 &subject,
@@ -70,16 +94,24 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
             ];
             let value = |position: &Option<usize>| {
                 let cell = &row.cells[(*position)?];
-                let each =
-                    cell.each.iter().filter_map(|(id, value)| Some(format!("{id}={}", value.as_ref()?)));
-                Some(cell.value.as_ref().map_or_else(|| each.collect_vec().join("; "), ToString::to_string))
+                let each = cell
+                    .each
+                    .iter()
+                    .filter_map(|(id, value)| Some(format!("{id}={}", value.as_ref()?)));
+                Some(
+                    cell.value
+                        .as_ref()
+                        .map_or_else(|| each.collect_vec().join("; "), ToString::to_string),
+                )
             };
             records.push(
                 about
                     .into_iter()
                     .cloned()
                     .chain(positions.iter().map(|at| value(at).unwrap_or_default()))
-                    .chain(has_floor.then(|| row.floor.iter().flat_map(|floor| &floor.value).join("")))
+                    .chain(
+                        has_floor.then(|| row.floor.iter().flat_map(|floor| &floor.value).join("")),
+                    )
                     .collect(),
             );
         }
@@ -91,6 +123,9 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
 mod tests {
     #[test]
     fn formulas_stay_text_and_numbers_stay_numbers() {
-        assert_eq!(super::write([["=1+1", " @x", "-1", "-inf", "a,\n"]]), "'=1+1,' @x,-1,'-inf,\"a,\\n\"\n");
+        assert_eq!(
+            super::write([["=1+1", " @x", "-1", "-inf", "a,\n"]]),
+            "'=1+1,' @x,-1,'-inf,\"a,\\n\"\n"
+        );
     }
 }

@@ -50,7 +50,10 @@ impl Tone {
     }
 
     pub fn lines(self, lines: impl IntoIterator<Item = String>) -> Text {
-        Text { lines: lines.into_iter().filter(|line| !line.is_empty()).collect(), tone: self }
+        Text {
+            lines: lines.into_iter().filter(|line| !line.is_empty()).collect(),
+            tone: self,
+        }
     }
 }
 
@@ -67,7 +70,8 @@ impl Document {
 
     pub fn paragraph(&mut self, text: impl Into<Text>) {
         let text = text.into();
-        self.0.extend((!text.lines.is_empty()).then_some(Block::Paragraph(text)));
+        self.0
+            .extend((!text.lines.is_empty()).then_some(Block::Paragraph(text)));
     }
 
     pub fn item(&mut self, lead: Text, points: impl IntoIterator<Item = String>) {
@@ -84,20 +88,28 @@ impl Document {
             header: header.into_iter().map(Into::into).collect(),
             lines: rows.into_iter().map(Line::Cells).collect(),
         };
-        self.0.extend((!grid.lines.is_empty()).then_some(Block::Grid(grid)));
+        self.0
+            .extend((!grid.lines.is_empty()).then_some(Block::Grid(grid)));
     }
 
     pub fn to_markdown(&self) -> String {
         let blocks = self.0.iter().map(|block| match block {
             Block::Heading(text) => format!("### {}\n", escape(text)),
             Block::Paragraph(text) => {
-                text.lines.iter().map(|line| escape_paragraph(line)).join("\\\n") + "\n"
+                text.lines
+                    .iter()
+                    .map(|line| escape_paragraph(line))
+                    .join("\\\n")
+                    + "\n"
             }
             Block::Item(lead, points) => {
                 format!(
                     "**{}**\n\n{}",
                     lead.to_markdown(),
-                    points.iter().map(|point| format!("- {}\n", escape_paragraph(point))).join("")
+                    points
+                        .iter()
+                        .map(|point| format!("- {}\n", escape_paragraph(point)))
+                        .join("")
                 )
             }
             Block::Grid(grid) => grid.to_markdown(),
@@ -108,27 +120,51 @@ impl Document {
 
 impl Grid {
     fn to_markdown(&self) -> String {
-        let width =
-            self.lines.iter().map(|line| if let Line::Cells(cells) = line { cells.len() } else { 1 }).max();
+        let width = self
+            .lines
+            .iter()
+            .map(|line| {
+                if let Line::Cells(cells) = line {
+                    cells.len()
+                } else {
+                    1
+                }
+            })
+            .max();
         let width = width.unwrap_or(1).max(self.header.len());
         let row = |cells: Vec<String>| {
-            format!("| {} |\n", cells.into_iter().pad_using(width, |_| String::new()).join(" | "))
+            format!(
+                "| {} |\n",
+                cells
+                    .into_iter()
+                    .pad_using(width, |_| String::new())
+                    .join(" | ")
+            )
         };
         let cells = |texts: &[Text]| texts.iter().map(Text::to_markdown).collect();
         let lines = self.lines.iter().map(|line| match line {
             Line::Title(title) => row(vec![format!("**{}**", escape(title))]),
             Line::Cells(texts) => row(cells(texts)),
         });
-        [row(cells(&self.header)), row(vec!["---".into(); width])].into_iter().chain(lines).collect()
+        [row(cells(&self.header)), row(vec!["---".into(); width])]
+            .into_iter()
+            .chain(lines)
+            .collect()
     }
 }
 
 impl Text {
     fn to_markdown(&self) -> String {
-        let is_safe_code =
-            |line: &str| line.chars().all(|c| c.is_ascii_alphanumeric() || "._@ ←".contains(c));
+        let is_safe_code = |line: &str| {
+            line.chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._@ ←".contains(c))
+        };
         let line = |line: &String| {
-            if self.tone == Tone::Key && is_safe_code(line) { format!("`{line}`") } else { escape(line) }
+            if self.tone == Tone::Key && is_safe_code(line) {
+                format!("`{line}`")
+            } else {
+                escape(line)
+            }
         };
         self.lines.iter().map(line).join("<br>")
     }
@@ -139,15 +175,19 @@ fn escape(text: &str) -> String {
     let mut escaped = String::new();
     let characters = printable(text).chars().collect_vec();
     for (index, character) in characters.iter().enumerate() {
-        let is_word =
-            |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(|c| c.is_alphanumeric());
+        let is_word = |at: Option<usize>| {
+            at.and_then(|at| characters.get(at))
+                .is_some_and(|c| c.is_alphanumeric())
+        };
         match character {
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),
             // Within a word, an underscore is no emphasis.
             '_' if is_word(index.checked_sub(1)) && is_word(Some(index + 1)) => escaped.push('_'),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => escaped.extend(['\\', *character]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => {
+                escaped.extend(['\\', *character])
+            }
             _ => escaped.push(*character),
         }
     }
@@ -157,16 +197,29 @@ fn escape(text: &str) -> String {
 /// As [`escape`], for a line whose start could also open a list or underline a heading.
 fn escape_paragraph(line: &str) -> String {
     let line = escape(line.trim_start());
-    if line.starts_with(['-', '+', '=']) { format!("\\{line}") } else { line }
+    if line.starts_with(['-', '+', '=']) {
+        format!("\\{line}")
+    } else {
+        line
+    }
 }
 
 /// Spells out the characters that would move a terminal's cursor, change its colours or reorder a line.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return text.into();
     }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if acts(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 #[cfg(test)]

@@ -20,19 +20,31 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { skipped: Vec::new(), timeout: Duration::from_secs(30), sysroot: "/".into(), measure: false }
+        Self {
+            skipped: Vec::new(),
+            timeout: Duration::from_secs(30),
+            sysroot: "/".into(),
+            measure: false,
+        }
     }
 }
 
 /// The sources that can be asked or left out.
 pub fn sources() -> impl Iterator<Item = &'static str> {
-    let all = catalogue::all().iter().map(catalogue::Property::source).dedup();
+    let all = catalogue::all()
+        .iter()
+        .map(catalogue::Property::source)
+        .dedup();
     all.filter(|source| !["device", "node", "arch", "measured", "host"].contains(source))
 }
 
 pub fn collect(options: &Options) -> Report {
-    let collected_at = Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string());
-    Report { collected_at, ..ask(options) }
+    let collected_at =
+        Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string());
+    Report {
+        collected_at,
+        ..ask(options)
+    }
 }
 
 #[cfg(target_os = "linux")]
@@ -45,7 +57,14 @@ fn ask(options: &Options) -> Report {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn ask(Options { skipped, timeout: _timeout, sysroot: _sysroot, measure: _measure }: &Options) -> Report {
+fn ask(
+    Options {
+        skipped,
+        timeout: _timeout,
+        sysroot: _sysroot,
+        measure: _measure,
+    }: &Options,
+) -> Report {
     use schema::{Source, Status};
     let source = |name| match skipped.contains(&name) {
         true => Source::new(name, Status::Skipped),
@@ -54,5 +73,8 @@ fn ask(Options { skipped, timeout: _timeout, sysroot: _sysroot, measure: _measur
             ..Source::new(name, Status::Absent)
         },
     };
-    Report { sources: sources().map(source).collect(), ..Report::default() }
+    Report {
+        sources: sources().map(source).collect(),
+        ..Report::default()
+    }
 }

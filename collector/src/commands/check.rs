@@ -49,14 +49,30 @@ impl Check {
         let baseline = self.baseline.map(input::load_one).transpose()?;
         let baseline = baseline.as_ref().map(input::Input::selection).transpose()?;
         let inputs = input::load(&self.inputs)?;
-        rules.validate(inputs.iter().map(|input| &*input.node)).map_err(|problem| anyhow!(problem))?;
+        rules
+            .validate(inputs.iter().map(|input| &*input.node))
+            .map_err(|problem| anyhow!(problem))?;
         let checks: Vec<_> = inputs
             .iter()
-            .map(|input| anyhow::Ok(check::Check::new(&input.selection()?, &rules, baseline.as_ref())))
+            .map(|input| {
+                anyhow::Ok(check::Check::new(
+                    &input.selection()?,
+                    &rules,
+                    baseline.as_ref(),
+                ))
+            })
             .try_collect()?;
 
-        let document = || Document(checks.iter().flat_map(|check| check.to_document().0).collect());
-        let print = |format: Format| format.print(&checks, document, || check::Check::to_csv(&checks));
+        let document = || {
+            Document(
+                checks
+                    .iter()
+                    .flat_map(|check| check.to_document().0)
+                    .collect(),
+            )
+        };
+        let print =
+            |format: Format| format.print(&checks, document, || check::Check::to_csv(&checks));
         match self.format {
             CheckFormat::Text => print(Format::Text),
             CheckFormat::Json => print(Format::Json),
@@ -64,6 +80,8 @@ impl Check {
             CheckFormat::Csv => print(Format::Csv),
             CheckFormat::Junit => output::print(check::Check::to_junit(&checks)),
         }?;
-        Ok(Outcome::flagged_if(checks.iter().any(|check| !check.passed)))
+        Ok(Outcome::flagged_if(
+            checks.iter().any(|check| !check.passed),
+        ))
     }
 }

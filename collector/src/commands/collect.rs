@@ -44,26 +44,40 @@ fn sources() -> PossibleValuesParser {
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
-    seconds.map(Duration::from_secs_f64).context("expected a number above 0, up to 86400")
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
+    seconds
+        .map(Duration::from_secs_f64)
+        .context("expected a number above 0, up to 86400")
 }
 
 fn label(text: &str) -> Result<(String, String)> {
-    let (key, value) =
-        text.split_once('=').filter(|(key, _)| !key.is_empty()).context("expected KEY=VALUE")?;
+    let (key, value) = text
+        .split_once('=')
+        .filter(|(key, _)| !key.is_empty())
+        .context("expected KEY=VALUE")?;
     Ok((key.into(), value.into()))
 }
 
 impl Collect {
     pub fn run(self) -> Result<Outcome> {
-        ensure!(self.sysroot.is_dir(), "--sysroot {}: no such folder", self.sysroot.display());
+        ensure!(
+            self.sysroot.is_dir(),
+            "--sysroot {}: no such folder",
+            self.sysroot.display()
+        );
         let is_skipped = |name: &&str| {
             self.skip.iter().any(|skip| skip == name)
                 || !(self.only.is_empty() || self.only.iter().any(|only| only == name))
         };
         let skipped = collect::sources().filter(is_skipped).collect();
         let sysroot = self.sysroot.canonicalize()?;
-        ensure!(sysroot.to_str().is_some(), "--sysroot: the path is not UTF-8");
+        ensure!(
+            sysroot.to_str().is_some(),
+            "--sysroot: the path is not UTF-8"
+        );
         let mut report = collect::collect(&collect::Options {
             skipped,
             timeout: self.timeout,
@@ -77,7 +91,11 @@ impl Collect {
             report = Redactor::new(real_name).report(&report)?;
         }
 
-        for source in report.sources.iter().filter(|source| source.status.is_fault()) {
+        for source in report
+            .sources
+            .iter()
+            .filter(|source| source.status.is_fault())
+        {
             output::message(format_args!(
                 "{}: {}: {}",
                 source.title(),

@@ -39,7 +39,9 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
         if let [before, after] = &self.inputs[..]
-            && [before, after].iter().all(|input| Path::new(input).is_dir())
+            && [before, after]
+                .iter()
+                .all(|input| Path::new(input).is_dir())
         {
             return self.between_folders(before, after);
         }
@@ -63,17 +65,28 @@ impl Diff {
         if filter.differences_only {
             diff.keep_differences();
         }
-        let for_csv = Filter { differences_only: false, ..filter.clone() };
-        self.format.print(&diff, || diff.to_document(&filter), || csv::of_tables(diff.tables(), &for_csv))?;
+        let for_csv = Filter {
+            differences_only: false,
+            ..filter.clone()
+        };
+        self.format.print(
+            &diff,
+            || diff.to_document(&filter),
+            || csv::of_tables(diff.tables(), &for_csv),
+        )?;
         Ok(Outcome::flagged_if(diff.differs))
     }
 
     fn between_folders(&self, before: &str, after: &str) -> Result<Outcome> {
-        ensure!(!self.all && !self.floor, "--all and --floor are for reports, not for two folders");
+        ensure!(
+            !self.all && !self.floor,
+            "--all and --floor are for reports, not for two folders"
+        );
         keys::check_patterns(&self.ignore, [])?;
         let read = |folder: &str| sweep::digest(&[folder.into()], &[]);
         let changes = Changes::new(read(before)?, read(after)?, &KeyPatterns::new(&self.ignore));
-        self.format.print(&changes, || changes.to_document(), || changes.to_csv())?;
+        self.format
+            .print(&changes, || changes.to_document(), || changes.to_csv())?;
         Ok(sweep::outcome(&changes.unreadable, changes.differs))
     }
 }

@@ -58,7 +58,9 @@ impl Fleet {
         let expected = self
             .expect
             .iter()
-            .map(|list| hosts::expand(list).map_err(|problem| anyhow!("--expect {list}: {problem}")))
+            .map(|list| {
+                hosts::expand(list).map_err(|problem| anyhow!("--expect {list}: {problem}"))
+            })
             .collect::<Result<Vec<_>>>()?;
         let baseline = self
             .baseline
@@ -69,27 +71,37 @@ impl Fleet {
         let intake = sweep::digest(&self.inputs, &rules.require)?;
         if let Some(label) = &self.by {
             ensure!(
-                intake.nodes.iter().any(|node| node.labels.contains_key(label)),
+                intake
+                    .nodes
+                    .iter()
+                    .any(|node| node.labels.contains_key(label)),
                 "--by {label}: no report has that label"
             );
         }
-        let options =
-            Options { expected: expected.concat(), baseline, ignore: self.ignore, by: self.by, rules };
+        let options = Options {
+            expected: expected.concat(),
+            baseline,
+            ignore: self.ignore,
+            by: self.by,
+            rules,
+        };
         let fleet = fleet::Fleet::new(intake, &options);
         ensure!(
             options.baseline.is_none() || fleet.groups.iter().any(|group| group.has_baseline),
             "--baseline: no node has the GPUs of that report"
         );
 
-        let print = |format: Format| format.print(&fleet, || fleet.to_document(), || fleet.to_inventory());
+        let print =
+            |format: Format| format.print(&fleet, || fleet.to_document(), || fleet.to_inventory());
         match self.format {
             FleetFormat::Text => print(Format::Text),
             FleetFormat::Json => print(Format::Json),
             FleetFormat::Markdown => print(Format::Markdown),
             FleetFormat::Csv => print(Format::Csv),
-            FleetFormat::Hosts => {
-                output::print(format!("{}\n", analysis::render::printable(&fleet.suspects())))
-            }
+            FleetFormat::Hosts => output::print(format!(
+                "{}\n",
+                analysis::render::printable(&fleet.suspects())
+            )),
         }?;
         Ok(sweep::outcome(&fleet.roll.unreadable, !fleet.is_uniform()))
     }

@@ -10,7 +10,9 @@ use crate::{Outcome, input};
 
 /// Print one raw value a line, a line for each device
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  gpucaps get device.memory\n  gpucaps get nvml.serial node017.json")]
+#[command(
+    after_help = "Examples:\n  gpucaps get device.memory\n  gpucaps get nvml.serial node017.json"
+)]
 pub struct Get {
     /// A key, as `show --all` lists them. Keys of the host or node give one line for each report
     key: String,
@@ -39,18 +41,35 @@ impl Get {
             .try_collect()?;
         let raw = |found: &Found| found.value.map(Value::to_string).unwrap_or_default();
         if self.format == Format::Text {
-            output::print(found.iter().map(|found| format!("{}\n", printable(&raw(found)))).join(""))?;
+            output::print(
+                found
+                    .iter()
+                    .map(|found| format!("{}\n", printable(&raw(found))))
+                    .join(""),
+            )?;
             return Ok(Outcome::Fine);
         }
         let header = ["host", "device", &self.key].map(String::from);
-        let records =
-            || found.iter().map(|found| [found.host.into(), found.device.unwrap_or("").into(), raw(found)]);
+        let records = || {
+            found.iter().map(|found| {
+                [
+                    found.host.into(),
+                    found.device.unwrap_or("").into(),
+                    raw(found),
+                ]
+            })
+        };
         let document = || {
             let mut document = Document::default();
-            document.grid(&header, records().map(|record| record.map(Text::from).into()));
+            document.grid(
+                &header,
+                records().map(|record| record.map(Text::from).into()),
+            );
             document
         };
-        self.format.print(&found, document, || csv::write([header.clone()].into_iter().chain(records())))?;
+        self.format.print(&found, document, || {
+            csv::write([header.clone()].into_iter().chain(records()))
+        })?;
         Ok(Outcome::Fine)
     }
 }
@@ -67,5 +86,13 @@ fn find<'a>(key: &str, selection: &Selection<'a>) -> Vec<Found<'a>> {
         || (of_devices.iter().all(|found| found.value.is_none())
             && node.get(key).is_some()
             && !key.contains(".platform_"));
-    if is_of_machine { vec![Found { host, device: None, value: node.get(key) }] } else { of_devices }
+    if is_of_machine {
+        vec![Found {
+            host,
+            device: None,
+            value: node.get(key),
+        }]
+    } else {
+        of_devices
+    }
 }

@@ -64,7 +64,9 @@ fn join(files: &[String]) -> Result<Report> {
         let read = || -> Result<_> {
             let reader = sweep::open(file.as_ref())?;
             let mut bytes = Vec::new();
-            reader.take(schema::MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            reader
+                .take(schema::MAX_DOCUMENT_BYTES as u64 + 1)
+                .read_to_end(&mut bytes)?;
             // Reading it as any input gives the usual messages, and applies the limits.
             let is_collected = schema::read(&bytes)?
                 .iter()
@@ -79,16 +81,22 @@ fn join(files: &[String]) -> Result<Report> {
         };
         outputs.extend(read().with_context(|| file.clone())?);
     }
-    if let Some(tool) =
-        outputs.iter().filter_map(|views| views.first()?.source.imported_from.as_ref()).duplicates().next()
+    if let Some(tool) = outputs
+        .iter()
+        .filter_map(|views| views.first()?.source.imported_from.as_ref())
+        .duplicates()
+        .next()
     {
-        bail!("there are two outputs of {tool}, so they are not of one machine: import each by itself");
+        bail!(
+            "there are two outputs of {tool}, so they are not of one machine: import each by itself"
+        );
     }
     let report = schema::join::join(outputs.concat());
     for device in &report.devices {
         let is_name = |key: &&String| {
             ["cuda.name", "nvml.name", "nvml@2.name"].contains(&key.as_str())
-                || (*key == "opencl.name" && device.get("opencl.vendor_id") == Some(&"0x10de".into()))
+                || (*key == "opencl.name"
+                    && device.get("opencl.vendor_id") == Some(&"0x10de".into()))
         };
         let names = device
             .properties

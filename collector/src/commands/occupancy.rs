@@ -39,15 +39,23 @@ pub struct Occupancy {
 
 fn registers(text: &str) -> Result<[u32; 2]> {
     let for_vendor = |vendor: &str| {
-        let own = text.split(',').find_map(|part| part.trim().strip_prefix(vendor)?.strip_prefix('='));
-        own.unwrap_or(text).trim().parse().context("expected one number, or nvidia=N,amd=N")
+        let own = text
+            .split(',')
+            .find_map(|part| part.trim().strip_prefix(vendor)?.strip_prefix('='));
+        own.unwrap_or(text)
+            .trim()
+            .parse()
+            .context("expected one number, or nvidia=N,amd=N")
     };
     Ok([for_vendor("nvidia")?, for_vendor("amd")?])
 }
 
 fn bytes(text: &str) -> Result<u32> {
     let bytes = units::parse(text, Unit::Bytes).map_err(|problem| anyhow!(problem))?;
-    ensure!((0.0..=u32::MAX.into()).contains(&bytes), "it is out of range");
+    ensure!(
+        (0.0..=u32::MAX.into()).contains(&bytes),
+        "it is out of range"
+    );
     Ok(bytes.ceil() as u32)
 }
 
@@ -70,30 +78,61 @@ impl Occupancy {
             shared: self.shared.into(),
         };
         let inputs = input::load(&self.inputs)?;
-        let devices: Vec<_> =
-            inputs.iter().map(|input| anyhow::Ok(input.selection()?.devices)).flatten_ok().try_collect()?;
+        let devices: Vec<_> = inputs
+            .iter()
+            .map(|input| anyhow::Ok(input.selection()?.devices))
+            .flatten_ok()
+            .try_collect()?;
         ensure!(!devices.is_empty(), "there is no device");
         let folded = compare::fold(&devices);
         let lines = Column::of(&folded)
             .into_iter()
             .zip(&folded)
-            .map(|(column, like)| Line { column, fit: kernel.fit(like[0]) })
+            .map(|(column, like)| Line {
+                column,
+                fit: kernel.fit(like[0]),
+            })
             .collect_vec();
 
-        let header = ["Device", "Where", "Launches", "Blocks", "Per", "Occupancy", "Limited by", "Note"];
+        let header = [
+            "Device",
+            "Where",
+            "Launches",
+            "Blocks",
+            "Per",
+            "Occupancy",
+            "Limited by",
+            "Note",
+        ];
         let document = || {
             let mut document = Document::default();
-            let tone = |line: &Line| if line.fit.launches == Some(false) { Tone::Bad } else { Tone::Plain };
+            let tone = |line: &Line| {
+                if line.fit.launches == Some(false) {
+                    Tone::Bad
+                } else {
+                    Tone::Plain
+                }
+            };
             document.grid(
                 header,
-                lines.iter().map(|line| cells(line).map(|cell| -> Text { tone(line).text(cell) }).into()),
+                lines.iter().map(|line| {
+                    cells(line)
+                        .map(|cell| -> Text { tone(line).text(cell) })
+                        .into()
+                }),
             );
             document
         };
         self.format.print(&lines, document, || {
-            csv::write([header.map(String::from)].into_iter().chain(lines.iter().map(cells)))
+            csv::write(
+                [header.map(String::from)]
+                    .into_iter()
+                    .chain(lines.iter().map(cells)),
+            )
         })?;
-        Ok(Outcome::flagged_if(lines.iter().any(|line| line.fit.launches == Some(false))))
+        Ok(Outcome::flagged_if(
+            lines.iter().any(|line| line.fit.launches == Some(false)),
+        ))
     }
 }
 
@@ -101,10 +140,16 @@ fn cells(Line { column, fit }: &Line) -> [String; 8] {
     [
         column.title.clone(),
         column.place(),
-        fit.launches.map_or("unknown", |launches| if launches { "yes" } else { "no" }).into(),
-        fit.blocks_per_unit.map(|blocks| blocks.to_string()).unwrap_or_default(),
+        fit.launches
+            .map_or("unknown", |launches| if launches { "yes" } else { "no" })
+            .into(),
+        fit.blocks_per_unit
+            .map(|blocks| blocks.to_string())
+            .unwrap_or_default(),
         fit.unit.unwrap_or_default().into(),
-        fit.occupancy.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default(),
+        fit.occupancy
+            .map(|share| format!("{:.0}%", 100.0 * share))
+            .unwrap_or_default(),
         fit.limited_by.iter().join(", "),
         fit.note.clone().unwrap_or_default(),
     ]

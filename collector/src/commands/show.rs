@@ -52,8 +52,12 @@ impl Options {
     pub fn run(self, arguments: &[String]) -> Result<Outcome> {
         let is_search = !self.group.is_empty() || self.filter.is_some();
         let search = self.filter.unwrap_or_default();
-        let filter =
-            Filter { common_only: !self.all && !is_search, groups: self.group, search, ..Filter::default() };
+        let filter = Filter {
+            common_only: !self.all && !is_search,
+            groups: self.group,
+            search,
+            ..Filter::default()
+        };
         let inputs = input::load(arguments)?;
         let summaries: Vec<_> = inputs
             .iter()
@@ -66,8 +70,12 @@ impl Options {
                 .map(|(summary, input)| summary.to_document(&input.node, is_search));
             Document(documents.flat_map(|document| document.0).collect())
         };
-        let tables = summaries.iter().flat_map(|summary| [&summary.properties, &summary.machine]);
-        self.format.print(&summaries, document, || csv::of_tables(tables, &Filter::default()))?;
+        let tables = summaries
+            .iter()
+            .flat_map(|summary| [&summary.properties, &summary.machine]);
+        self.format.print(&summaries, document, || {
+            csv::of_tables(tables, &Filter::default())
+        })?;
         Ok(Outcome::Fine)
     }
 }

@@ -14,7 +14,9 @@ use crate::{Outcome, input, output, page, sweep};
 ///
 /// The page is served on loopback only, at an address that other users of the machine cannot guess.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  gpucaps view local other.json\n  gpucaps view reports/ -o page.html")]
+#[command(
+    after_help = "Examples:\n  gpucaps view local other.json\n  gpucaps view reports/ -o page.html"
+)]
 pub struct View {
     #[arg(default_value = "local", value_name = "INPUT", help = input::HELP)]
     inputs: Vec<String>,
@@ -27,7 +29,12 @@ pub struct View {
     #[arg(long, conflicts_with = "inputs")]
     empty: bool,
     /// Serve on this port, as for an SSH tunnel, instead of on a free one
-    #[arg(long, default_value_t = 0, hide_default_value = true, conflicts_with = "output")]
+    #[arg(
+        long,
+        default_value_t = 0,
+        hide_default_value = true,
+        conflicts_with = "output"
+    )]
     port: u16,
     /// Print the address and open no browser
     #[arg(long, conflicts_with = "output")]
@@ -62,8 +69,8 @@ impl View {
             ("Referrer-Policy", "no-referrer"),
             ("X-Content-Type-Options", "nosniff"),
         ];
-        let headers =
-            headers.map(|(name, value)| Header::from_bytes(name, value).expect("the headers are ASCII"));
+        let headers = headers
+            .map(|(name, value)| Header::from_bytes(name, value).expect("the headers are ASCII"));
         for request in server.incoming_requests() {
             // A visitor who hangs up is no reason to stop.
             _ = if request.url().split('?').next() == Some(&secret) {
@@ -87,9 +94,20 @@ impl View {
 fn open_browser(address: &str) -> Option<NamedTempFile> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let browser = variable("BROWSER");
-    browser.clone().or(variable("DISPLAY")).or(variable("WAYLAND_DISPLAY"))?;
-    let mut file = tempfile::Builder::new().prefix("gpucaps-").suffix(".html").tempfile().ok()?;
-    write!(file, r#"<!doctype html><meta http-equiv="refresh" content="0;url={address}">"#).ok()?;
+    browser
+        .clone()
+        .or(variable("DISPLAY"))
+        .or(variable("WAYLAND_DISPLAY"))?;
+    let mut file = tempfile::Builder::new()
+        .prefix("gpucaps-")
+        .suffix(".html")
+        .tempfile()
+        .ok()?;
+    write!(
+        file,
+        r#"<!doctype html><meta http-equiv="refresh" content="0;url={address}">"#
+    )
+    .ok()?;
     match browser {
         Some(browser) => open::with_detached(file.path(), browser.to_string_lossy()),
         None => open::that_detached(file.path()),

@@ -11,8 +11,11 @@ use super::support::wire::Buffer;
 use super::support::{Codes, believable, device_nodes, functions, out, returned};
 use crate::collect::{Failure, Session};
 
-pub const PROBE: Probe =
-    Probe { name: "cuda", targets: |_| library::require(&["libcuda.so.1"], library::NVIDIA_FOLDERS), run };
+pub const PROBE: Probe = Probe {
+    name: "cuda",
+    targets: |_| library::require(&["libcuda.so.1"], library::NVIDIA_FOLDERS),
+    run,
+};
 
 /// How far past the catalogue's last attribute a newer driver is searched for more.
 const SPARE_ATTRIBUTE_IDS: u32 = 128;
@@ -64,7 +67,10 @@ fn run(session: &Session) -> Result<(), Failure> {
     let cuda = library::start(session, |library, _| Cuda { session, library }.initialise())
         .inspect_err(|_| device_nodes::record(session, device_nodes::NVIDIA))?;
     let mut devices = Vec::new();
-    for index in 0..believable("cuDeviceGetCount", out(|count| cuda.cuDeviceGetCount(count))?)? {
+    for index in 0..believable(
+        "cuDeviceGetCount",
+        out(|count| cuda.cuDeviceGetCount(count))?,
+    )? {
         if !session.turn_to_device(index) {
             continue;
         }
@@ -79,7 +85,9 @@ fn run(session: &Session) -> Result<(), Failure> {
     }
     session.each_link(&devices, |from, to| {
         for (id, name) in (1..).zip(PEER_ATTRIBUTES) {
-            session.ask(name, || out(|value| cuda.cuDeviceGetP2PAttribute(value, id, *from, *to)));
+            session.ask(name, || {
+                out(|value| cuda.cuDeviceGetP2PAttribute(value, id, *from, *to))
+            });
         }
     });
     Ok(())
@@ -88,15 +96,20 @@ fn run(session: &Session) -> Result<(), Failure> {
 impl Cuda<'_> {
     fn initialise(self) -> Result<Self, Unusable> {
         // The version needs no start-up, and helps to explain one that fails.
-        self.session.ask("driver_version", || out(|version| self.cuDriverGetVersion(version)));
+        self.session.ask("driver_version", || {
+            out(|version| self.cuDriverGetVersion(version))
+        });
         let started = self.cuInit(0);
-        let (stub, no_device) =
-            (returned(&started, "CUDA_ERROR_STUB_LIBRARY"), returned(&started, "CUDA_ERROR_NO_DEVICE"));
+        let (stub, no_device) = (
+            returned(&started, "CUDA_ERROR_STUB_LIBRARY"),
+            returned(&started, "CUDA_ERROR_NO_DEVICE"),
+        );
         match started {
             Ok(()) => Ok(self),
-            Err(why) if stub => {
-                Err(Unusable::Stub(Failure::failed(format!("only a stub was found: {}", why.detail))))
-            }
+            Err(why) if stub => Err(Unusable::Stub(Failure::failed(format!(
+                "only a stub was found: {}",
+                why.detail
+            )))),
             Err(why) if no_device => Err(Unusable::Broken(Failure::no_devices(why.detail))),
             Err(why) => Err(why.into()),
         }
@@ -108,9 +121,13 @@ impl Cuda<'_> {
             out(|text| self.cuDeviceGetPCIBusId(text, Buffer::TEXT_LENGTH, device))?.text()
         });
         session.ask("uuid", || self.uuid(device));
-        session.ask("name", || out(|text| self.cuDeviceGetName(text, Buffer::TEXT_LENGTH, device))?.text());
+        session.ask("name", || {
+            out(|text| self.cuDeviceGetName(text, Buffer::TEXT_LENGTH, device))?.text()
+        });
         // The symbol without `_v2` stops at 4 GiB.
-        session.ask("total_mem", || out(|bytes| self.cuDeviceTotalMem_v2(bytes, device)));
+        session.ask("total_mem", || {
+            out(|bytes| self.cuDeviceTotalMem_v2(bytes, device))
+        });
 
         let attribute = |id| out(|value| self.cuDeviceGetAttribute(value, id, device));
         let mut last_known = 0;
@@ -129,10 +146,11 @@ impl Cuda<'_> {
 
     /// Under MIG only `_v2` tells a slice from its GPU. Drivers before CUDA 11.4 lack it.
     fn uuid(&self, device: c_int) -> Answer<String> {
-        let bytes = out(|uuid| self.cuDeviceGetUuid_v2(uuid, device)).or_else(|why| match why.reason {
-            NeedsVersion => out(|uuid| self.cuDeviceGetUuid(uuid, device)),
-            _ => Err(why),
-        })?;
+        let bytes =
+            out(|uuid| self.cuDeviceGetUuid_v2(uuid, device)).or_else(|why| match why.reason {
+                NeedsVersion => out(|uuid| self.cuDeviceGetUuid(uuid, device)),
+                _ => Err(why),
+            })?;
         Ok(format!("GPU-{}", uuid::Uuid::from_bytes(bytes)))
     }
 }

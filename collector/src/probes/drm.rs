@@ -11,20 +11,26 @@ use super::pci::device_name;
 use super::support::sysroot::{attribute, entries, field, file_name};
 use crate::collect::{Failure, Session};
 
-pub const PROBE: Probe = Probe { name: "drm", targets: |sysroot| sysroot.require(CARDS), run };
+pub const PROBE: Probe = Probe {
+    name: "drm",
+    targets: |sysroot| sysroot.require(CARDS),
+    run,
+};
 
 const CARDS: &str = "sys/class/drm";
 
 fn run(session: &Session) -> Result<(), Failure> {
     for card in entries(&session.sysroot().join(CARDS)) {
-        let Some(number) =
-            file_name(&card).strip_prefix("card").and_then(|number| number.parse::<u32>().ok())
+        let Some(number) = file_name(&card)
+            .strip_prefix("card")
+            .and_then(|number| number.parse::<u32>().ok())
         else {
             continue;
         };
         session.turn_to_system();
         let uevent = attribute(session, &card.join("device/uevent")).unwrap_or_default();
-        let driver = field(&uevent, "DRIVER", '=').filter(|driver| ["amdgpu", "i915", "xe"].contains(driver));
+        let driver = field(&uevent, "DRIVER", '=')
+            .filter(|driver| ["amdgpu", "i915", "xe"].contains(driver));
         if let Some(driver) = driver.filter(|_| session.turn_to_device(number)) {
             session.set("index", number);
             session.set("driver", driver);
@@ -54,30 +60,40 @@ fn describe(session: &Session, card: &Path, driver: &str) {
     for property in catalogue::of_source("drm") {
         // One file serves all of a row's drivers, or each has its own.
         let files = property.column("file").unwrap_or("").split(' ').cycle();
-        if let Some((_, file)) =
-            property.column("drivers").unwrap_or("").split(' ').zip(files).find(|(name, _)| *name == driver)
+        if let Some((_, file)) = property
+            .column("drivers")
+            .unwrap_or("")
+            .split(' ')
+            .zip(files)
+            .find(|(name, _)| *name == driver)
         {
             // The hwmon folder has a number of its own.
             let path = match file.split_once("/*/") {
-                Some((folder, name)) => {
-                    entries(&card.join(folder)).first().unwrap_or(&card.join(folder)).join(name)
-                }
+                Some((folder, name)) => entries(&card.join(folder))
+                    .first()
+                    .unwrap_or(&card.join(folder))
+                    .join(name),
                 None => card.join(file),
             };
-            session.ask(property.name(), || parse(property, &attribute(session, &path)?));
+            session.ask(property.name(), || {
+                parse(property, &attribute(session, &path)?)
+            });
         }
     }
 
     let device = card.join("device");
     for file in entries(&device.join("fw_version")) {
-        if let Some((processor, version)) =
-            file_name(&file).strip_suffix("_fw_version").zip(attribute(session, &file).ok())
+        if let Some((processor, version)) = file_name(&file)
+            .strip_suffix("_fw_version")
+            .zip(attribute(session, &file).ok())
         {
             session.set(&format!("fw_version.{processor}.version"), version);
         }
     }
     for file in entries(&device.join("ras")) {
-        let Some(block) = file_name(&file).strip_suffix("_err_count") else { continue };
+        let Some(block) = file_name(&file).strip_suffix("_err_count") else {
+            continue;
+        };
         let counts = attribute(session, &file).unwrap_or_default();
         for (kind, count) in ["ue", "ce"]
             .iter()
@@ -86,15 +102,26 @@ fn describe(session: &Session, card: &Path, driver: &str) {
             session.set(&format!("ras.{block}.{kind}"), count);
         }
     }
-    let tiles = entries(&device).iter().filter(|entry| file_name(entry).starts_with("tile")).count();
+    let tiles = entries(&device)
+        .iter()
+        .filter(|entry| file_name(entry).starts_with("tile"))
+        .count();
     if tiles > 0 {
         session.set("tile_count", tiles);
     }
-    let connectors = entries(card).into_iter().filter(|entry| file_name(entry).starts_with("card"));
+    let connectors = entries(card)
+        .into_iter()
+        .filter(|entry| file_name(entry).starts_with("card"));
     let is_connected = |connector: &_| {
-        attribute(session, &Path::join(connector, "status")).is_ok_and(|status| status == "connected")
+        attribute(session, &Path::join(connector, "status"))
+            .is_ok_and(|status| status == "connected")
     };
-    session.set("connected_displays", connectors.filter(|connector| is_connected(connector)).count());
+    session.set(
+        "connected_displays",
+        connectors
+            .filter(|connector| is_connected(connector))
+            .count(),
+    );
 }
 
 fn parse(property: &Property, text: &str) -> Answer {

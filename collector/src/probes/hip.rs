@@ -16,11 +16,19 @@ use super::support::wire::{self, Buffer};
 use super::support::{Codes, believable, device_nodes, functions, out, parse_version, returned};
 use crate::collect::{Failure, Session};
 
-pub const PROBE: Probe =
-    Probe { name: "hip", targets: |_| library::require(SONAMES, &library::rocm_folders()), run };
+pub const PROBE: Probe = Probe {
+    name: "hip",
+    targets: |_| library::require(SONAMES, &library::rocm_folders()),
+    run,
+};
 
-const SONAMES: &[&str] =
-    &["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so.4", "libamdhip64.so"];
+const SONAMES: &[&str] = &[
+    "libamdhip64.so.7",
+    "libamdhip64.so.6",
+    "libamdhip64.so.5",
+    "libamdhip64.so.4",
+    "libamdhip64.so",
+];
 
 /// A few disagreements are a release's quirks. More mean that the numbering is not the one that was assumed.
 const QUIRKS: usize = 2;
@@ -29,8 +37,12 @@ const QUIRKS: usize = 2;
 const FIRST_MOVED_MEMBER: &str = "hip.properties.max_texture1d_linear";
 
 /// `hipDeviceP2PAttr`, from 0.
-const PEER_ATTRIBUTES: [&str; 4] =
-    ["performance_rank", "access_supported", "native_atomic_supported", "hip_array_access_supported"];
+const PEER_ATTRIBUTES: [&str; 4] = [
+    "performance_rank",
+    "access_supported",
+    "native_atomic_supported",
+    "hip_array_access_supported",
+];
 
 const CODES: Codes = Codes(&[
     (1, "hipErrorInvalidValue", Unsupported),
@@ -83,7 +95,9 @@ fn run(session: &Session) -> Result<(), Failure> {
     }
     session.each_link(&devices, |from, to| {
         for (id, name) in (0..).zip(PEER_ATTRIBUTES) {
-            session.ask(name, || out(|value| hip.hipDeviceGetP2PAttribute(value, id, *from, *to)));
+            session.ask(name, || {
+                out(|value| hip.hipDeviceGetP2PAttribute(value, id, *from, *to))
+            });
         }
         if let Ok((kind, hops)) = out(|link: &mut (u32, u32)| {
             hip.hipExtGetLinkTypeAndHopCount(*from, *to, &mut link.0, &mut link.1)
@@ -111,12 +125,20 @@ impl Hip<'_> {
         });
         let mut members = self.members(device, release);
         // The struct's values go out now, in case an attribute crashes the runtime. Any that fails its check is replaced.
-        members.iter().for_each(|(property, answer)| session.record(property.name(), answer.clone()));
-        let numbered =
-            catalogue::of_source("hip").filter_map(|property| Some((property, property.column("ids")?)));
-        let attribute =
-            |ids| Ok(out(|value| self.hipDeviceGetAttribute(value, id_in(ids, release)?, device))?[0].into());
-        let mut attributes = numbered.map(|(property, ids)| (property, attribute(ids))).collect_vec();
+        members
+            .iter()
+            .for_each(|(property, answer)| session.record(property.name(), answer.clone()));
+        let numbered = catalogue::of_source("hip")
+            .filter_map(|property| Some((property, property.column("ids")?)));
+        let attribute = |ids| {
+            Ok(
+                out(|value| self.hipDeviceGetAttribute(value, id_in(ids, release)?, device))?[0]
+                    .into(),
+            )
+        };
+        let mut attributes = numbered
+            .map(|(property, ids)| (property, attribute(ids)))
+            .collect_vec();
         cross_check(&mut attributes, &mut members);
         members
             .into_iter()
@@ -126,12 +148,14 @@ impl Hip<'_> {
 
     /// Each symbol has its own layout: the plain name fills the old struct even in releases that have the new.
     fn members(&self, device: c_int, release: Release) -> Answers {
-        let (layout, filled) = match out(|properties| self.hipGetDevicePropertiesR0600(properties, device)) {
-            Err(why) if why.reason == NeedsVersion => {
-                ("r0000", out(|properties| self.hipGetDeviceProperties(properties, device)))
-            }
-            filled => ("r0600", filled),
-        };
+        let (layout, filled) =
+            match out(|properties| self.hipGetDevicePropertiesR0600(properties, device)) {
+                Err(why) if why.reason == NeedsVersion => (
+                    "r0000",
+                    out(|properties| self.hipGetDeviceProperties(properties, device)),
+                ),
+                filled => ("r0600", filled),
+            };
         let offset = |property: &Property| property.column(layout)?.parse::<usize>().ok();
         let end = catalogue::find(FIRST_MOVED_MEMBER)
             .and_then(offset)
@@ -159,7 +183,9 @@ fn id_in(ids: &str, release: Release) -> Answer<u32> {
     let entries = || ids.split(' ').filter_map(|entry| entry.split_once('='));
     let current = entries().rfind(|(since, _)| parse_version(since) <= Some(release));
     let first = entries().next().map_or("", |(since, _)| since);
-    current.and_then(|(_, id)| id.parse().ok()).ok_or_else(|| NeedsVersion.because(format!("HIP {first}")))
+    current
+        .and_then(|(_, id)| id.parse().ok())
+        .ok_or_else(|| NeedsVersion.because(format!("HIP {first}")))
 }
 
 /// Withholds the values that the attributes and the struct disagree on, and all others that this casts doubt on.
@@ -168,24 +194,35 @@ fn cross_check(attributes: &mut Answers, members: &mut Answers) {
         let (name, element) = property
             .column("equals")?
             .split_once('[')
-            .map_or((property.column("equals")?, None), |(name, element)| (name, Some(element)));
-        let member = members.iter().position(|(member, _)| member.name() == name)?;
+            .map_or((property.column("equals")?, None), |(name, element)| {
+                (name, Some(element))
+            });
+        let member = members
+            .iter()
+            .position(|(member, _)| member.name() == name)?;
         let expected = match (members[member].1.as_ref().ok()?, element) {
-            (Value::Numbers(numbers), Some(element)) => {
-                numbers.get(element.trim_end_matches(']').parse::<usize>().ok()?)?.as_f64()?
-            }
+            (Value::Numbers(numbers), Some(element)) => numbers
+                .get(element.trim_end_matches(']').parse::<usize>().ok()?)?
+                .as_f64()?,
             (value, _) => value.as_f64()?,
         };
         let given = answer.as_ref().ok()?.as_f64()?;
         // An attribute is an `int`. Newer releases cap what does not fit, and older ones cut it.
-        let fitted = [expected.min(i32::MAX.into()), (expected as i64 as i32).into()];
+        let fitted = [
+            expected.min(i32::MAX.into()),
+            (expected as i64 as i32).into(),
+        ];
         (!fitted.contains(&given)).then_some((
             index,
             member,
             format!("the attribute is {given} and {name} is {expected}"),
         ))
     };
-    let disagreements = attributes.iter().enumerate().filter_map(disagreement).collect_vec();
+    let disagreements = attributes
+        .iter()
+        .enumerate()
+        .filter_map(disagreement)
+        .collect_vec();
     if disagreements.len() <= QUIRKS {
         for (attribute, member, detail) in disagreements {
             attributes[attribute].1 = Err(Inconsistent.because(&detail));
@@ -194,15 +231,31 @@ fn cross_check(attributes: &mut Answers, members: &mut Answers) {
         return;
     }
     // The target's name lies near the struct's end, so if it is in its place, the layout was right.
-    let value = |name| members.iter().find(|(member, _)| member.name() == name)?.1.as_ref().ok();
+    let value = |name| {
+        members
+            .iter()
+            .find(|(member, _)| member.name() == name)?
+            .1
+            .as_ref()
+            .ok()
+    };
     let layout_is_right = value("properties.gcn_arch_name")
         .and_then(Value::as_text)
         .is_some_and(|name| name.starts_with("gfx"))
-        && matches!(value("properties.warp_size").and_then(Value::as_u64), Some(32 | 64));
-    let why =
-        Inconsistent.because(format!("{} attributes contradict the properties struct", disagreements.len()));
+        && matches!(
+            value("properties.warp_size").and_then(Value::as_u64),
+            Some(32 | 64)
+        );
+    let why = Inconsistent.because(format!(
+        "{} attributes contradict the properties struct",
+        disagreements.len()
+    ));
     // The name comes first in every layout.
-    let doubtful_members =
-        members.iter_mut().filter(|(member, _)| !layout_is_right && member.name() != "properties.name");
-    attributes.iter_mut().chain(doubtful_members).for_each(|(_, answer)| *answer = Err(why.clone()));
+    let doubtful_members = members
+        .iter_mut()
+        .filter(|(member, _)| !layout_is_right && member.name() != "properties.name");
+    attributes
+        .iter_mut()
+        .chain(doubtful_members)
+        .for_each(|(_, answer)| *answer = Err(why.clone()));
 }

@@ -68,7 +68,11 @@ extern "C" fn gather(handle: Handle, data: *mut c_void) -> i32 {
     // SAFETY: every iteration is started with a vector that outlives it.
     let handles = unsafe { &mut *data.cast::<Vec<Handle>>() };
     handles.push(handle);
-    if handles.len() > MAX_DEVICES as usize { STATUS_ERROR } else { 0 }
+    if handles.len() > MAX_DEVICES as usize {
+        STATUS_ERROR
+    } else {
+        0
+    }
 }
 
 fn run(session: &Session) -> Result<(), Failure> {
@@ -81,30 +85,52 @@ fn run(session: &Session) -> Result<(), Failure> {
             false => Failure::no_devices(format!("there is no /dev/kfd, and {}", why.detail)),
         });
     }
-    hsa.describe("system.", "", |id, value| hsa.hsa_system_get_info(id, value));
+    hsa.describe("system.", "", |id, value| {
+        hsa.hsa_system_get_info(id, value)
+    });
 
     let agents = out(|agents| hsa.hsa_iterate_agents(gather, agents))?;
-    let kind = |agent: &Handle| read("device", |id, value| hsa.hsa_agent_get_info(*agent, id, value)).ok();
+    let kind = |agent: &Handle| {
+        read("device", |id, value| {
+            hsa.hsa_agent_get_info(*agent, id, value)
+        })
+        .ok()
+    };
     let kinds = agents.iter().map(kind).collect_vec();
-    let cpu = kinds.iter().position(|kind| *kind == Some("cpu".into())).map(|position| agents[position]);
+    let cpu = kinds
+        .iter()
+        .position(|kind| *kind == Some("cpu".into()))
+        .map(|position| agents[position]);
     let mut gpus = Vec::new();
     for (position, agent) in agents.iter().enumerate() {
         if session.turn_to_device(position as u32) {
-            session.set("index", kinds[..position].iter().filter(|kind| **kind == kinds[position]).count());
-            hsa.describe("", "", |id, value| hsa.hsa_agent_get_info(*agent, id, value));
+            session.set(
+                "index",
+                kinds[..position]
+                    .iter()
+                    .filter(|kind| **kind == kinds[position])
+                    .count(),
+            );
+            hsa.describe("", "", |id, value| {
+                hsa.hsa_agent_get_info(*agent, id, value)
+            });
             let is_gpu = kinds[position] == Some("gpu".into());
             let memory = hsa.pools(*agent, cpu.filter(|_| is_gpu));
             hsa.caches_and_isas(*agent);
             gpus.extend(is_gpu.then_some((position as u32, (*agent, memory))));
         }
     }
-    session
-        .each_link(&gpus, |(agent, _), (_, memory)| memory.iter().for_each(|pool| hsa.link(*agent, *pool)));
+    session.each_link(&gpus, |(agent, _), (_, memory)| {
+        memory.iter().for_each(|pool| hsa.link(*agent, *pool))
+    });
     Ok(())
 }
 
 fn fetch(property: &Property, query: impl FnOnce(u32, &mut Buffer) -> Answer<()>) -> Answer {
-    let (id, wire) = property.id().zip(property.column("wire")).expect("an HSA query has an id and a wire");
+    let (id, wire) = property
+        .id()
+        .zip(property.column("wire"))
+        .expect("an HSA query has an id and a wire");
     wire::member(wire, &out(|value| query(id, value))?.0, 0)
 }
 
@@ -118,41 +144,68 @@ impl Hsa<'_> {
     /// Records every attribute of one object: those whose names are `prefix` and one more word.
     fn describe(&self, prefix: &str, role: &str, query: impl Fn(u32, &mut Buffer) -> Answer<()>) {
         let is_own = |property: &&Property| {
-            property.name().strip_prefix(prefix).is_some_and(|rest| !rest.contains('.'))
+            property
+                .name()
+                .strip_prefix(prefix)
+                .is_some_and(|rest| !rest.contains('.'))
         };
-        for property in catalogue::of_source("hsa").filter(|property| property.id().is_some()).filter(is_own)
+        for property in catalogue::of_source("hsa")
+            .filter(|property| property.id().is_some())
+            .filter(is_own)
         {
-            self.session.ask(&property.name().replace('*', role), || fetch(property, &query));
+            self.session.ask(&property.name().replace('*', role), || {
+                fetch(property, &query)
+            });
         }
     }
 
     /// Records the pools, and returns the one that is the agent's own memory.
     fn pools(&self, agent: Handle, cpu: Option<Handle>) -> Option<Handle> {
-        let pools =
-            out(|pools| self.hsa_amd_agent_iterate_memory_pools(agent, gather, pools)).unwrap_or_default();
+        let pools = out(|pools| self.hsa_amd_agent_iterate_memory_pools(agent, gather, pools))
+            .unwrap_or_default();
         let roles = distinct(pools.iter().map(|pool| self.pool_role(*pool)));
         for (pool, role) in pools.iter().zip(&roles) {
-            self.describe("pool.*.", role, |id, value| self.hsa_amd_memory_pool_get_info(*pool, id, value));
+            self.describe("pool.*.", role, |id, value| {
+                self.hsa_amd_memory_pool_get_info(*pool, id, value)
+            });
             if let Some(cpu) = cpu.filter(|_| role.starts_with("global")) {
-                self.session.ask(&format!("pool.{role}.cpu_access"), || self.between(cpu, *pool, ACCESS));
+                self.session.ask(&format!("pool.{role}.cpu_access"), || {
+                    self.between(cpu, *pool, ACCESS)
+                });
             }
         }
-        roles.iter().position(|role| role == "global_coarse").map(|position| pools[position])
+        roles
+            .iter()
+            .position(|role| role == "global_coarse")
+            .map(|position| pools[position])
     }
 
     fn pool_role(&self, pool: Handle) -> String {
-        let read = |name| read(name, |id, value| self.hsa_amd_memory_pool_get_info(pool, id, value));
-        let segment = read("pool.*.segment").map_or("unknown".into(), |segment| segment.to_string());
-        let flags = (segment == "global").then(|| read("pool.*.global_flags").ok()).flatten();
+        let read = |name| {
+            read(name, |id, value| {
+                self.hsa_amd_memory_pool_get_info(pool, id, value)
+            })
+        };
+        let segment =
+            read("pool.*.segment").map_or("unknown".into(), |segment| segment.to_string());
+        let flags = (segment == "global")
+            .then(|| read("pool.*.global_flags").ok())
+            .flatten();
         catalogue::hsa_pool_role(&segment, flags.as_ref())
     }
 
     fn caches_and_isas(&self, agent: Handle) {
         /// `HSA_CACHE_INFO_LEVEL`
         const LEVEL: u32 = 2;
-        let caches = out(|caches| self.hsa_agent_iterate_caches(agent, gather, caches)).unwrap_or_default();
+        let caches =
+            out(|caches| self.hsa_agent_iterate_caches(agent, gather, caches)).unwrap_or_default();
         let levels = caches.iter().filter_map(|cache| {
-            Some((out(|value| self.hsa_cache_get_info(*cache, LEVEL, value)).ok()?.0[0], cache))
+            Some((
+                out(|value| self.hsa_cache_get_info(*cache, LEVEL, value))
+                    .ok()?
+                    .0[0],
+                cache,
+            ))
         });
         for (level, cache) in levels.unique_by(|(level, _)| *level) {
             self.describe("cache.*.", &format!("l{level}"), |id, value| {
@@ -162,11 +215,16 @@ impl Hsa<'_> {
 
         let isas = out(|isas| self.hsa_agent_iterate_isas(agent, gather, isas)).unwrap_or_default();
         let role = |isa: &Handle| {
-            let name = read("isa.*.name", |id, value| self.hsa_isa_get_info_alt(*isa, id, value));
-            catalogue::hsa_isa_role(name.as_ref().ok().and_then(Value::as_text).unwrap_or("")).to_string()
+            let name = read("isa.*.name", |id, value| {
+                self.hsa_isa_get_info_alt(*isa, id, value)
+            });
+            catalogue::hsa_isa_role(name.as_ref().ok().and_then(Value::as_text).unwrap_or(""))
+                .to_string()
         };
         for (isa, role) in isas.iter().zip(distinct(isas.iter().map(role))) {
-            self.describe("isa.*.", &role, |id, value| self.hsa_isa_get_info_alt(*isa, id, value));
+            self.describe("isa.*.", &role, |id, value| {
+                self.hsa_isa_get_info_alt(*isa, id, value)
+            });
         }
     }
 
@@ -179,17 +237,21 @@ impl Hsa<'_> {
     }
 
     fn link(&self, agent: Handle, pool: Handle) {
-        self.session.ask("access", || self.between(agent, pool, ACCESS));
+        self.session
+            .ask("access", || self.between(agent, pool, ACCESS));
         let hops = self.between(agent, pool, NUM_LINK_HOPS);
         // The call writes a record for each hop, and all zeros where there is none.
-        let fit = hops.as_ref().is_ok_and(|hops| matches!(hops.as_u64(), Some(1..100)));
+        let fit = hops
+            .as_ref()
+            .is_ok_and(|hops| matches!(hops.as_u64(), Some(1..100)));
         self.session.record("num_link_hops", hops);
         if fit
             && let Ok(info) =
                 out(|value| self.hsa_amd_agent_memory_pool_get_info(agent, pool, LINK_INFO, value))
         {
             LINK_MEMBERS.iter().for_each(|(name, wire, offset)| {
-                self.session.record(name, wire::member(wire, &info.0, *offset))
+                self.session
+                    .record(name, wire::member(wire, &info.0, *offset))
             });
         }
     }
@@ -198,7 +260,12 @@ impl Hsa<'_> {
 /// Numbers any repeated role from its second use on.
 fn distinct(roles: impl Iterator<Item = String>) -> Vec<String> {
     let roles = roles.collect_vec();
-    let earlier = |position: usize| roles[..position].iter().filter(|role| **role == roles[position]).count();
+    let earlier = |position: usize| {
+        roles[..position]
+            .iter()
+            .filter(|role| **role == roles[position])
+            .count()
+    };
     roles
         .iter()
         .enumerate()

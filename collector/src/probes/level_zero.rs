@@ -23,12 +23,24 @@ pub const PROBE: Probe = Probe {
 
 const CODES: Codes = Codes(&[
     (0x7000_0001, "ZE_RESULT_ERROR_DEVICE_LOST", Error),
-    (0x7001_0000, "ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS", Denied),
+    (
+        0x7001_0000,
+        "ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS",
+        Denied,
+    ),
     (0x7001_0001, "ZE_RESULT_ERROR_NOT_AVAILABLE", Unsupported),
     (0x7002_0000, "ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE", Error),
     (0x7800_0001, "ZE_RESULT_ERROR_UNINITIALIZED", Error),
-    (0x7800_0002, "ZE_RESULT_ERROR_UNSUPPORTED_VERSION", NeedsVersion),
-    (0x7800_0003, "ZE_RESULT_ERROR_UNSUPPORTED_FEATURE", Unsupported),
+    (
+        0x7800_0002,
+        "ZE_RESULT_ERROR_UNSUPPORTED_VERSION",
+        NeedsVersion,
+    ),
+    (
+        0x7800_0003,
+        "ZE_RESULT_ERROR_UNSUPPORTED_FEATURE",
+        Unsupported,
+    ),
     (0x7800_0004, "ZE_RESULT_ERROR_INVALID_ARGUMENT", Error),
     (0x7fff_fffe, "ZE_RESULT_ERROR_UNKNOWN", Error),
 ]);
@@ -93,7 +105,9 @@ fn run(session: &Session) -> Result<(), Failure> {
     for driver in handles(|count, drivers| api.zeDriverGet(count, drivers))? {
         session.turn_to_system();
         let devices = handles(|count, devices| api.zeDeviceGet(driver, count, devices));
-        let devices = devices.inspect_err(|why| session.fault(&why.detail)).unwrap_or_default();
+        let devices = devices
+            .inspect_err(|why| session.fault(&why.detail))
+            .unwrap_or_default();
         let mut described = Vec::new();
         for ((index, device), slot) in devices.into_iter().enumerate().zip(&mut slots) {
             if !session.turn_to_device(slot) {
@@ -101,16 +115,21 @@ fn run(session: &Session) -> Result<(), Failure> {
             }
             api.describe(driver, device, index);
             described.push((slot, device));
-            let tiles =
-                handles(|count, tiles| api.zeDeviceGetSubDevices(device, count, tiles)).unwrap_or_default();
+            let tiles = handles(|count, tiles| api.zeDeviceGetSubDevices(device, count, tiles))
+                .unwrap_or_default();
             for (index, tile) in tiles.into_iter().enumerate() {
-                if session.turn_to_device(Slot { device: slot, part: Some(index as u32) }) {
+                if session.turn_to_device(Slot {
+                    device: slot,
+                    part: Some(index as u32),
+                }) {
                     api.describe(driver, tile, index);
                 }
             }
         }
         session.each_link(&described, |from, to| {
-            session.ask("can_access_peer", || out(|can| api.zeDeviceCanAccessPeer(*from, *to, can)))
+            session.ask("can_access_peer", || {
+                out(|can| api.zeDeviceCanAccessPeer(*from, *to, can))
+            })
         });
     }
     Ok(())
@@ -128,18 +147,30 @@ fn array(
     }
     // Words keep the structs aligned, and one spare struct takes any overrun.
     let mut words = vec![0_u64; (room as usize + 1) * size.div_ceil(8)];
-    words.iter_mut().step_by(size.div_ceil(8)).for_each(|word| *word = first_word.into());
+    words
+        .iter_mut()
+        .step_by(size.div_ceil(8))
+        .for_each(|word| *word = first_word.into());
     let mut count = room;
     call(&mut count, words.as_mut_ptr())?;
-    let bytes = words.iter().flat_map(|word| word.to_ne_bytes()).collect_vec();
-    Ok(bytes.chunks(size).take(count.min(room) as usize).map(<[u8]>::to_vec).collect())
+    let bytes = words
+        .iter()
+        .flat_map(|word| word.to_ne_bytes())
+        .collect_vec();
+    Ok(bytes
+        .chunks(size)
+        .take(count.min(room) as usize)
+        .map(<[u8]>::to_vec)
+        .collect())
 }
 
 fn handles(call: impl Fn(&mut u32, *mut u64) -> Answer<()>) -> Answer<Vec<Handle>> {
     let addresses = array(size_of::<Handle>(), 0, call)?
         .into_iter()
         .filter_map(|bytes| Some(usize::from_ne_bytes(*bytes.first_chunk()?)));
-    Ok(addresses.map(std::ptr::with_exposed_provenance_mut).collect())
+    Ok(addresses
+        .map(std::ptr::with_exposed_provenance_mut)
+        .collect())
 }
 
 fn blank((_, kind): Structure) -> Buffer {
@@ -156,7 +187,11 @@ fn filled(structure: Structure, call: impl FnOnce(&mut Buffer) -> Answer<()>) ->
 /// A member of a filled struct, by its name in the catalogue.
 fn member(name: &str, bytes: &[u8]) -> Option<Answer> {
     let property = catalogue::find(&format!("level_zero.{name}"))?;
-    Some(wire::member(property.column("wire")?, bytes, property.column("offset")?.parse().ok()?))
+    Some(wire::member(
+        property.column("wire")?,
+        bytes,
+        property.column("offset")?.parse().ok()?,
+    ))
 }
 
 impl LevelZero<'_> {
@@ -166,25 +201,48 @@ impl LevelZero<'_> {
         let pci = filled(PCI, |pci| self.zeDevicePciGetPropertiesExt(device, pci));
         session.record(
             "pci_properties.address",
-            pci.clone().map(|pci| address(&pci[HEADER_BYTES..]).to_string()),
+            pci.clone()
+                .map(|pci| address(&pci[HEADER_BYTES..]).to_string()),
         );
         self.record(PCI, pci);
-        self.record(DEVICE, filled(DEVICE, |properties| self.zeDeviceGetProperties(device, properties)));
-        self.record(EU_COUNT, self.extension(device, EU_COUNT, "ZE_extension_eu_count"));
-        self.record(IP_VERSION, self.extension(device, IP_VERSION, "ZE_extension_device_ip_version"));
+        self.record(
+            DEVICE,
+            filled(DEVICE, |properties| {
+                self.zeDeviceGetProperties(device, properties)
+            }),
+        );
+        self.record(
+            EU_COUNT,
+            self.extension(device, EU_COUNT, "ZE_extension_eu_count"),
+        );
+        self.record(
+            IP_VERSION,
+            self.extension(device, IP_VERSION, "ZE_extension_device_ip_version"),
+        );
         self.record(
             COMPUTE,
-            filled(COMPUTE, |properties| self.zeDeviceGetComputeProperties(device, properties)),
+            filled(COMPUTE, |properties| {
+                self.zeDeviceGetComputeProperties(device, properties)
+            }),
         );
         self.record(
             MODULE,
-            filled(MODULE, |properties| self.zeDeviceGetModuleProperties(device, properties)),
+            filled(MODULE, |properties| {
+                self.zeDeviceGetModuleProperties(device, properties)
+            }),
         );
         self.record(
             MEMORY_ACCESS,
-            filled(MEMORY_ACCESS, |access| self.zeDeviceGetMemoryAccessProperties(device, access)),
+            filled(MEMORY_ACCESS, |access| {
+                self.zeDeviceGetMemoryAccessProperties(device, access)
+            }),
         );
-        self.record(IMAGE, filled(IMAGE, |properties| self.zeDeviceGetImageProperties(device, properties)));
+        self.record(
+            IMAGE,
+            filled(IMAGE, |properties| {
+                self.zeDeviceGetImageProperties(device, properties)
+            }),
+        );
         self.record_first(
             CACHE,
             array(CACHE_BYTES, CACHE.1, |count, caches| {
@@ -195,16 +253,24 @@ impl LevelZero<'_> {
         let modules = array(MEMORY_BYTES, MEMORY.1, |count, modules| {
             self.zeDeviceGetMemoryProperties(device, count, modules)
         });
-        let sizes = modules
-            .iter()
-            .flatten()
-            .filter_map(|module| member("memory_properties.total_size", module)?.ok()?.as_u64());
+        let sizes = modules.iter().flatten().filter_map(|module| {
+            member("memory_properties.total_size", module)?
+                .ok()?
+                .as_u64()
+        });
         let total = sizes.reduce(u64::saturating_add);
         self.record_first(MEMORY, modules);
-        total.into_iter().for_each(|total| session.set("memory_properties.total_size", total));
+        total
+            .into_iter()
+            .for_each(|total| session.set("memory_properties.total_size", total));
 
         // A machine can have several drivers, so their values go with each device.
-        self.record(DRIVER, filled(DRIVER, |properties| self.zeDriverGetProperties(driver, properties)));
+        self.record(
+            DRIVER,
+            filled(DRIVER, |properties| {
+                self.zeDriverGetProperties(driver, properties)
+            }),
+        );
         session.ask("api_version", || {
             out(|version| self.zeDriverGetApiVersion(driver, version))
                 .map(|version| format!("{}.{}", version >> 16, version & 0xffff))
@@ -227,22 +293,31 @@ impl LevelZero<'_> {
             .copy_from_slice(&(&raw mut chained).expose_provenance().to_ne_bytes());
         self.zeDeviceGetProperties(device, &mut properties)?;
         let is_filled = chained.0[HEADER_BYTES..].iter().any(|byte| *byte != 0);
-        is_filled.then(|| chained.0.to_vec()).ok_or_else(|| schema::Reason::NeedsExtension.because(name))
+        is_filled
+            .then(|| chained.0.to_vec())
+            .ok_or_else(|| schema::Reason::NeedsExtension.because(name))
     }
 
     fn record_first(&self, structure: Structure, array: Answer<Vec<Vec<u8>>>) {
-        self.session
-            .record(&format!("{}.count", structure.0), array.as_ref().map(Vec::len).map_err(Clone::clone));
+        self.session.record(
+            &format!("{}.count", structure.0),
+            array.as_ref().map(Vec::len).map_err(Clone::clone),
+        );
         let first = |array: Vec<_>| {
-            array.into_iter().next().ok_or_else(|| Unsupported.because("the driver lists none"))
+            array
+                .into_iter()
+                .next()
+                .ok_or_else(|| Unsupported.because("the driver lists none"))
         };
         self.record(structure, array.and_then(first));
     }
 
     fn record(&self, (structure, _): Structure, bytes: Answer<Vec<u8>>) {
-        let own = catalogue::of_source("level_zero").filter(|property| property.column("offset").is_some());
-        for name in
-            own.map(|property| property.name()).filter(|name| name.split('.').next() == Some(structure))
+        let own = catalogue::of_source("level_zero")
+            .filter(|property| property.column("offset").is_some());
+        for name in own
+            .map(|property| property.name())
+            .filter(|name| name.split('.').next() == Some(structure))
         {
             let answer = bytes
                 .as_ref()

@@ -61,5 +61,7 @@ pub struct Chosen {
 }
 
 pub fn named(name: &str) -> Option<&'static Probe> {
-    ALL.iter().chain([&HOST, &MEASURE]).find(|probe| probe.name == name)
+    ALL.iter()
+        .chain([&HOST, &MEASURE])
+        .find(|probe| probe.name == name)
 }

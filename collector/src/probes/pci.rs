@@ -9,7 +9,11 @@ use super::Probe;
 use super::support::sysroot::{attribute, entries, field, file_name};
 use crate::collect::{Failure, Session};
 
-pub const PROBE: Probe = Probe { name: "pci", targets: |sysroot| sysroot.require(DEVICES), run };
+pub const PROBE: Probe = Probe {
+    name: "pci",
+    targets: |sysroot| sysroot.require(DEVICES),
+    run,
+};
 
 const DEVICES: &str = "sys/bus/pci/devices";
 const AMD: u64 = 0x1002;
@@ -42,14 +46,22 @@ fn run(session: &Session) -> Result<(), Failure> {
     for folder in entries(&session.sysroot().join(DEVICES)) {
         let number = |name| hex(session, &folder.join(name));
         // Display controllers, and AMD's Instinct GPUs, which are classed as processing accelerators.
-        let Ok(class @ (0x03 | 0x12)) = number("class").map(|class| class >> 16) else { continue };
-        let (Ok(vendor), Ok(device)) = (number("vendor"), number("device")) else { continue };
+        let Ok(class @ (0x03 | 0x12)) = number("class").map(|class| class >> 16) else {
+            continue;
+        };
+        let (Ok(vendor), Ok(device)) = (number("vendor"), number("device")) else {
+            continue;
+        };
         if class == 0x12 && vendor != AMD {
             continue;
         }
-        if DISPLAY_ONLY_VENDORS.contains(&vendor) || DISPLAY_ONLY_CHIPS.contains(&(vendor, device)) {
+        if DISPLAY_ONLY_VENDORS.contains(&vendor) || DISPLAY_ONLY_CHIPS.contains(&(vendor, device))
+        {
             other_displays.push(format!("{vendor:04x}:{device:04x}"));
-        } else if slots.next().is_some_and(|slot| session.turn_to_device(slot)) {
+        } else if slots
+            .next()
+            .is_some_and(|slot| session.turn_to_device(slot))
+        {
             session.set("address", file_name(&folder));
             session.set("device_name", device_name(vendor, device));
             describe(session, &folder, vendor);
@@ -64,16 +76,37 @@ fn run(session: &Session) -> Result<(), Failure> {
 
 fn describe(session: &Session, folder: &Path, vendor: u64) {
     let read = |name: &str| attribute(session, &folder.join(name));
-    let link_name = |name| folder.join(name).read_link().ok().map(|target| file_name(&target).to_string());
-    for name in ["vendor", "device", "subsystem_vendor", "subsystem_device", "revision", "class"] {
+    let link_name = |name| {
+        folder
+            .join(name)
+            .read_link()
+            .ok()
+            .map(|target| file_name(&target).to_string())
+    };
+    for name in [
+        "vendor",
+        "device",
+        "subsystem_vendor",
+        "subsystem_device",
+        "revision",
+        "class",
+    ] {
         session.record(name, hex(session, &folder.join(name)));
     }
     let from_uevent = || Some(field(&read("uevent").ok()?, "DRIVER", '=')?.to_string());
-    session.set("driver", link_name("driver").or_else(from_uevent).unwrap_or("none".into()));
+    session.set(
+        "driver",
+        link_name("driver")
+            .or_else(from_uevent)
+            .unwrap_or("none".into()),
+    );
     if let Some(function) = link_name("physfn") {
         session.set("physfn", function);
     }
-    session.record("numa_node", read("numa_node").and_then(|text| parse::<i64>(&text)));
+    session.record(
+        "numa_node",
+        read("numa_node").and_then(|text| parse::<i64>(&text)),
+    );
     session.record("local_cpulist", read("local_cpulist"));
     for name in ["max_link_width", "current_link_width"] {
         session.record(name, width(session, &folder.join(name)));
@@ -81,50 +114,78 @@ fn describe(session: &Session, folder: &Path, vendor: u64) {
     for name in ["max_link_speed", "current_link_speed"] {
         // "16.0 GT/s PCIe", or "Unknown" where there is no link.
         let speed = |text: String| text.split(' ').next()?.parse().ok().and_then(Value::float);
-        session.record(name, read(name).and_then(|text| speed(text).ok_or_else(no_link)));
+        session.record(
+            name,
+            read(name).and_then(|text| speed(text).ok_or_else(no_link)),
+        );
     }
     upstream(session, folder, vendor);
 }
 
 /// Records the way to the host, and the narrowest link on it.
 fn upstream(session: &Session, folder: &Path, vendor: u64) {
-    let Ok(real) = folder.canonicalize() else { return };
+    let Ok(real) = folder.canonicalize() else {
+        return;
+    };
     let is_port = |path: &&Path| file_name(path).parse().is_ok_and(PciAddress::is_complete);
     let is_host_bridge = |name: &str| name.starts_with("pci") && name.contains(':');
     let ports = real.ancestors().take_while(is_port).collect_vec();
-    let Some(bridge) = real.ancestors().nth(ports.len()).filter(|path| is_host_bridge(file_name(path)))
+    let Some(bridge) = real
+        .ancestors()
+        .nth(ports.len())
+        .filter(|path| is_host_bridge(file_name(path)))
     else {
         return;
     };
-    session.set("path", ports.iter().chain([&bridge]).rev().map(|path| file_name(path)).join("/"));
+    session.set(
+        "path",
+        ports
+            .iter()
+            .chain([&bridge])
+            .rev()
+            .map(|path| file_name(path))
+            .join("/"),
+    );
 
     // Each link joins a downstream port to the device below it, so every second port is the lower end of one.
     // Radeon and Arc cards have a switch of their own, below which the link is not a real one.
     let is_own = |port: &Path| hex(session, &port.join("vendor")) == Ok(vendor);
-    let on_card = [AMD, INTEL].contains(&vendor) && ports.len() > 3 && is_own(ports[1]) && is_own(ports[2]);
+    let on_card =
+        [AMD, INTEL].contains(&vendor) && ports.len() > 3 && is_own(ports[1]) && is_own(ports[2]);
     if on_card {
         session.set("has_own_switch", true);
     }
-    let lower_ends =
-        ports[..ports.len().saturating_sub(1)].iter().skip(if on_card { 2 } else { 0 }).step_by(2);
-    let widths =
-        lower_ends.filter_map(|port| Some((width(session, &port.join("current_link_width")).ok()?, port)));
+    let lower_ends = ports[..ports.len().saturating_sub(1)]
+        .iter()
+        .skip(if on_card { 2 } else { 0 })
+        .step_by(2);
+    let widths = lower_ends
+        .filter_map(|port| Some((width(session, &port.join("current_link_width")).ok()?, port)));
     if let Some((lanes, port)) = widths.min_by_key(|(lanes, _)| *lanes) {
         session.set("narrowest_link.width", lanes);
-        session.record("narrowest_link.max_width", width(session, &port.join("max_link_width")));
+        session.record(
+            "narrowest_link.max_width",
+            width(session, &port.join("max_link_width")),
+        );
         session.set("narrowest_link.address", file_name(port));
     }
 }
 
 fn hex(session: &Session, file: &Path) -> Answer<u64> {
     let text = attribute(session, file)?;
-    Value::from(text.as_str()).as_u64().ok_or_else(|| not_a_number(&text))
+    Value::from(text.as_str())
+        .as_u64()
+        .ok_or_else(|| not_a_number(&text))
 }
 
 /// Integrated GPUs read 0, and devices that are powered off 63 or 255.
 fn width(session: &Session, file: &Path) -> Answer<u32> {
     let lanes = parse(&attribute(session, file)?)?;
-    if (1..=32).contains(&lanes) { Ok(lanes) } else { Err(no_link()) }
+    if (1..=32).contains(&lanes) {
+        Ok(lanes)
+    } else {
+        Err(no_link())
+    }
 }
 
 fn parse<T: std::str::FromStr>(text: &str) -> Answer<T> {
@@ -146,6 +207,9 @@ pub fn device_name(vendor: u64, device: u64) -> String {
     let maker = find(format!("{vendor:04x}"));
     match (maker, find(format!("{vendor:04x}:{device:04x}"))) {
         (Some(maker), Some(model)) => format!("{maker} {model}"),
-        (maker, _) => format!("{} device {vendor:04x}:{device:04x}", maker.unwrap_or("PCI")),
+        (maker, _) => format!(
+            "{} device {vendor:04x}:{device:04x}",
+            maker.unwrap_or("PCI")
+        ),
     }
 }

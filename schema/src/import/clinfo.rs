@@ -14,9 +14,14 @@ pub const HUMAN: Format = Format {
     tool: "clinfo",
     is_start: |line| line.starts_with("Number of platforms"),
     is_sign: |line| {
-        ["Number of platforms ", "Platform Name ", "Device Name ", "Device Vendor ID "]
-            .iter()
-            .any(|label| line.starts_with(label) && !line.ends_with(':'))
+        [
+            "Number of platforms ",
+            "Platform Name ",
+            "Device Name ",
+            "Device Vendor ID ",
+        ]
+        .iter()
+        .any(|label| line.starts_with(label) && !line.ends_with(':'))
     },
     read: |text| Ok(read(text, &HUMAN_LABELS, "Device Name", split_columns)),
 };
@@ -43,11 +48,19 @@ pub const AMD: Format = Format {
     tool: "AMD's clinfo",
     is_start: HUMAN.is_start,
     is_sign: |line| {
-        ["Number of platforms:", "Platform Profile:", "Max compute units:"]
-            .iter()
-            .any(|label| line.starts_with(label))
+        [
+            "Number of platforms:",
+            "Platform Profile:",
+            "Max compute units:",
+        ]
+        .iter()
+        .any(|label| line.starts_with(label))
     },
-    read: |text| Ok(read(text, &AMD_LABELS, "Device Type", |line| line.split_once(':').or(Some((line, ""))))),
+    read: |text| {
+        Ok(read(text, &AMD_LABELS, "Device Type", |line| {
+            line.split_once(':').or(Some((line, "")))
+        }))
+    },
 };
 
 static HUMAN_LABELS: LazyLock<Labels> =
@@ -68,7 +81,11 @@ fn untagged(line: &str) -> &str {
 
 /// Parts the columns at a wide gap or, where a paste has lost the gaps, after the longest label that is known.
 fn split_columns(line: &str) -> Option<(&str, &str)> {
-    let at_gap = line.match_indices("  ").map(|(at, _)| line.split_at(at)).take(8).collect_vec();
+    let at_gap = line
+        .match_indices("  ")
+        .map(|(at, _)| line.split_at(at))
+        .take(8)
+        .collect_vec();
     let at_spaces = || {
         line.match_indices(' ')
             .take(12)
@@ -105,9 +122,11 @@ fn read(
             (Some((_, value, _)), _) if indent(line) > VALUE_COLUMN => {
                 *value += &format!("\n{}", line.trim())
             }
-            (_, Some((label, value))) => {
-                entries.push((label.trim(), value.trim().into(), indent(line) > 0 || line.starts_with('[')))
-            }
+            (_, Some((label, value))) => entries.push((
+                label.trim(),
+                value.trim().into(),
+                indent(line) > 0 || line.starts_with('['),
+            )),
             _ => {}
         }
     }
@@ -121,16 +140,26 @@ fn read(
             expected = value.parse().unwrap_or(0_usize).saturating_add(expected);
         } else if ["numberofplatforms", "platforms"].contains(&squash(label).as_str()) {
             expected_platforms = value.parse().unwrap_or(0);
-        } else if key == "platform_name" && entries.get(position + 1).is_some_and(|next| is_count(next.0)) {
+        } else if key == "platform_name"
+            && entries
+                .get(position + 1)
+                .is_some_and(|next| is_count(next.0))
+        {
             let next = listing.map_or(0, |listing| listing + 1);
             platforms.resize_with(platforms.len().max(next + 1), || (blank(), Vec::new()));
             platforms[next].0.put(label, value);
             listing = Some(next);
         } else if key.starts_with("platform_") && listing.is_none() {
-            if platforms.last().is_none_or(|(platform, _)| platform.repeats(label)) {
+            if platforms
+                .last()
+                .is_none_or(|(platform, _)| platform.repeats(label))
+            {
                 platforms.push((blank(), Vec::new()));
             }
-            platforms.last_mut().into_iter().for_each(|(platform, _)| platform.put(label, value));
+            platforms
+                .last_mut()
+                .into_iter()
+                .for_each(|(platform, _)| platform.put(label, value));
         } else if label.starts_with("ICD loader") || label.starts_with("CL_ICDL") {
             break;
         } else if !key.is_empty() || (*is_indented && listing.is_some()) {
@@ -152,23 +181,37 @@ fn read(
     }
 
     // The extensions come last. A line of them with no end is whole only if another line ends in the same word.
-    let devices = platforms.iter().flat_map(|(_, devices)| devices).collect_vec();
+    let devices = platforms
+        .iter()
+        .flat_map(|(_, devices)| devices)
+        .collect_vec();
     let last_word = body.rsplit([' ', '\n']).next().unwrap_or("");
     let ends_well = last_word.is_empty()
         || body.len() < text.len()
-        || !entries.last().is_some_and(|entry| squash(entry.0).contains("extensions"))
-        || body.lines().filter(|line| line.trim_end().ends_with(&format!(" {last_word}"))).count() > 1;
+        || !entries
+            .last()
+            .is_some_and(|entry| squash(entry.0).contains("extensions"))
+        || body
+            .lines()
+            .filter(|line| line.trim_end().ends_with(&format!(" {last_word}")))
+            .count()
+            > 1;
     let is_whole = devices.len() >= expected
         && listing.map_or(0, |listing| listing + 1) >= expected_platforms
-        && devices.last().is_none_or(|device| device.get("extensions").is_some());
+        && devices
+            .last()
+            .is_none_or(|device| device.get("extensions").is_some());
     // OpenCL 3.0 adds their versions, which for people take a line each, so only what follows shows their end.
     let lacks_versions = |device: &&Sheet| {
-        let is_open = entries.last().is_some_and(|entry| entry.0.ends_with("Extensions with Version"))
+        let is_open = entries
+            .last()
+            .is_some_and(|entry| entry.0.ends_with("Extensions with Version"))
             && body.len() == text.len()
             && !text.trim_end_matches(' ').ends_with("\n\n")
             && !text.contains("```");
         is_open
-            || (device.get("numeric_version").is_some() && device.get("extensions_with_version").is_none())
+            || (device.get("numeric_version").is_some()
+                && device.get("extensions_with_version").is_none())
     };
     let truncated = !is_whole || !ends_well || devices.last().is_some_and(lacks_versions);
     platforms
@@ -186,31 +229,50 @@ pub fn put(device: &mut Sheet, label: &str, value: &str) {
     let address = || value.rsplit(' ').next()?.parse::<PciAddress>().ok();
     match device.labels().get(label).unwrap_or("") {
         // clinfo prints whatever was in its buffer.
-        "luid_khr" | "node_mask_khr" if device.get("luid_valid_khr") != Some(&Value::Bool(true)) => {}
+        "luid_khr" | "node_mask_khr"
+            if device.get("luid_valid_khr") != Some(&Value::Bool(true)) => {}
         "luid_khr" => device.put(label, &value.replace('-', "")),
-        "pci_bus_info_khr" => {
-            address().into_iter().for_each(|address| device.set("pci_bus_info_khr", address.to_string()))
-        }
+        "pci_bus_info_khr" => address()
+            .into_iter()
+            .for_each(|address| device.set("pci_bus_info_khr", address.to_string())),
         // The query has no domain, and the one that clinfo prints is made up.
         "topology_amd" => {
             let decimal = value
                 .split('#')
                 .skip(1)
                 .filter_map(|part| {
-                    part.split([',', ' ']).next()?.parse::<i16>().ok().map(|number| number as u8)
+                    part.split([',', ' '])
+                        .next()?
+                        .parse::<i16>()
+                        .ok()
+                        .map(|number| number as u8)
                 })
                 .collect_tuple();
-            let address =
-                decimal.map(|(bus, slot, function)| PciAddress::new(0, bus, slot, function)).or_else(address);
+            let address = decimal
+                .map(|(bus, slot, function)| PciAddress::new(0, bus, slot, function))
+                .or_else(address);
             address.into_iter().for_each(|address| {
-                device.set("topology_amd", PciAddress { domain: None, ..address }.to_string())
+                device.set(
+                    "topology_amd",
+                    PciAddress {
+                        domain: None,
+                        ..address
+                    }
+                    .to_string(),
+                )
             });
         }
         // For people, clinfo shows NVIDIA's slot id as if it held a function too.
         "pci_bus_id_nv" if let Some(address) = address() => {
-            address.domain.into_iter().for_each(|domain| device.set("pci_domain_id_nv", domain));
+            address
+                .domain
+                .into_iter()
+                .for_each(|domain| device.set("pci_domain_id_nv", domain));
             device.set("pci_bus_id_nv", address.bus);
-            device.set("pci_slot_id_nv", address.device.unwrap_or(0) << 3 | address.function.unwrap_or(0));
+            device.set(
+                "pci_slot_id_nv",
+                address.device.unwrap_or(0) << 3 | address.function.unwrap_or(0),
+            );
         }
         "address_bits" if let Some((bits, order)) = value.split_once(", ") => {
             device.put(label, bits);
@@ -234,11 +296,19 @@ pub fn views(platforms: Vec<Platform>, truncated: bool) -> Vec<View> {
         }
         let system = devices.is_empty().then_some(platform);
         let mut view = view("opencl", devices, system, truncated);
-        view.source.driver = name
-            .filter(|name| !name.is_empty())
-            .map(|name| if name == "portable" { "pocl".into() } else { name });
+        view.source.driver = name.filter(|name| !name.is_empty()).map(|name| {
+            if name == "portable" {
+                "pocl".into()
+            } else {
+                name
+            }
+        });
         view
     };
     let views = platforms.into_iter().map(of_platform).collect_vec();
-    if views.is_empty() { vec![view("opencl", [], None, truncated)] } else { views }
+    if views.is_empty() {
+        vec![view("opencl", [], None, truncated)]
+    } else {
+        views
+    }
 }

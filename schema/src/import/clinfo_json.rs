@@ -23,7 +23,10 @@ pub const FORMAT: Format = Format {
 };
 
 /// These are objects that repeat a name, of which JSON readers keep only one.
-const LOSSY: [&str; 2] = ["CL_DEVICE_OPENCL_C_ALL_VERSIONS", "CL_DEVICE_ILS_WITH_VERSION"];
+const LOSSY: [&str; 2] = [
+    "CL_DEVICE_OPENCL_C_ALL_VERSIONS",
+    "CL_DEVICE_ILS_WITH_VERSION",
+];
 
 #[derive(Deserialize)]
 struct Output {
@@ -41,8 +44,11 @@ struct Devices {
 fn read(text: &str) -> Result<Vec<View>, ReadError> {
     // Where one output follows another, its opening brace went with the one before.
     let start = text.find("\"platforms\"").unwrap_or(0);
-    let parse =
-        |json: &str| Output::deserialize(&mut serde_json::Deserializer::from_str(&format!("{{{json}")));
+    let parse = |json: &str| {
+        Output::deserialize(&mut serde_json::Deserializer::from_str(&format!(
+            "{{{json}"
+        )))
+    };
     let (output, truncated) = match parse(&text[start..]) {
         Ok(output) => (output, false),
         Err(error) => {
@@ -71,7 +77,9 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
     let sheet = |queries: &Map<String, Json>| {
         let mut sheet = Sheet::new("opencl", &RAW_LABELS);
         // Whether the LUID is valid must be known before it is read.
-        let ordered = queries.iter().sorted_by_key(|(name, _)| !name.ends_with("LUID_VALID_KHR"));
+        let ordered = queries
+            .iter()
+            .sorted_by_key(|(name, _)| !name.ends_with("LUID_VALID_KHR"));
         ordered
             .filter(|(name, _)| !LOSSY.contains(&name.as_str()))
             .for_each(|(name, value)| clinfo::put(&mut sheet, name, &raw(value)));
@@ -82,21 +90,29 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
         .iter()
         .map(|devices| devices.online.iter().map(sheet).collect())
         .chain(std::iter::repeat_with(Vec::new));
-    Ok(clinfo::views(output.platforms.iter().map(sheet).zip(devices).collect(), truncated))
+    Ok(clinfo::views(
+        output.platforms.iter().map(sheet).zip(devices).collect(),
+        truncated,
+    ))
 }
 
 fn raw(value: &Json) -> String {
     // The number is taken over its decoding, which is wrong for Intel's IP version.
     let number = |object: &Json| {
-        object.get("raw").or(object.get(" raw ")).and_then(Json::as_u64).map(|number| format!("{number:#x}"))
+        object
+            .get("raw")
+            .or(object.get(" raw "))
+            .and_then(Json::as_u64)
+            .map(|number| format!("{number:#x}"))
     };
     match value {
         Json::String(text) => text.clone(),
         Json::Array(items) => items.iter().map(raw).join(" "),
         Json::Object(_) if let Some(number) = number(value) => number,
-        Json::Object(members) => {
-            members.iter().map(|(name, member)| format!("{name}:{}", raw(member))).join(" ")
-        }
+        Json::Object(members) => members
+            .iter()
+            .map(|(name, member)| format!("{name}:{}", raw(member)))
+            .join(" "),
         other => other.to_string(),
     }
 }

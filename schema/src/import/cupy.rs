@@ -15,7 +15,13 @@ pub const FORMAT: Format = Format {
     is_start: |_| false,
     is_sign: |line| {
         pairs(line).any(|(name, _)| {
-            ["ClockRate", "MaxThreadsPerBlock", "WarpSize", "AsyncEngineCount"].contains(&name)
+            [
+                "ClockRate",
+                "MaxThreadsPerBlock",
+                "WarpSize",
+                "AsyncEngineCount",
+            ]
+            .contains(&name)
         })
     },
     read,
@@ -24,13 +30,19 @@ pub const FORMAT: Format = Format {
 /// CuPy uses the runtime's names, which are the driver's with some words shortened.
 static CUDA: LazyLock<Labels> = LazyLock::new(|| {
     let name = |property: &Property| {
-        property.id().map(|_| property.name().replace("maximum", "max").replace("alternate", "alt"))
+        property.id().map(|_| {
+            property
+                .name()
+                .replace("maximum", "max")
+                .replace("alternate", "alt")
+        })
     };
     Labels::parse(include_str!("../../imports/cupy.tsv")).with("cuda", name)
 });
 static HIP: LazyLock<Labels> = LazyLock::new(|| {
-    Labels::parse(include_str!("../../imports/cupy-rocm.tsv"))
-        .with("hip", |property| property.column("ids").map(|_| property.name().into()))
+    Labels::parse(include_str!("../../imports/cupy-rocm.tsv")).with("hip", |property| {
+        property.column("ids").map(|_| property.name().into())
+    })
 });
 
 /// Attributes that CuPy asks for on CUDA and not on ROCm.
@@ -47,9 +59,14 @@ const ONLY_ON_CUDA: &[&str] = &[
 fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.split([',', '{', '}', '\n']).filter_map(|item| {
         let (name, value) = item.rsplit_once(':')?;
-        let name = name.trim().strip_suffix(['\'', '"'])?.rsplit_once(['\'', '"'])?.1;
-        Some((name, value.trim()))
-            .filter(|(name, value)| name.starts_with(char::is_uppercase) && value.parse::<i64>().is_ok())
+        let name = name
+            .trim()
+            .strip_suffix(['\'', '"'])?
+            .rsplit_once(['\'', '"'])?
+            .1;
+        Some((name, value.trim())).filter(|(name, value)| {
+            name.starts_with(char::is_uppercase) && value.parse::<i64>().is_ok()
+        })
     })
 }
 
@@ -57,7 +74,11 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
     // Without its closing brace, the last number may be cut short.
     let tail = text.rsplit('}').next().unwrap_or(text);
     let truncated = pairs(tail).next().is_some();
-    let whole = if truncated { text.rsplit_once(',').map_or("", |(before, _)| before) } else { text };
+    let whole = if truncated {
+        text.rsplit_once(',').map_or("", |(before, _)| before)
+    } else {
+        text
+    };
     let pairs = pairs(whole).collect_vec();
     let (source, labels) = if pairs.iter().any(|(name, _)| ONLY_ON_CUDA.contains(name)) {
         ("cuda", &CUDA)

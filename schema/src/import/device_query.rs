@@ -26,7 +26,12 @@ static LABELS: LazyLock<Labels> =
 /// `Device 0: "GeForce GTX 280"`
 fn heading(line: &str) -> Option<(u32, &str)> {
     let (index, name) = line.strip_prefix("Device ")?.split_once(": ")?;
-    Some((index.parse().ok()?, name.trim().strip_prefix(['"', '“'])?.trim_end_matches(['"', '”'])))
+    Some((
+        index.parse().ok()?,
+        name.trim()
+            .strip_prefix(['"', '“'])?
+            .trim_end_matches(['"', '”']),
+    ))
 }
 
 fn read(text: &str) -> Result<Vec<View>, ReadError> {
@@ -40,7 +45,9 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
             current(&mut devices, blank).set("index", index);
             current(&mut devices, blank).set("name", name);
             has_ended = false;
-        } else if trimmed.ends_with("CUDA Capable device(s)") || trimmed.ends_with("supporting CUDA") {
+        } else if trimmed.ends_with("CUDA Capable device(s)")
+            || trimmed.ends_with("supporting CUDA")
+        {
             expected = values::numbers(trimmed, true)
                 .first()
                 .and_then(|count| count.convert(crate::catalogue::Unit::Count)?.0.as_u64())
@@ -71,10 +78,18 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
             .position(|device| device.get("index") == Some(&index.into()))
             .map(|slot| (slot as u32).into())
     };
-    let links = links.into_iter().filter_map(|(from, to, can): (u64, u64, bool)| {
-        Some(((slot(from)?, slot(to)?), Values::from([("cuda.access_supported".into(), can.into())])))
-    });
-    Ok(vec![View { links: links.collect(), ..view("cuda", devices.clone(), Some(system), truncated) }])
+    let links = links
+        .into_iter()
+        .filter_map(|(from, to, can): (u64, u64, bool)| {
+            Some((
+                (slot(from)?, slot(to)?),
+                Values::from([("cuda.access_supported".into(), can.into())]),
+            ))
+        });
+    Ok(vec![View {
+        links: links.collect(),
+        ..view("cuda", devices.clone(), Some(system), truncated)
+    }])
 }
 
 /// A line's label and value. Not every line has a colon between them.
@@ -86,16 +101,23 @@ fn split(line: &str) -> Option<(&str, &str)> {
         return Some(("Compute Mode", mode));
     }
     let at_value = |start: &str| line.find(start).map(|at| line.split_at(at));
-    let (label, value) =
-        line.split_once(':').or_else(|| at_value(" 1D=")).or_else(|| at_value(" 2D=")).or_else(|| {
-            line.find(" Runtime Version").map(|at| line.split_at(at + " Runtime Version".len()))
+    let (label, value) = line
+        .split_once(':')
+        .or_else(|| at_value(" 1D="))
+        .or_else(|| at_value(" 2D="))
+        .or_else(|| {
+            line.find(" Runtime Version")
+                .map(|at| line.split_at(at + " Runtime Version".len()))
         })?;
     Some((label, value)).filter(|_| !value.trim().is_empty())
 }
 
 /// `> Peer access from Tesla M2090 (GPU0) -> Tesla M2070 (GPU1) : No`
 fn peer_access(line: &str) -> Option<(u64, u64, bool)> {
-    let (from, to) =
-        line.split("(GPU").skip(1).filter_map(|rest| rest.split(')').next()?.parse().ok()).collect_tuple()?;
+    let (from, to) = line
+        .split("(GPU")
+        .skip(1)
+        .filter_map(|rest| rest.split(')').next()?.parse().ok())
+        .collect_tuple()?;
     Some((from, to, values::flag(line.rsplit(':').next()?.trim())?))
 }

@@ -10,30 +10,45 @@ use crate::{ReadError, Value, Values};
 
 pub const FORMAT: Format = Format {
     tool: "hipInfo",
-    is_start: |line| line.strip_prefix("device#").is_some_and(|index| index.trim() == "0"),
+    is_start: |line| {
+        line.strip_prefix("device#")
+            .is_some_and(|index| index.trim() == "0")
+    },
     is_sign: |line| {
-        ["pciBusID:", "multiProcessorCount:", "totalGlobalMem:"].iter().any(|label| line.starts_with(label))
+        ["pciBusID:", "multiProcessorCount:", "totalGlobalMem:"]
+            .iter()
+            .any(|label| line.starts_with(label))
     },
     read,
 };
 
 static LABELS: LazyLock<Labels> = LazyLock::new(|| {
     let member = |property: &catalogue::Property| {
-        property.column("wire").and(property.column("constant")).map(String::from)
+        property
+            .column("wire")
+            .and(property.column("constant"))
+            .map(String::from)
     };
     Labels::parse(include_str!("../../imports/hip-info.tsv")).with("hip", member)
 });
 
 fn read(text: &str) -> Result<Vec<View>, ReadError> {
     let blank = || Sheet::new("hip", &LABELS);
-    let (mut devices, mut links, mut features, mut has_ended) = (Vec::new(), Vec::new(), Vec::new(), false);
+    let (mut devices, mut links, mut features, mut has_ended) =
+        (Vec::new(), Vec::new(), Vec::new(), false);
     for line in text.lines().map(str::trim) {
-        if let Some(index) = line.strip_prefix("device#").and_then(|index| index.trim().parse::<u32>().ok()) {
+        if let Some(index) = line
+            .strip_prefix("device#")
+            .and_then(|index| index.trim().parse::<u32>().ok())
+        {
             devices.push(blank());
             current(&mut devices, blank).set("index", index);
             (has_ended, features) = (false, Vec::new());
         }
-        let Some((label, value)) = line.split_once(':').filter(|(label, _)| !label.contains(' ')) else {
+        let Some((label, value)) = line
+            .split_once(':')
+            .filter(|(label, _)| !label.contains(' '))
+        else {
             continue;
         };
         if let Some(feature) = label.strip_prefix("arch.has") {
@@ -60,13 +75,17 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
             has_ended = true;
         }
     }
-    Ok(vec![View { links: links.into_iter().collect(), ..view("hip", devices, None, !has_ended) }])
+    Ok(vec![View {
+        links: links.into_iter().collect(),
+        ..view("hip", devices, None, !has_ended)
+    }])
 }
 
 fn set_features(device: &mut Sheet, features: &[(&str, &str)]) {
-    if let (Some(Kind::Flags(names)), [_, ..]) =
-        (catalogue::find("hip.properties.arch").map(|property| property.kind), features)
-    {
+    if let (Some(Kind::Flags(names)), [_, ..]) = (
+        catalogue::find("hip.properties.arch").map(|property| property.kind),
+        features,
+    ) {
         let present = features.iter().filter(|(_, value)| *value == "1");
         device.set(
             "properties.arch",

@@ -45,7 +45,11 @@ const FORMATS: &[Format] = &[
 const FAILURES: &[(&str, &str, &str)] = &[
     ("Failed to initialize NVML", "nvidia-smi", "nvml"),
     ("NVIDIA-SMI has failed", "nvidia-smi", "nvml"),
-    ("Unable to determine the device handle", "nvidia-smi", "nvml"),
+    (
+        "Unable to determine the device handle",
+        "nvidia-smi",
+        "nvml",
+    ),
     ("cudaGetDeviceCount returned", "deviceQuery", "cuda"),
     ("ROCk module is NOT loaded", "rocminfo", "hsa"),
     ("Unable to open /dev/kfd", "rocminfo", "hsa"),
@@ -54,14 +58,34 @@ const FAILURES: &[(&str, &str, &str)] = &[
 
 /// Outputs that hold too little to read: a part of one, what it is, and the command to run instead.
 const WRONG_CHOICES: &[(&str, &str, &str)] = &[
-    ("| NVIDIA-SMI", "the plain nvidia-smi table", "nvidia-smi -q -x"),
-    ("(UUID: GPU-", "the list from nvidia-smi -L", "nvidia-smi -q -x"),
-    ("memory.total [MiB]", "CSV from nvidia-smi --query-gpu", "nvidia-smi -q -x"),
-    ("ROCm System Management Interface", "the table from rocm-smi", "rocminfo"),
+    (
+        "| NVIDIA-SMI",
+        "the plain nvidia-smi table",
+        "nvidia-smi -q -x",
+    ),
+    (
+        "(UUID: GPU-",
+        "the list from nvidia-smi -L",
+        "nvidia-smi -q -x",
+    ),
+    (
+        "memory.total [MiB]",
+        "CSV from nvidia-smi --query-gpu",
+        "nvidia-smi -q -x",
+    ),
+    (
+        "ROCm System Management Interface",
+        "the table from rocm-smi",
+        "rocminfo",
+    ),
     ("AMD-SMI", "the table from amd-smi", "rocminfo"),
     ("Platform #0:", "the list from clinfo -l", "clinfo --raw"),
     ("VULKANINFO", "vulkaninfo's output", "clinfo --raw"),
-    ("VGA compatible controller", "lspci's output", "gpucaps collect"),
+    (
+        "VGA compatible controller",
+        "lspci's output",
+        "gpucaps collect",
+    ),
 ];
 
 /// Each output in a text, as the views that it gives.
@@ -77,27 +101,55 @@ pub fn outputs(text: &str) -> Result<Vec<Vec<View>>, ReadError> {
                 .ok()
                 .filter(|shorter| shorter.iter().any(|view| !view.devices.is_empty()))
                 .unwrap_or(views);
-            views.iter_mut().for_each(|view| view.source.truncated = true);
+            views
+                .iter_mut()
+                .for_each(|view| view.source.truncated = true);
         }
         if views.iter().map(|view| view.devices.len()).sum::<usize>() > MAX_DEVICES {
             return Err(ReadError::TooManyDevices);
         }
-        views.iter_mut().for_each(|view| view.source.imported_from = Some(format.tool.into()));
+        views
+            .iter_mut()
+            .for_each(|view| view.source.imported_from = Some(format.tool.into()));
         outputs.push(views);
     }
     for (start, tool, source) in FAILURES {
-        let Some(line) = text.lines().map(str::trim).find(|line| line.starts_with(start)) else { continue };
-        let own = outputs.iter_mut().flatten().find(|view| view.source.name == *source);
-        let failed = Source { imported_from: Some(tool.to_string()), ..Source::new(source, Status::Failed) };
+        let Some(line) = text
+            .lines()
+            .map(str::trim)
+            .find(|line| line.starts_with(start))
+        else {
+            continue;
+        };
+        let own = outputs
+            .iter_mut()
+            .flatten()
+            .find(|view| view.source.name == *source);
+        let failed = Source {
+            imported_from: Some(tool.to_string()),
+            ..Source::new(source, Status::Failed)
+        };
         match own {
             Some(view) => {
-                (view.source.status, view.source.detail, view.source.truncated) =
-                    (Status::Failed, Some(line.into()), false)
+                (
+                    view.source.status,
+                    view.source.detail,
+                    view.source.truncated,
+                ) = (Status::Failed, Some(line.into()), false)
             }
-            None => outputs.push(vec![Source { detail: Some(line.into()), ..failed }.into()]),
+            None => outputs.push(vec![
+                Source {
+                    detail: Some(line.into()),
+                    ..failed
+                }
+                .into(),
+            ]),
         }
     }
-    match WRONG_CHOICES.iter().find(|(sign, ..)| outputs.is_empty() && text.contains(sign)) {
+    match WRONG_CHOICES
+        .iter()
+        .find(|(sign, ..)| outputs.is_empty() && text.contains(sign))
+    {
         Some((_, what, command)) => Err(ReadError::WrongChoice { what, command }),
         None => Ok(outputs),
     }
@@ -112,7 +164,9 @@ pub fn reports(text: &str) -> Result<Vec<Report>, ReadError> {
             let may_be_one =
                 known.is_empty() || new.is_empty() || known.iter().any(|model| new.contains(model));
             may_be_one
-                && !machine.iter().any(|view| output.iter().any(|new| new.source.name == view.source.name))
+                && !machine
+                    .iter()
+                    .any(|view| output.iter().any(|new| new.source.name == view.source.name))
         };
         match machines.last_mut().filter(is_new) {
             Some(machine) => machine.extend(output),
@@ -124,32 +178,76 @@ pub fn reports(text: &str) -> Result<Vec<Report>, ReadError> {
 
 /// NVIDIA's APIs agree on a GPU's name, so different names show different machines.
 fn nvidia_models(views: &[View]) -> Vec<String> {
-    let names = views.iter().flat_map(|view| view.devices.values()).filter_map(|device| {
-        let of_opencl =
-            || device.get("opencl.name").filter(|_| device.get("opencl.vendor_id") == Some(&"0x10de".into()));
-        device.get("cuda.name").or(device.get("nvml.name")).or_else(of_opencl)?.as_text()
-    });
-    names.map(|name| name.split(" MIG ").next().unwrap_or(name).replace("NVIDIA ", "")).unique().collect()
+    let names = views
+        .iter()
+        .flat_map(|view| view.devices.values())
+        .filter_map(|device| {
+            let of_opencl = || {
+                device
+                    .get("opencl.name")
+                    .filter(|_| device.get("opencl.vendor_id") == Some(&"0x10de".into()))
+            };
+            device
+                .get("cuda.name")
+                .or(device.get("nvml.name"))
+                .or_else(of_opencl)?
+                .as_text()
+        });
+    names
+        .map(|name| {
+            name.split(" MIG ")
+                .next()
+                .unwrap_or(name)
+                .replace("NVIDIA ", "")
+        })
+        .unique()
+        .collect()
 }
 
 /// Takes out what a terminal, a web page or an editor adds.
 pub(crate) fn plain(text: &str) -> String {
     // Stripping colour codes would strip tabs too.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "    ").replace('\u{a0}', " ");
-    let text = if text.contains('\x1b') { strip_ansi_escapes::strip_str(&text) } else { text };
+    let text = text
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\t', "    ")
+        .replace('\u{a0}', " ");
+    let text = if text.contains('\x1b') {
+        strip_ansi_escapes::strip_str(&text)
+    } else {
+        text
+    };
     // A fan-out tool puts the host's name before every line.
-    let first_words = text.lines().filter_map(|line| line.split_whitespace().next());
-    let label = first_words.dedup().exactly_one().ok().filter(|word| word.ends_with(':')).unwrap_or("");
-    text.split_inclusive('\n').map(|line| undecorated(line.strip_prefix(label).unwrap_or(line))).collect()
+    let first_words = text
+        .lines()
+        .filter_map(|line| line.split_whitespace().next());
+    let label = first_words
+        .dedup()
+        .exactly_one()
+        .ok()
+        .filter(|word| word.ends_with(':'))
+        .unwrap_or("");
+    text.split_inclusive('\n')
+        .map(|line| undecorated(line.strip_prefix(label).unwrap_or(line)))
+        .collect()
 }
 
 /// A line without a quote's `>`, or a log's `[10:00:01]` or `2027-01-02T10:00:01Z`.
 fn undecorated(line: &str) -> &str {
     let is_time = |text: &str| {
-        text.matches(':').count() >= 2 && text.chars().all(|c| c.is_ascii_digit() || "-:., TZ+".contains(c))
+        text.matches(':').count() >= 2
+            && text
+                .chars()
+                .all(|c| c.is_ascii_digit() || "-:., TZ+".contains(c))
     };
-    let stamped = line.strip_prefix('[').map_or_else(|| line.split_once(' '), |rest| rest.split_once(']'));
-    stamped.filter(|(time, _)| is_time(time)).map(|(_, rest)| rest).or(line.strip_prefix('>')).unwrap_or(line)
+    let stamped = line
+        .strip_prefix('[')
+        .map_or_else(|| line.split_once(' '), |rest| rest.split_once(']'));
+    stamped
+        .filter(|(time, _)| is_time(time))
+        .map(|(_, rest)| rest)
+        .or(line.strip_prefix('>'))
+        .unwrap_or(line)
 }
 
 /// Cuts a text where a tool starts, or where another tool's lines do, and tells each part's format.
@@ -159,8 +257,12 @@ fn parts(text: &str) -> Vec<(&'static Format, &str)> {
     for line in text.split_inclusive('\n') {
         let (trimmed, current) = (line.trim(), starts.last().and_then(|start| start.1));
         let continues = current.is_some_and(|format| (format.is_sign)(trimmed));
-        let sign = (!continues).then(|| FORMATS.iter().find(|format| (format.is_sign)(trimmed))).flatten();
-        if current.is_some() && (FORMATS.iter().any(|format| (format.is_start)(trimmed)) || sign.is_some()) {
+        let sign = (!continues)
+            .then(|| FORMATS.iter().find(|format| (format.is_sign)(trimmed)))
+            .flatten();
+        if current.is_some()
+            && (FORMATS.iter().any(|format| (format.is_start)(trimmed)) || sign.is_some())
+        {
             starts.push((offset, None));
         }
         if let Some((_, format @ None)) = starts.last_mut() {
@@ -168,7 +270,12 @@ fn parts(text: &str) -> Vec<(&'static Format, &str)> {
         }
         offset += line.len();
     }
-    let ends = starts.iter().skip(1).map(|start| start.0).chain([text.len()]).collect_vec();
+    let ends = starts
+        .iter()
+        .skip(1)
+        .map(|start| start.0)
+        .chain([text.len()])
+        .collect_vec();
     starts
         .iter()
         .zip(ends)
@@ -185,18 +292,35 @@ fn view(
 ) -> View {
     let mut devices = devices.into_iter().collect_vec();
     // Some of the pieces may have been cut off.
-    if let Some(Sheet { device, piecewise, .. }) = devices.last_mut().filter(|_| truncated) {
+    if let Some(Sheet {
+        device, piecewise, ..
+    }) = devices.last_mut().filter(|_| truncated)
+    {
         piecewise.iter().for_each(|key| drop(device.remove(key)));
     }
-    let devices: std::collections::BTreeMap<Slot, _> =
-        (0..).map(Slot::from).zip(devices.into_iter().map(|sheet| sheet.device)).collect();
+    let devices: std::collections::BTreeMap<Slot, _> = (0..)
+        .map(Slot::from)
+        .zip(devices.into_iter().map(|sheet| sheet.device))
+        .collect();
     let properties = system
         .iter()
         .flat_map(|sheet| sheet.device.values())
         .map(|(key, value)| (key.clone(), value.clone()))
         .collect();
-    let status = if devices.is_empty() && !truncated { Status::NoDevices } else { Status::Ok };
-    View { devices, ..Source { properties, truncated, ..Source::new(source, status) }.into() }
+    let status = if devices.is_empty() && !truncated {
+        Status::NoDevices
+    } else {
+        Status::Ok
+    };
+    View {
+        devices,
+        ..Source {
+            properties,
+            truncated,
+            ..Source::new(source, status)
+        }
+        .into()
+    }
 }
 
 /// The last of the devices so far. One is begun if there is none, since a paste may lack its header.

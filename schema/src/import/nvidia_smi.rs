@@ -15,7 +15,9 @@ pub const TEXT: Format = Format {
     is_start: |line| line.starts_with("==============NVSMI LOG"),
     is_sign: |line| {
         gpu_heading(line).is_some()
-            || (["Attached GPUs ", "Product Brand "].iter().any(|label| line.starts_with(label))
+            || (["Attached GPUs ", "Product Brand "]
+                .iter()
+                .any(|label| line.starts_with(label))
                 && line.contains(':'))
     },
     read: read_text,
@@ -35,7 +37,8 @@ static LABELS: LazyLock<Labels> =
     LazyLock::new(|| Labels::parse(include_str!("../../imports/nvidia-smi.tsv")));
 
 fn gpu_heading(line: &str) -> Option<&str> {
-    line.strip_prefix("GPU ").filter(|address| address.parse::<PciAddress>().is_ok())
+    line.strip_prefix("GPU ")
+        .filter(|address| address.parse::<PciAddress>().is_ok())
 }
 
 /// The tree so far.
@@ -48,7 +51,11 @@ struct Log {
 
 impl Log {
     fn new() -> Self {
-        Self { system: Self::blank(), gpus: Vec::new(), has_ended: false }
+        Self {
+            system: Self::blank(),
+            gpus: Vec::new(),
+            has_ended: false,
+        }
     }
 
     fn blank() -> Sheet {
@@ -58,16 +65,23 @@ impl Log {
     fn begin_gpu(&mut self, address: Option<&str>) {
         let mut gpu = Self::blank();
         gpu.set("index", self.gpus.len());
-        address.into_iter().for_each(|address| gpu.set("pci_info.bus_id", address));
-        self.gpus.extend((self.gpus.len() <= MAX_DEVICES).then_some(vec![gpu]));
+        address
+            .into_iter()
+            .for_each(|address| gpu.set("pci_info.bus_id", address));
+        self.gpus
+            .extend((self.gpus.len() <= MAX_DEVICES).then_some(vec![gpu]));
         self.has_ended = false;
     }
 
     /// Takes a value at a path below the last GPU.
     fn put(&mut self, path: &[&str], value: &str) {
-        let Some(family) = self.gpus.last_mut() else { return };
-        let within_slice =
-            path.iter().position(|label| squash(label) == "migdevice").map(|at| &path[at + 1..]);
+        let Some(family) = self.gpus.last_mut() else {
+            return;
+        };
+        let within_slice = path
+            .iter()
+            .position(|label| squash(label) == "migdevice")
+            .map(|at| &path[at + 1..]);
         match (within_slice, path.first().map(|label| squash(label))) {
             // Process lists name users' programs.
             (_, Some(top)) if top.ends_with("processes") => self.has_ended = true,
@@ -87,14 +101,23 @@ impl Log {
     }
 
     fn finish(self, truncated: bool) -> Vec<View> {
-        let mut view =
-            view("nvml", self.gpus.iter().map(|family| family[0].clone()), Some(self.system), truncated);
+        let mut view = view(
+            "nvml",
+            self.gpus.iter().map(|family| family[0].clone()),
+            Some(self.system),
+            truncated,
+        );
         for (device, family) in (0..).zip(self.gpus) {
-            view.devices.extend(
-                (0..)
-                    .zip(family.into_iter().skip(1))
-                    .map(|(part, slice)| (Slot { device, part: Some(part) }, slice.device)),
-            );
+            view.devices
+                .extend((0..).zip(family.into_iter().skip(1)).map(|(part, slice)| {
+                    (
+                        Slot {
+                            device,
+                            part: Some(part),
+                        },
+                        slice.device,
+                    )
+                }));
         }
         view.devices.values_mut().for_each(settle);
         vec![view]
@@ -103,7 +126,12 @@ impl Log {
 
 fn settle(device: &mut Device) {
     // Most of the lines that have no key are readings, and would fill every comparison with noise.
-    for key in device.properties.keys().filter(|key| key.starts_with("nvml.imported.")).cloned().collect_vec()
+    for key in device
+        .properties
+        .keys()
+        .filter(|key| key.starts_with("nvml.imported."))
+        .cloned()
+        .collect_vec()
     {
         let value = device.remove(&key);
         device.readings.extend(value.map(|value| (key, value)));
@@ -114,7 +142,9 @@ fn settle(device: &mut Device) {
     {
         device.insert("nvml.memory_info.used_with_reserved".into(), used);
     }
-    device.precision.retain(|key, _| device.properties.contains_key(key));
+    device
+        .precision
+        .retain(|key, _| device.properties.contains_key(key));
 }
 
 fn read_text(text: &str) -> Result<Vec<View>, ReadError> {
@@ -123,12 +153,19 @@ fn read_text(text: &str) -> Result<Vec<View>, ReadError> {
     // Lines that are no deeper than a GPU's heading are the shell's or a log's.
     let mut heading_depth = None;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let (label, value) =
-            line.split_once(" :").map_or((line.trim(), ""), |(label, value)| (label.trim(), value.trim()));
+        let (label, value) = line
+            .split_once(" :")
+            .map_or((line.trim(), ""), |(label, value)| {
+                (label.trim(), value.trim())
+            });
         if let Some(address) = gpu_heading(line.trim()) {
             (heading_depth, open) = (Some(indent(line)), Vec::new());
             log.begin_gpu(Some(address));
-        } else if LABELS.get(label).is_some_and(|key| key.contains("driver_version")) && open.is_empty() {
+        } else if LABELS
+            .get(label)
+            .is_some_and(|key| key.contains("driver_version"))
+            && open.is_empty()
+        {
             log.system.put(label, value);
         } else if log.gpus.is_empty() && label == "Product Name" {
             heading_depth = indent(line).checked_sub(1);
@@ -142,24 +179,31 @@ fn read_text(text: &str) -> Result<Vec<View>, ReadError> {
         }
     }
     // With -d, the tool prints some sections only, and the name is in none of them.
-    let is_full = log
-        .gpus
-        .last()
-        .is_none_or(|family| family[0].get("name").is_some() || family[0].device.values().count() <= 2);
+    let is_full = log.gpus.last().is_none_or(|family| {
+        family[0].get("name").is_some() || family[0].device.values().count() <= 2
+    });
     let truncated = !log.has_ended && is_full;
     Ok(log.finish(truncated))
 }
 
 /// Entities are never fetched or expanded, except for XML's own five.
 fn read_xml(text: &str) -> Result<Vec<View>, ReadError> {
-    let start = text.find("<nvidia_smi_log").or(text.find("<gpu ")).unwrap_or(0);
+    let start = text
+        .find("<nvidia_smi_log")
+        .or(text.find("<gpu "))
+        .unwrap_or(0);
     let mut reader = quick_xml::Reader::from_str(&text[start..]);
     reader.config_mut().allow_unmatched_ends = true;
     let (mut log, mut path, mut value) = (Log::new(), Vec::<String>::new(), String::new());
     let mut is_whole = false;
     loop {
         let line = |position: u64| {
-            text.as_bytes().iter().take(start + position as usize).filter(|byte| **byte == b'\n').count() + 1
+            text.as_bytes()
+                .iter()
+                .take(start + position as usize)
+                .filter(|byte| **byte == b'\n')
+                .count()
+                + 1
         };
         match reader.read_event() {
             Ok(Event::Start(_)) if path.len() > MAX_DEPTH => return Err(ReadError::TooDeep),

@@ -11,14 +11,18 @@ use crate::{ReadError, Value};
 pub const FORMAT: Format = Format {
     tool: "rocminfo",
     is_start: |line| line == "HSA System Attributes",
-    is_sign: |line| line == "HSA Agents" || numbered(line, "Agent ") || line.starts_with("Max Queue Number:"),
+    is_sign: |line| {
+        line == "HSA Agents" || numbered(line, "Agent ") || line.starts_with("Max Queue Number:")
+    },
     read,
 };
 
-static LABELS: LazyLock<Labels> = LazyLock::new(|| Labels::parse(include_str!("../../imports/rocminfo.tsv")));
+static LABELS: LazyLock<Labels> =
+    LazyLock::new(|| Labels::parse(include_str!("../../imports/rocminfo.tsv")));
 
 fn numbered(line: &str, word: &str) -> bool {
-    line.strip_prefix(word).is_some_and(|number| number.parse::<u32>().is_ok())
+    line.strip_prefix(word)
+        .is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 /// Where in an agent the lines are.
@@ -34,10 +38,14 @@ struct Place<'a> {
 
 fn read(text: &str) -> Result<Vec<View>, ReadError> {
     let blank = || Sheet::new("hsa", &LABELS);
-    let (mut agents, mut system, mut place, mut has_ended) = (Vec::new(), blank(), Place::default(), false);
+    let (mut agents, mut system, mut place, mut has_ended) =
+        (Vec::new(), blank(), Place::default(), false);
     for whole_line in text.lines() {
         let line = whole_line.trim();
-        match line.split_once(':').map(|(label, value)| (label, value.trim_start_matches(':').trim())) {
+        match line
+            .split_once(':')
+            .map(|(label, value)| (label, value.trim_start_matches(':').trim()))
+        {
             _ if numbered(line, "Agent ") => {
                 agents.push(blank());
                 (place, has_ended) = (Place::default(), false);
@@ -51,9 +59,16 @@ fn read(text: &str) -> Result<Vec<View>, ReadError> {
                 } else {
                     format!("{}{}", place.object, place.axes)
                 };
-                agents.last_mut().into_iter().for_each(|agent| agent.put(&label, size));
+                agents
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|agent| agent.put(&label, size));
             }
-            Some((label, value)) if LABELS.get(label).is_some_and(|key| key.starts_with("system.")) => {
+            Some((label, value))
+                if LABELS
+                    .get(label)
+                    .is_some_and(|key| key.starts_with("system.")) =>
+            {
                 system.put(label, value)
             }
             Some((label, value))
@@ -95,7 +110,11 @@ impl<'a> Place<'a> {
             (_, "ISA Info") => self.object = "",
             ("", _) if let Some(level) = level => {
                 // A CPU's cache is printed in bytes, though it is called KB as well.
-                let factor = if agent.get("device") == Some(&"cpu".into()) { 1 } else { 1024 };
+                let factor = if agent.get("device") == Some(&"cpu".into()) {
+                    1
+                } else {
+                    1024
+                };
                 let size = values::numbers(value, false)
                     .first()
                     .and_then(|size| size.convert(Unit::Count)?.0.as_u64());
@@ -106,15 +125,22 @@ impl<'a> Place<'a> {
             ("pool/", "Segment") => {
                 let (segment, flags) = value
                     .split_once("; FLAGS:")
-                    .map_or((value, None), |(segment, flags)| (segment, Some(flags.trim())));
+                    .map_or((value, None), |(segment, flags)| {
+                        (segment, Some(flags.trim()))
+                    });
                 let bits = flags
                     .zip(catalogue::find("hsa.pool.*.global_flags"))
                     .and_then(|(flags, property)| values::convert(property, flags));
                 self.take_role(
                     agent,
-                    catalogue::hsa_pool_role(&segment.to_lowercase(), bits.as_ref().map(|(bits, _)| bits)),
+                    catalogue::hsa_pool_role(
+                        &segment.to_lowercase(),
+                        bits.as_ref().map(|(bits, _)| bits),
+                    ),
                 );
-                flags.into_iter().for_each(|flags| agent.put("pool/Flags", flags));
+                flags
+                    .into_iter()
+                    .for_each(|flags| agent.put("pool/Flags", flags));
                 return agent.put("pool/Segment", segment);
             }
             ("isa/", "Name") => self.take_role(agent, catalogue::hsa_isa_role(value).into()),
@@ -132,7 +158,11 @@ impl<'a> Place<'a> {
     }
 
     fn take_role(&mut self, agent: &mut Sheet, role: String) {
-        let earlier = self.roles.iter().filter(|earlier| **earlier == role).count();
+        let earlier = self
+            .roles
+            .iter()
+            .filter(|earlier| **earlier == role)
+            .count();
         agent.role = catalogue::numbered_role(&role, earlier);
         self.roles.truncate(64);
         self.roles.push(role);

@@ -35,8 +35,10 @@ impl Labels {
     pub fn parse(table: &'static str) -> Self {
         let rows = table.lines().skip(1).filter_map(|row| row.split_once('\t'));
         Self(
-            rows.flat_map(|(labels, keys)| labels.split('|').map(move |label| (squash(label), keys)))
-                .collect(),
+            rows.flat_map(|(labels, keys)| {
+                labels.split('|').map(move |label| (squash(label), keys))
+            })
+            .collect(),
         )
     }
 
@@ -94,12 +96,21 @@ impl Sheet {
 
     /// Whether the label is known and its key has a value already, as when a second device has begun.
     pub fn repeats(&self, label: &str) -> bool {
-        self.labels.get(label).and_then(|keys| self.get(keys.split([' ', ':']).next()?)).is_some()
+        self.labels
+            .get(label)
+            .and_then(|keys| self.get(keys.split([' ', ':']).next()?))
+            .is_some()
     }
 
     /// Drops what may have gone on where the text was cut off: an open set, and the last label's value.
     pub fn drop_unfinished(&mut self, label: &str) {
-        for name in self.set.take().as_deref().into_iter().chain(self.labels.get(label)) {
+        for name in self
+            .set
+            .take()
+            .as_deref()
+            .into_iter()
+            .chain(self.labels.get(label))
+        {
             self.device.remove(&self.key(name));
         }
     }
@@ -128,7 +139,10 @@ impl Sheet {
         // A prompt or a log line that strayed in can name a user or a host.
         let is_label = label.starts_with(char::is_alphabetic) && !label.contains(['@', '$']);
         if !is_understood && !text.is_empty() && is_label {
-            self.device.insert(format!("{}.imported.{words:.100}", self.source), text.into());
+            self.device.insert(
+                format!("{}.imported.{words:.100}", self.source),
+                text.into(),
+            );
         }
     }
 
@@ -153,23 +167,39 @@ impl Sheet {
         }
         let (value, step) = match (form, self.get(name)) {
             ("]", list) => {
-                let (next, _) = values::numbers(text, false).first()?.convert(property.unit)?;
+                let (next, _) = values::numbers(text, false)
+                    .first()?
+                    .convert(property.unit)?;
                 // No list is this long, and appending to an endless one would take quadratic time.
-                let earlier = list.and_then(Value::as_numbers).unwrap_or_default().iter().take(64).cloned();
+                let earlier = list
+                    .and_then(Value::as_numbers)
+                    .unwrap_or_default()
+                    .iter()
+                    .take(64)
+                    .cloned();
                 (Value::numbers(earlier.chain([next.as_u64()?.into()])), None)
             }
             ("sum", sum) => (
-                text.parse::<u64>().ok()?.saturating_add(sum.and_then(Value::as_u64).unwrap_or(0)).into(),
+                text.parse::<u64>()
+                    .ok()?
+                    .saturating_add(sum.and_then(Value::as_u64).unwrap_or(0))
+                    .into(),
                 None,
             ),
             // Where a tool prints a value twice, the second is often a part of something else.
             (_, Some(_)) => return Some(()),
             ("first", _) => values::convert(property, text.split(' ').next()?)?,
-            ("last", _) => values::numbers(text, false).last()?.convert(property.unit)?,
-            ("hex", _) => values::convert(property, &format!("0x{}", text.trim_start_matches("0x")))?,
+            ("last", _) => values::numbers(text, false)
+                .last()?
+                .convert(property.unit)?,
+            ("hex", _) => {
+                values::convert(property, &format!("0x{}", text.trim_start_matches("0x")))?
+            }
             _ => values::convert(property, text)?,
         };
-        self.device.precision.extend(step.map(|step| (self.key(name), step)));
+        self.device
+            .precision
+            .extend(step.map(|step| (self.key(name), step)));
         self.set(name, value);
         Some(())
     }
@@ -179,8 +209,15 @@ impl Sheet {
             // clinfo says "(n/a)" where the device lacks a whole query.
             self.set = (text != "(n/a)").then(|| set.into());
         }
-        let set = self.set.clone().or_else(|| name.is_empty().then(String::new))?;
-        let mut names = self.get(&set).and_then(Value::as_names).cloned().unwrap_or_default();
+        let set = self
+            .set
+            .clone()
+            .or_else(|| name.is_empty().then(String::new))?;
+        let mut names = self
+            .get(&set)
+            .and_then(Value::as_names)
+            .cloned()
+            .unwrap_or_default();
         if !name.is_empty() && values::flag(text)? {
             names.insert(name.into());
         }
@@ -198,7 +235,10 @@ impl Sheet {
             let property = catalogue::find(&self.key(name))?;
             if property.kind == Kind::Bool {
                 self.set(name, values::flag(text)?);
-            } else if let Some((value, _)) = numbers.next().and_then(|number| number.convert(property.unit)) {
+            } else if let Some((value, _)) = numbers
+                .next()
+                .and_then(|number| number.convert(property.unit))
+            {
                 self.set(name, value);
             }
         }

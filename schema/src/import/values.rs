@@ -45,13 +45,23 @@ pub fn numbers(text: &str, dotted: bool) -> Vec<Printed<'_>> {
                 c.is_ascii_digit() || (c == '.' && !dotted)
             }
         };
-        let end = rest[start..].find(|c| !is_digit(c)).map_or(rest.len(), |length| start + length);
-        let start = if rest[..start].trim_start() == "-" { start - 1 } else { start };
-        let unit = rest[end..].trim_start().split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or("");
-        found.extend(
-            (!rest[end..].starts_with('D'))
-                .then_some(Printed { digits: rest[start..end].trim_end_matches('.'), unit }),
-        );
+        let end = rest[start..]
+            .find(|c| !is_digit(c))
+            .map_or(rest.len(), |length| start + length);
+        let start = if rest[..start].trim_start() == "-" {
+            start - 1
+        } else {
+            start
+        };
+        let unit = rest[end..]
+            .trim_start()
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .next()
+            .unwrap_or("");
+        found.extend((!rest[end..].starts_with('D')).then_some(Printed {
+            digits: rest[start..end].trim_end_matches('.'),
+            unit,
+        }));
         rest = &rest[end..];
     }
     found
@@ -61,13 +71,20 @@ impl Printed<'_> {
     /// The number in a unit, and the step that it was rounded to if that is more than one.
     pub fn convert(self, unit: Unit) -> Option<(Value, Option<f64>)> {
         let (base, factor) = unit.base();
-        let Some((.., scale)) =
-            UNITS.iter().find(|(name, of, _)| *of == base && self.unit.eq_ignore_ascii_case(name))
+        let Some((.., scale)) = UNITS
+            .iter()
+            .find(|(name, of, _)| *of == base && self.unit.eq_ignore_ascii_case(name))
         else {
             let exact = crate::value::parse_unsigned(self.digits).map(Value::from);
-            return Some((exact.or_else(|| Value::float(self.digits.parse().ok()?))?, None));
+            return Some((
+                exact.or_else(|| Value::float(self.digits.parse().ok()?))?,
+                None,
+            ));
         };
-        let decimals = self.digits.split_once('.').map_or(0, |(_, decimals)| decimals.len().min(20) as i32);
+        let decimals = self
+            .digits
+            .split_once('.')
+            .map_or(0, |(_, decimals)| decimals.len().min(20) as i32);
         let step = (scale / factor / 10_f64.powi(decimals)).ceil();
         Some((
             Value::float((self.digits.parse::<f64>().ok()? * scale / factor).round())?,
@@ -105,7 +122,8 @@ pub fn flag(text: &str) -> Option<bool> {
 /// `None` if the text is not such a value, so that it is kept as text and not mistaken for one.
 pub fn convert(property: &Property, text: &str) -> Option<(Value, Option<f64>)> {
     let first = || numbers(text, false).first()?.convert(property.unit);
-    let bare_number = || crate::value::parse_unsigned(text).map(|number| property.decode(number.into()));
+    let bare_number =
+        || crate::value::parse_unsigned(text).map(|number| property.decode(number.into()));
     let is_empty = ["", "na", "none", "clnone", "nonespecified"].contains(&squash(text).as_str());
     let value = match property.kind {
         Kind::Int if property.key.ends_with("driver_version") => {
@@ -113,7 +131,10 @@ pub fn convert(property: &Property, text: &str) -> Option<(Value, Option<f64>)> 
         }
         Kind::Int | Kind::Float => return first(),
         Kind::Bool => flag(text).map(Value::Bool).or_else(bare_number)?,
-        Kind::Hex => match text.strip_suffix('h').and_then(|digits| u64::from_str_radix(digits, 16).ok()) {
+        Kind::Hex => match text
+            .strip_suffix('h')
+            .and_then(|digits| u64::from_str_radix(digits, 16).ok())
+        {
             Some(id) => property.decode(id.into()),
             None => property.decode(first()?.0),
         },
@@ -126,9 +147,11 @@ pub fn convert(property: &Property, text: &str) -> Option<(Value, Option<f64>)> 
         Kind::Enum(names) => bare_number().or_else(|| name(names, text).map(Value::from))?,
         Kind::Enums(_) | Kind::Flags(_) | Kind::Names if is_empty => Value::names::<&str>([]),
         Kind::Flags(_) if let Some(bits) = bare_number() => bits,
-        Kind::Enums(names) | Kind::Flags(names) => {
-            Value::names(phrases(text).map(|phrase| name(names, phrase)).collect::<Option<Vec<_>>>()?)
-        }
+        Kind::Enums(names) | Kind::Flags(names) => Value::names(
+            phrases(text)
+                .map(|phrase| name(names, phrase))
+                .collect::<Option<Vec<_>>>()?,
+        ),
         Kind::Names if property.column("wire") == Some("named_versions") => {
             Value::names(named_versions(text)?)
         }
@@ -148,7 +171,14 @@ fn cuda_version(text: &str) -> Option<u64> {
         .iter()
         .filter_map(|number| number.digits.parse::<u32>().ok().map(u64::from))
         .next_tuple()?;
-    Some(major * 1000 + if major < 5 && minor >= 10 { minor } else { minor * 10 })
+    Some(
+        major * 1000
+            + if major < 5 && minor >= 10 {
+                minor
+            } else {
+                minor * 10
+            },
+    )
 }
 
 /// The items of a list. Constants are also parted by spaces, and phrases are not.
@@ -161,7 +191,8 @@ fn phrases(text: &str) -> impl Iterator<Item = &str> {
 
 /// Our name for a vendor's constant or a tool's phrase: the longest that it ends in.
 pub fn name(names: Names, phrase: &str) -> Option<&'static str> {
-    static WORDS: LazyLock<Labels> = LazyLock::new(|| Labels::parse(include_str!("../../imports/words.tsv")));
+    static WORDS: LazyLock<Labels> =
+        LazyLock::new(|| Labels::parse(include_str!("../../imports/words.tsv")));
     let phrase = phrase.split('(').next()?;
     let words = squash(WORDS.get(phrase).unwrap_or(phrase));
     let words = ["khr", "ext", "intel", "arm"]
@@ -178,14 +209,20 @@ pub fn name(names: Names, phrase: &str) -> Option<&'static str> {
 /// From "cl_khr_icd:0x400000 …" or "cl_khr_icd 0x400000 (1.0.0) …".
 fn named_versions(text: &str) -> Option<Vec<String>> {
     let (mut named, mut words) = (Vec::new(), Vec::new());
-    for word in text.split([' ', '\n', ':']).filter(|word| !word.is_empty() && !word.starts_with('(')) {
+    for word in text
+        .split([' ', '\n', ':'])
+        .filter(|word| !word.is_empty() && !word.starts_with('('))
+    {
         match word
             .strip_prefix("0x")
-            .map_or((word == "0").then_some(0), |hex| u32::from_str_radix(hex, 16).ok())
-        {
-            Some(packed) => {
-                named.push(format!("{}:{}", words.drain(..).join(" "), catalogue::opencl_version(packed)))
-            }
+            .map_or((word == "0").then_some(0), |hex| {
+                u32::from_str_radix(hex, 16).ok()
+            }) {
+            Some(packed) => named.push(format!(
+                "{}:{}",
+                words.drain(..).join(" "),
+                catalogue::opencl_version(packed)
+            )),
             None => words.push(word),
         }
     }

@@ -7,22 +7,43 @@ use crate::Status;
 
 /// A view whose devices are the objects of a JSON array. `"part of": N` makes one a part of the Nth.
 fn view(title: &str, devices: serde_json::Value) -> View {
-    let (name, driver) =
-        title.split_once('@').map_or((title, None), |(name, driver)| (name, Some(driver.into())));
+    let (name, driver) = title
+        .split_once('@')
+        .map_or((title, None), |(name, driver)| (name, Some(driver.into())));
     let devices: Vec<Values> = serde_json::from_value(devices).unwrap();
     let devices = (0..).zip(devices).map(|(index, mut values)| {
-        let parent = values.remove("part of").map(|parent| parent.as_u64().unwrap() as u32);
+        let parent = values
+            .remove("part of")
+            .map(|parent| parent.as_u64().unwrap() as u32);
         let mut device = Device::default();
-        values.into_iter().for_each(|(key, value)| device.insert(key, value));
-        (parent.map_or(index.into(), |parent| Slot { device: parent, part: Some(index) }), device)
+        values
+            .into_iter()
+            .for_each(|(key, value)| device.insert(key, value));
+        (
+            parent.map_or(index.into(), |parent| Slot {
+                device: parent,
+                part: Some(index),
+            }),
+            device,
+        )
     });
-    View { devices: devices.collect(), ..Source { driver, ..Source::new(name, Status::Ok) }.into() }
+    View {
+        devices: devices.collect(),
+        ..Source {
+            driver,
+            ..Source::new(name, Status::Ok)
+        }
+        .into()
+    }
 }
 
 /// Each device's id with the sources that saw it.
 fn outline(views: impl Into<Vec<View>>) -> Vec<String> {
     let describe = |device: &Device| {
-        let sources = JOIN_ORDER.iter().filter(|source| device.is_seen_by(source)).format(" ");
+        let sources = JOIN_ORDER
+            .iter()
+            .filter(|source| device.is_seen_by(source))
+            .format(" ");
         format!("{} {sources}", device.id).trim().to_string()
     };
     join(views.into()).devices.iter().map(describe).collect()
@@ -31,21 +52,33 @@ fn outline(views: impl Into<Vec<View>>) -> Vec<String> {
 fn bus(addresses: &[&str]) -> View {
     view(
         "pci",
-        addresses.iter().map(|address| json!({"pci.address": address, "pci.vendor": "0x1"})).collect(),
+        addresses
+            .iter()
+            .map(|address| json!({"pci.address": address, "pci.vendor": "0x1"}))
+            .collect(),
     )
 }
 
 #[test]
 fn equal_uuids_at_different_addresses_stay_apart() {
-    let nvml = view("nvml", json!([{"nvml.uuid": "GPU-aa", "nvml.pci_info.bus_id": "00000000:01:00.0"}]));
-    let cuda = view("cuda", json!([{"cuda.uuid": "GPU-aa", "cuda.pci_address": "0000:02:00.0"}]));
+    let nvml = view(
+        "nvml",
+        json!([{"nvml.uuid": "GPU-aa", "nvml.pci_info.bus_id": "00000000:01:00.0"}]),
+    );
+    let cuda = view(
+        "cuda",
+        json!([{"cuda.uuid": "GPU-aa", "cuda.pci_address": "0000:02:00.0"}]),
+    );
     assert_eq!(outline([nvml, cuda]), ["gpu0 nvml", "gpu1 cuda"]);
 }
 
 #[test]
 fn a_uuid_joins_devices_that_have_no_address() {
     let nvml = view("nvml", json!([{"nvml.uuid": "GPU-0a-bc"}]));
-    let cuda = view("cuda", json!([{"cuda.uuid": "GPU-0ABC", "cuda.pci_address": "0000:00:00.0"}]));
+    let cuda = view(
+        "cuda",
+        json!([{"cuda.uuid": "GPU-0ABC", "cuda.pci_address": "0000:00:00.0"}]),
+    );
     assert_eq!(outline([nvml, cuda]), ["gpu0 nvml cuda"]);
 }
 
@@ -54,14 +87,21 @@ fn placeholder_and_repeated_uuids_join_nothing() {
     for uuid in ["GPU-XX", "00000000-0000", "GPU-1234"] {
         let hsa = view("hsa", json!([{"hsa.uuid": uuid}, {"hsa.uuid": uuid}]));
         let opencl = view("opencl", json!([{"opencl.uuid_khr": uuid}]));
-        assert_eq!(outline([hsa, opencl]), ["gpu0 hsa", "gpu1 hsa", "gpu2 opencl"], "{uuid}");
+        assert_eq!(
+            outline([hsa, opencl]),
+            ["gpu0 hsa", "gpu1 hsa", "gpu2 opencl"],
+            "{uuid}"
+        );
     }
 }
 
 #[test]
 fn an_address_without_a_domain_joins_only_when_it_is_unambiguous() {
     let opencl = || view("opencl", json!([{"opencl.topology_amd": "02:00.0"}]));
-    assert_eq!(outline([bus(&["0001:02:00.0"]), opencl()]), ["gpu0 pci opencl"]);
+    assert_eq!(
+        outline([bus(&["0001:02:00.0"]), opencl()]),
+        ["gpu0 pci opencl"]
+    );
     assert_eq!(
         outline([bus(&["0001:02:00.0", "0002:02:00.0"]), opencl()]),
         ["gpu0 pci", "gpu1 pci", "gpu2 opencl"]
@@ -71,9 +111,15 @@ fn an_address_without_a_domain_joins_only_when_it_is_unambiguous() {
 #[test]
 fn the_vendors_opencl_driver_gets_the_plain_prefix() {
     let driver = |title, platform| {
-        view(title, json!([{"opencl.platform_name": platform, "opencl.pci_bus_info_khr": "0000:c1:00.0"}]))
+        view(
+            title,
+            json!([{"opencl.platform_name": platform, "opencl.pci_bus_info_khr": "0000:c1:00.0"}]),
+        )
     };
-    let report = join(vec![driver("opencl@rusticl", "rusticl"), driver("opencl@zamd", "AMD APP")]);
+    let report = join(vec![
+        driver("opencl@rusticl", "rusticl"),
+        driver("opencl@zamd", "AMD APP"),
+    ]);
     assert_eq!(
         json!(report.devices.iter().exactly_one().unwrap().properties),
         json!({"opencl.platform_name": "AMD APP", "opencl@rusticl.platform_name": "rusticl"})
@@ -90,32 +136,58 @@ fn a_mig_slice_joins_by_its_own_uuid_and_never_its_parent() {
         )
     };
     let cuda = |uuid| {
-        view("cuda", json!([{"cuda.uuid": uuid, "cuda.pci_address": "0:07:00.0", "cuda.name": "A MIG 1g"}]))
+        view(
+            "cuda",
+            json!([{"cuda.uuid": uuid, "cuda.pci_address": "0:07:00.0", "cuda.name": "A MIG 1g"}]),
+        )
     };
-    assert_eq!(outline([nvml(), cuda("GPU-03")]), ["gpu0 nvml", "gpu0.0 nvml", "gpu0.1 nvml cuda"]);
-    assert_eq!(outline([nvml(), cuda("GPU-01")]), ["gpu0 nvml", "gpu0.0 nvml", "gpu0.1 nvml", "gpu0.2 cuda"]);
+    assert_eq!(
+        outline([nvml(), cuda("GPU-03")]),
+        ["gpu0 nvml", "gpu0.0 nvml", "gpu0.1 nvml cuda"]
+    );
+    assert_eq!(
+        outline([nvml(), cuda("GPU-01")]),
+        ["gpu0 nvml", "gpu0.0 nvml", "gpu0.1 nvml", "gpu0.2 cuda"]
+    );
     assert_eq!(outline([cuda("GPU-03")]), ["gpu0", "gpu0.0 cuda"]);
 }
 
 #[test]
 fn amd_partitions_join_by_number_under_one_parent() {
     let kfd = || {
-        view("kfd", (0..3).map(|part| json!({"kfd.domain": 0, "kfd.location_id": 0x500 + part})).collect())
+        view(
+            "kfd",
+            (0..3)
+                .map(|part| json!({"kfd.domain": 0, "kfd.location_id": 0x500 + part}))
+                .collect(),
+        )
     };
     let hsa = view("hsa", json!([{"hsa.domain": 0, "hsa.bdfid": 0x2000_0500}]));
     let hip = view("hip", json!([{"hip.pci_address": "0000:05:00.0"}]));
     assert_eq!(
         outline([bus(&["0000:05:00.0"]), kfd(), hsa, hip]),
-        ["gpu0 pci", "gpu0.0 kfd", "gpu0.1 kfd", "gpu0.2 kfd hsa", "gpu0.3 hip"]
+        [
+            "gpu0 pci",
+            "gpu0.0 kfd",
+            "gpu0.1 kfd",
+            "gpu0.2 kfd hsa",
+            "gpu0.3 hip"
+        ]
     );
     // Functions that are on the bus are virtual functions, and devices of their own.
     let functions = bus(&["0000:05:00.0", "0000:05:00.1", "0000:05:00.2"]);
-    assert_eq!(outline([functions, kfd()]), ["gpu0 pci kfd", "gpu1 pci kfd", "gpu2 pci kfd"]);
+    assert_eq!(
+        outline([functions, kfd()]),
+        ["gpu0 pci kfd", "gpu1 pci kfd", "gpu2 pci kfd"]
+    );
 }
 
 #[test]
 fn cpus_come_last() {
-    let opencl = view("opencl", json!([{"opencl.type": ["cpu"]}, {"opencl.type": ["gpu"]}]));
+    let opencl = view(
+        "opencl",
+        json!([{"opencl.type": ["cpu"]}, {"opencl.type": ["gpu"]}]),
+    );
     assert_eq!(outline([opencl]), ["gpu0 opencl", "cpu0 opencl"]);
 }
 

@@ -23,7 +23,11 @@ struct Memory<T> {
 
 impl<T> Default for Memory<T> {
     fn default() -> Self {
-        Self { parsed: HashMap::default(), last: None, bytes: 0 }
+        Self {
+            parsed: HashMap::default(),
+            last: None,
+            bytes: 0,
+        }
     }
 }
 
@@ -43,7 +47,9 @@ pub fn shared_reasons<'de, D: Deserializer<'de>>(
     shared(&REASONS, deserializer, |reasons| reasons)
 }
 
-pub fn shared_links<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Vec<Link>>, D::Error> {
+pub fn shared_links<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Arc<Vec<Link>>, D::Error> {
     shared(&LINKS, deserializer, |links| links)
 }
 
@@ -74,8 +80,10 @@ fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     let text = &*quick::raw(deserializer)?;
     memory.with_borrow_mut(|memory| {
         if memory.last.as_ref().is_none_or(|(last, _)| **last != *text) {
-            memory.last =
-                memory.parsed.get_key_value(text).map(|(text, known)| (text.clone(), known.clone()));
+            memory.last = memory
+                .parsed
+                .get_key_value(text)
+                .map(|(text, known)| (text.clone(), known.clone()));
         }
         if let Some((_, known)) = &memory.last {
             return Ok(known.clone());
@@ -93,10 +101,16 @@ fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
                 .unwrap_or("a block");
             D::Error::custom(format!(
                 "{key}: {}, in the block that ends",
-                error.to_string().split(" at line").next().unwrap_or_default()
+                error
+                    .to_string()
+                    .split(" at line")
+                    .next()
+                    .unwrap_or_default()
             ))
         };
-        let block = Arc::new(finish(quick::suspended(|| serde_json::from_str(text)).map_err(explain)?));
+        let block = Arc::new(finish(
+            quick::suspended(|| serde_json::from_str(text)).map_err(explain)?,
+        ));
         if memory.bytes > MAX_REMEMBERED_BYTES {
             *memory = Memory::default();
         }
@@ -110,16 +124,28 @@ fn shared<'de, D: Deserializer<'de>, T: DeserializeOwned>(
 fn name_numbered(mut values: Values) -> Values {
     let numbered = |name: &String| name.starts_with("bit_") || name.starts_with("value_");
     let renamed = values.iter().filter_map(|(key, value)| {
-        if let Some(id) = key.strip_prefix("cuda.attribute_").and_then(|id| id.parse().ok()) {
-            let property = catalogue::of_source("cuda").find(|property| property.id() == Some(id))?;
-            return Some((key.clone(), property.key.to_string(), property.decode(value.clone())));
+        if let Some(id) = key
+            .strip_prefix("cuda.attribute_")
+            .and_then(|id| id.parse().ok())
+        {
+            let property =
+                catalogue::of_source("cuda").find(|property| property.id() == Some(id))?;
+            return Some((
+                key.clone(),
+                property.key.to_string(),
+                property.decode(value.clone()),
+            ));
         }
         let is_stale = match value {
             Value::Text(name) => numbered(name),
             Value::Names(names) => names.iter().any(numbered),
             _ => false,
         };
-        Some((key.clone(), key.clone(), is_stale.then(|| catalogue::find(key))??.refresh(value)))
+        Some((
+            key.clone(),
+            key.clone(),
+            is_stale.then(|| catalogue::find(key))??.refresh(value),
+        ))
     });
     for (old_key, key, value) in renamed.collect::<Vec<_>>() {
         values.remove(&old_key);

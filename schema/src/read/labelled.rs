@@ -11,7 +11,9 @@ const TOOL_PREFIXES: [&str; 3] = ["clush", "pdsh@", "srun"];
 /// A line's label, and the rest.
 fn split(line: &str) -> Option<(&str, &str)> {
     let (label, rest) = match line.trim_start().strip_prefix('[') {
-        Some(tagged) => tagged.split_once("] ").filter(|(tag, _)| tag.starts_with("pod/"))?,
+        Some(tagged) => tagged
+            .split_once("] ")
+            .filter(|(tag, _)| tag.starts_with("pod/"))?,
         None => line.trim_start().split_once(": ")?,
     };
     let is_name = |c: char| c.is_ascii_alphanumeric() || "-._/@".contains(c);
@@ -23,7 +25,11 @@ pub fn is_stream(text: &str) -> bool {
     let starts_report =
         |(_, rest): (&str, &str)| rest.starts_with("{\"schema_version\"") || rest.trim_end() == "{";
     !text.starts_with('{')
-        && text.lines().take_while(|line| !line.starts_with('{')).filter_map(split).any(starts_report)
+        && text
+            .lines()
+            .take_while(|line| !line.starts_with('{'))
+            .filter_map(split)
+            .any(starts_report)
 }
 
 /// Gathers each label's lines, which may come in any order with other labels', and be broken anywhere.
@@ -39,17 +45,25 @@ impl Demultiplexer {
         for (label, rest) in text.lines().filter_map(split) {
             let is_start = rest.starts_with("{\"schema_version\"") || rest.trim_end() == "{";
             let is_end = |text: &str| {
-                text.trim_end().ends_with("]}") || text.trim_end().ends_with("}}") || text.trim_end() == "}"
+                text.trim_end().ends_with("]}")
+                    || text.trim_end().ends_with("}}")
+                    || text.trim_end() == "}"
             };
             match self.unfinished.get_mut(label) {
                 _ if TOOL_PREFIXES.iter().any(|tool| label.starts_with(tool)) => {
-                    let (host, message) = split(rest.trim_start_matches("error: ")).unwrap_or((label, rest));
+                    let (host, message) =
+                        split(rest.trim_start_matches("error: ")).unwrap_or((label, rest));
                     emit(Piece::Done(Item::message(host, message)));
                 }
                 Some(gathered) if !is_start && gathered.len() < super::MAX_DOCUMENT_BYTES => {
                     gathered.push_str(rest);
-                    if is_end(rest) && serde_json::from_str::<serde::de::IgnoredAny>(gathered).is_ok() {
-                        emit(Piece::Gathered(label, self.unfinished.remove(label).unwrap_or_default()));
+                    if is_end(rest)
+                        && serde_json::from_str::<serde::de::IgnoredAny>(gathered).is_ok()
+                    {
+                        emit(Piece::Gathered(
+                            label,
+                            self.unfinished.remove(label).unwrap_or_default(),
+                        ));
                     }
                 }
                 _ if is_start => {
@@ -73,7 +87,9 @@ impl Demultiplexer {
 
     /// The reports that never ended.
     pub fn finish(self) -> impl Iterator<Item = Item> {
-        self.unfinished.into_iter().map(|(label, cut)| Piece::Gathered(&label, cut).parse())
+        self.unfinished
+            .into_iter()
+            .map(|(label, cut)| Piece::Gathered(&label, cut).parse())
     }
 }
 
@@ -92,7 +108,10 @@ impl Piece<'_> {
         };
         let label = Some(label.to_string());
         match found.unwrap_or(Err(ReadError::Empty)) {
-            Ok(report) => Item::Report { label, report: report.into() },
+            Ok(report) => Item::Report {
+                label,
+                report: report.into(),
+            },
             Err(error) => Item::Problem { label, error },
         }
     }

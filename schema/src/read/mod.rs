@@ -35,7 +35,10 @@ pub enum ReadError {
     )]
     Unknown(String),
     #[error("it is {what}, which holds too little: run `{command}` instead")]
-    WrongChoice { what: &'static str, command: &'static str },
+    WrongChoice {
+        what: &'static str,
+        command: &'static str,
+    },
     #[error("it is truncated: the JSON stops at line {line}, column {column}")]
     Truncated { line: usize, column: usize },
     #[error(
@@ -43,9 +46,17 @@ pub enum ReadError {
     )]
     Newer(u64),
     #[error("it is not a valid report: {cause} at line {line}, column {column}")]
-    Invalid { line: usize, column: usize, cause: String },
+    Invalid {
+        line: usize,
+        column: usize,
+        cause: String,
+    },
     #[error("it is damaged output of {tool}: at line {line}, {cause}")]
-    Malformed { tool: &'static str, line: usize, cause: String },
+    Malformed {
+        tool: &'static str,
+        line: usize,
+        cause: String,
+    },
     /// Reading or decompressing failed.
     #[error("{0}")]
     Io(String),
@@ -69,15 +80,15 @@ pub enum Item {
         error: ReadError,
     },
     /// A line that a host printed besides a report, or instead of one.
-    Message {
-        label: String,
-        text: String,
-    },
+    Message { label: String, text: String },
 }
 
 impl Item {
     fn message(label: &str, text: &str) -> Self {
-        Self::Message { label: label.into(), text: format!("{:.300}", text.trim()) }
+        Self::Message {
+            label: label.into(),
+            text: format!("{:.300}", text.trim()),
+        }
     }
 }
 
@@ -85,7 +96,10 @@ impl From<Result<Report, ReadError>> for Item {
     fn from(result: Result<Report, ReadError>) -> Self {
         result.map_or_else(
             |error| Self::Problem { label: None, error },
-            |report| Self::Report { label: None, report: report.into() },
+            |report| Self::Report {
+                label: None,
+                report: report.into(),
+            },
         )
     }
 }
@@ -127,14 +141,25 @@ pub fn read_outputs(bytes: &[u8]) -> Result<Vec<Vec<crate::join::View>>, ReadErr
 /// A file that a person wrote, without what an editor, a terminal or a web page adds.
 pub fn pasted_text(bytes: &[u8]) -> String {
     let plain = import::plain(&text(bytes));
-    plain.split_inclusive('\n').map(|line| if line.starts_with("```") { "\n" } else { line }).collect()
+    plain
+        .split_inclusive('\n')
+        .map(|line| if line.starts_with("```") { "\n" } else { line })
+        .collect()
 }
 
 /// UTF-8, or the UTF-16 that a byte-order mark announces.
 fn text(bytes: &[u8]) -> Cow<'_, str> {
     // A general decoder would bring the tables of every encoding, a quarter of the viewer's size.
     let utf16 = |units: &[u8], read: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(read).collect::<Vec<_>>())
+        String::from_utf16_lossy(
+            &units
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(read)
+                .collect::<Vec<_>>(),
+        )
     };
     match bytes {
         [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes).into(),
@@ -150,21 +175,34 @@ fn read_chunks(mut input: impl Read, take: &mut impl FnMut(Item)) -> Result<(), 
     // Most reports fit, and are then read in one call.
     let (mut chunk, mut total, mut stream) = (Vec::with_capacity(1 << 19), 0, None);
     loop {
-        total +=
-            (&mut input).take((MAX_DOCUMENT_BYTES + 1 - chunk.len()) as u64).read_to_end(&mut chunk)? as u64;
+        total += (&mut input)
+            .take((MAX_DOCUMENT_BYTES + 1 - chunk.len()) as u64)
+            .read_to_end(&mut chunk)? as u64;
         let is_last = chunk.len() <= MAX_DOCUMENT_BYTES;
         // Only a stream can be longer than a chunk, and it can be cut after any line that ends a report.
-        let ends_report =
-            |at: &usize| stream.is_some() || chunk[..*at].ends_with(b"\n}") || chunk[..*at].ends_with(b"]}");
+        let ends_report = |at: &usize| {
+            stream.is_some() || chunk[..*at].ends_with(b"\n}") || chunk[..*at].ends_with(b"]}")
+        };
         let line_ends = (0..chunk.len()).rev().filter(|at| chunk[*at] == b'\n');
         let end = if is_last {
             chunk.len()
         } else {
-            line_ends.take(1 << 20).find(ends_report).ok_or(ReadError::TooLarge)?
+            line_ends
+                .take(1 << 20)
+                .find(ends_report)
+                .ok_or(ReadError::TooLarge)?
         };
-        let found = read_text(&text(&chunk[..end]), &mut stream, total as usize <= MAX_DOCUMENT_BYTES, take)?;
+        let found = read_text(
+            &text(&chunk[..end]),
+            &mut stream,
+            total as usize <= MAX_DOCUMENT_BYTES,
+            take,
+        )?;
         if is_last {
-            stream.into_iter().flat_map(Demultiplexer::finish).for_each(take);
+            stream
+                .into_iter()
+                .flat_map(Demultiplexer::finish)
+                .for_each(take);
             return Ok(());
         }
         if found == 0 || total > MAX_STREAM_BYTES {
@@ -190,35 +228,51 @@ fn read_text(
     let is_plain = text.starts_with("{\"")
         || text.starts_with("{\n")
         || !text.contains(['\x1b', '\u{a0}']) && !text.contains("\n>");
-    let text = if is_plain { Cow::Borrowed(text) } else { import::plain(text).into() };
+    let text = if is_plain {
+        Cow::Borrowed(text)
+    } else {
+        import::plain(text).into()
+    };
     if stream.is_some() || labelled::is_stream(&text) {
-        stream.get_or_insert_default().feed(&text, |piece| count(Piece::parse(piece)));
+        stream
+            .get_or_insert_default()
+            .feed(&text, |piece| count(Piece::parse(piece)));
         return Ok(found);
     }
     let mut other = String::new();
     json::reports(&text, &mut other).for_each(|result| count(result.into()));
     if is_all && !other.trim().is_empty() && found > 0 {
         // Beside a report there may be a tool's output, or only a log.
-        import::reports(&other).into_iter().flatten().for_each(|report| take(Ok(report).into()));
+        import::reports(&other)
+            .into_iter()
+            .flatten()
+            .for_each(|report| take(Ok(report).into()));
     }
     if found > 0 || !is_all {
         return Ok(found);
     }
     let imported = import::reports(&text)?;
-    let first_line = text.lines().enumerate().find(|(_, line)| !line.trim().is_empty());
+    let first_line = text
+        .lines()
+        .enumerate()
+        .find(|(_, line)| !line.trim().is_empty());
     match (imported.len(), first_line) {
         (0, None) => Err(ReadError::Empty),
-        (0, Some((_, line))) if line.trim_start().starts_with('{') => {
-            Err(ReadError::Unknown("the JSON has no \"schema_version\"".into()))
-        }
-        (0, Some(_)) if text.contains('\0') => {
-            Err(ReadError::Unknown("it is not text, or is UTF-16 with no byte-order mark".into()))
-        }
-        (0, Some((number, line))) => {
-            Err(ReadError::Unknown(format!("line {} is \"{:.40}\"", number + 1, line.trim())))
-        }
+        (0, Some((_, line))) if line.trim_start().starts_with('{') => Err(ReadError::Unknown(
+            "the JSON has no \"schema_version\"".into(),
+        )),
+        (0, Some(_)) if text.contains('\0') => Err(ReadError::Unknown(
+            "it is not text, or is UTF-16 with no byte-order mark".into(),
+        )),
+        (0, Some((number, line))) => Err(ReadError::Unknown(format!(
+            "line {} is \"{:.40}\"",
+            number + 1,
+            line.trim()
+        ))),
         (count, _) => {
-            imported.into_iter().for_each(|report| take(Ok(report).into()));
+            imported
+                .into_iter()
+                .for_each(|report| take(Ok(report).into()));
             Ok(count)
         }
     }
@@ -259,7 +313,10 @@ mod tests {
 
     #[test]
     fn fields_and_keys_of_a_later_release_are_kept() {
-        assert_eq!(serde_json::to_value(&read_json(&sample()).unwrap()[0]).unwrap(), sample());
+        assert_eq!(
+            serde_json::to_value(&read_json(&sample()).unwrap()[0]).unwrap(),
+            sample()
+        );
     }
 
     #[test]
@@ -275,7 +332,10 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_refused_whatever_its_shape() {
-        assert_eq!(read_json(&json!({"devices": "other", "schema_version": 2})), Err(ReadError::Newer(2)));
+        assert_eq!(
+            read_json(&json!({"devices": "other", "schema_version": 2})),
+            Err(ReadError::Newer(2))
+        );
         let mut json = sample();
         json["schema_version"] = 3.into();
         assert_eq!(read_json(&json), Err(ReadError::Newer(3)));
@@ -283,10 +343,16 @@ mod tests {
 
     #[test]
     fn both_parsers_read_alike_and_neither_overflows() {
-        assert_eq!(read(format!("{} ok", saved()).as_bytes()), Ok(vec![quick::report(&saved()).unwrap()]));
+        assert_eq!(
+            read(format!("{} ok", saved()).as_bytes()),
+            Ok(vec![quick::report(&saved()).unwrap()])
+        );
         let deep = format!("{}{}", "[".repeat(500_000), "]".repeat(500_000));
         for place in ["[1.5,2]", "[\"green\"]"] {
-            assert!(matches!(read(saved().replace(place, &deep).as_bytes()), Err(ReadError::Invalid { .. })));
+            assert!(matches!(
+                read(saved().replace(place, &deep).as_bytes()),
+                Err(ReadError::Invalid { .. })
+            ));
         }
     }
 
@@ -294,7 +360,10 @@ mod tests {
     fn other_files_are_told_apart() {
         assert_eq!(read(b" \n"), Err(ReadError::Empty));
         for other in ["hello", "[1]", r#"{"name": "package"}"#] {
-            assert!(matches!(read(other.as_bytes()), Err(ReadError::Unknown(_))), "{other}");
+            assert!(
+                matches!(read(other.as_bytes()), Err(ReadError::Unknown(_))),
+                "{other}"
+            );
         }
     }
 

@@ -26,65 +26,104 @@ pub struct Hip {
 
 pub static R0000: LazyLock<Layout> = LazyLock::new(|| {
     let members = catalogue::of_source("hip").filter(|property| property.column("r0000").is_some());
-    Layout::of(HIP_HEADER, "hipDeviceProp_t", members.filter_map(|property| property.column("constant")))
+    Layout::of(
+        HIP_HEADER,
+        "hipDeviceProp_t",
+        members.filter_map(|property| property.column("constant")),
+    )
 });
 
 impl Hip {
     /// No package has HIP 4's header. Its attributes are numbered from 0 in the fixture's order.
     pub fn four() -> Self {
-        let names = std::fs::read_to_string(root().join("tests/fixtures/hip-4-attributes.txt")).unwrap();
-        Self { version: 40_421_401, ids: names.lines().map(String::from).zip(0..).collect(), r0600: None }
+        let names =
+            std::fs::read_to_string(root().join("tests/fixtures/hip-4-attributes.txt")).unwrap();
+        Self {
+            version: 40_421_401,
+            ids: names.lines().map(String::from).zip(0..).collect(),
+            r0600: None,
+        }
     }
 
     /// The distribution's header.
     pub fn five() -> Self {
         let version = constants(HIP_HEADER, "HIP_VERSION")["HIP_VERSION"] as u32;
-        Self { version, ids: constants(HIP_HEADER, r"hipDeviceAttribute[A-Z]\w+"), r0600: None }
+        Self {
+            version,
+            ids: constants(HIP_HEADER, r"hipDeviceAttribute[A-Z]\w+"),
+            r0600: None,
+        }
     }
 
     /// A later release, from the bindings that `cubecl-hip-sys` generated from its header.
     pub fn later(version: u32) -> Self {
         static FOLDER: LazyLock<String> = LazyLock::new(|| {
-            let metadata =
-                Run::of(Command::new(env!("CARGO")).args(["metadata", "--format-version=1", "--locked"]))
-                    .exits(0)
-                    .json();
+            let metadata = Run::of(Command::new(env!("CARGO")).args([
+                "metadata",
+                "--format-version=1",
+                "--locked",
+            ]))
+            .exits(0)
+            .json();
             let package = metadata["packages"]
                 .as_array()
                 .unwrap()
                 .iter()
                 .find(|package| package["name"] == "cubecl-hip-sys")
                 .unwrap();
-            package["manifest_path"].as_str().unwrap().replace("Cargo.toml", "src/bindings")
+            package["manifest_path"]
+                .as_str()
+                .unwrap()
+                .replace("Cargo.toml", "src/bindings")
         });
         let bindings =
-            std::fs::read_to_string(format!("{}/bindings_{}.rs", *FOLDER, version % 100_000)).unwrap();
-        let ids =
-            Regex::new(r"pub const hipDeviceAttribute_t_(\w+):\s+hipDeviceAttribute_t\s+=\s+(\d+);").unwrap();
+            std::fs::read_to_string(format!("{}/bindings_{}.rs", *FOLDER, version % 100_000))
+                .unwrap();
+        let ids = Regex::new(
+            r"pub const hipDeviceAttribute_t_(\w+):\s+hipDeviceAttribute_t\s+=\s+(\d+);",
+        )
+        .unwrap();
         let ids = ids
             .captures_iter(&bindings)
             .map(|found| (found[1].to_string(), found[2].parse().unwrap()))
             .collect();
 
         // The struct is turned back into C, for the compiler to lay out.
-        let body =
-            bindings.split_once("pub struct hipDeviceProp_tR0600 {").unwrap().1.split_once("\n}").unwrap().0;
+        let body = bindings
+            .split_once("pub struct hipDeviceProp_tR0600 {")
+            .unwrap()
+            .1
+            .split_once("\n}")
+            .unwrap()
+            .0;
         let fields =
-            Regex::new(r"pub (\w+): (\*mut )?\[?(?:::std::os::raw::c_)?(\w+)(?:; (\d+)usize)?").unwrap();
+            Regex::new(r"pub (\w+): (\*mut )?\[?(?:::std::os::raw::c_)?(\w+)(?:; (\d+)usize)?")
+                .unwrap();
         let fields = fields.captures_iter(body).collect_vec();
         let declarations = fields.iter().map(|field| {
-            let (star, length) =
-                (field.get(2).map_or("", |_| "*"), field.get(4).map_or("1", |length| length.as_str()));
+            let (star, length) = (
+                field.get(2).map_or("", |_| "*"),
+                field.get(4).map_or("1", |length| length.as_str()),
+            );
             format!("{} {star}{}[{length}];", &field[3], &field[1])
         });
         let types = "typedef size_t usize; typedef unsigned uint, hipDeviceArch_t; typedef char hipUUID[16];";
         let scratch = Scratch::new();
-        let header = scratch
-            .write("r0600.h", format!("{types} struct properties {{ {} }};", declarations.format(" ")));
+        let header = scratch.write(
+            "r0600.h",
+            format!(
+                "{types} struct properties {{ {} }};",
+                declarations.format(" ")
+            ),
+        );
         Self {
             version,
             ids,
-            r0600: Some(Layout::of(&header, "struct properties", fields.iter().map(|field| &field[1]))),
+            r0600: Some(Layout::of(
+                &header,
+                "struct properties",
+                fields.iter().map(|field| &field[1]),
+            )),
         }
     }
 
@@ -96,14 +135,20 @@ impl Hip {
         attributes: &[(&str, u64)],
         members: &[(&str, Vec<u8>)],
     ) -> Script {
-        let pointers =
-            ["HdpMemFlushCntl", "HdpRegFlushCntl"].map(|name| self.ids[&format!("hipDeviceAttribute{name}")]);
-        let known = attributes.iter().filter_map(|(name, value)| Some((self.ids.get(*name)?, value)));
+        let pointers = ["HdpMemFlushCntl", "HdpRegFlushCntl"]
+            .map(|name| self.ids[&format!("hipDeviceAttribute{name}")]);
+        let known = attributes
+            .iter()
+            .filter_map(|(name, value)| Some((self.ids.get(*name)?, value)));
         let layouts = [("r0000", Some(&*R0000)), ("r0600", self.r0600.as_ref())];
         script
             .all("version", self.version)
-            .each(known, |script, (id, value)| script.on(&device, format!("attribute:{id}"), value))
-            .each(pointers, |script, id| script.all(format!("attribute:{id}"), "pointer"))
+            .each(known, |script, (id, value)| {
+                script.on(&device, format!("attribute:{id}"), value)
+            })
+            .each(pointers, |script, id| {
+                script.all(format!("attribute:{id}"), "pointer")
+            })
             .each(layouts, |script, (name, layout)| {
                 script.on(
                     &device,
@@ -119,13 +164,21 @@ impl Hip {
             ("MultiprocessorCount", "multiProcessorCount", 304),
             ("WarpSize", "warpSize", 64),
             ("MaxThreadsPerBlock", "maxThreadsPerBlock", 1024),
-            ("MaxThreadsPerMultiProcessor", "maxThreadsPerMultiProcessor", 2048),
+            (
+                "MaxThreadsPerMultiProcessor",
+                "maxThreadsPerMultiProcessor",
+                2048,
+            ),
             ("ClockRate", "clockRate", 2_100_000),
             ("MemoryClockRate", "memoryClockRate", 1_300_000),
             ("MemoryBusWidth", "memoryBusWidth", 8192),
             ("L2CacheSize", "l2CacheSize", 4 << 20),
             ("MaxSharedMemoryPerBlock", "sharedMemPerBlock", 65_536),
-            ("SharedMemPerMultiprocessor", "sharedMemPerMultiprocessor", 19_922_944),
+            (
+                "SharedMemPerMultiprocessor",
+                "sharedMemPerMultiprocessor",
+                19_922_944,
+            ),
             ("ComputeCapabilityMajor", "major", 9),
             ("ComputeCapabilityMinor", "minor", 4),
             ("CooperativeLaunch", "cooperativeLaunch", 1),
@@ -133,10 +186,15 @@ impl Hip {
             ("ConcurrentKernels", "concurrentKernels", 1),
         ];
         let names = twins.map(|(attribute, ..)| format!("hipDeviceAttribute{attribute}"));
-        let mut attributes =
-            names.iter().zip(twins).map(|(name, (.., value))| (name.as_str(), value)).collect_vec();
+        let mut attributes = names
+            .iter()
+            .zip(twins)
+            .map(|(name, (.., value))| (name.as_str(), value))
+            .collect_vec();
         attributes.push(("hipDeviceAttributeTotalGlobalMem", i32::MAX as u64));
-        let mut members = twins.map(|(_, member, value)| (member, number(value))).to_vec();
+        let mut members = twins
+            .map(|(_, member, value)| (member, number(value)))
+            .to_vec();
         members.extend([
             ("name", "AMD Instinct MI300X".into()),
             ("gcnArchName", "gfx942:sramecc+:xnack-".into()),
@@ -145,7 +203,9 @@ impl Hip {
             ("maxGridSize", words([i32::MAX as u32, 65_535, 65_535])),
             ("arch", number(0x97ff)),
         ]);
-        let script = self.script(Script::default(), "*", &attributes, &members).all("count", addresses.len());
+        let script = self
+            .script(Script::default(), "*", &attributes, &members)
+            .all("count", addresses.len());
         script
             .all("link_type", HSA_IDS["HSA_AMD_LINK_INFO_TYPE_XGMI"])
             .each(addresses.iter().enumerate(), |script, (index, address)| {
@@ -155,7 +215,16 @@ impl Hip {
 
     pub fn install(&self, machine: Machine, script: Script) -> Machine {
         let soname = format!("lib/libamdhip64.so.{}", (self.version / 10_000_000).max(4));
-        machine.library("hip", &soname, if self.r0600.is_some() { &["-DR0600"] } else { &[] }, script)
+        machine.library(
+            "hip",
+            &soname,
+            if self.r0600.is_some() {
+                &["-DR0600"]
+            } else {
+                &[]
+            },
+            script,
+        )
     }
 }
 
@@ -165,16 +234,28 @@ pub static HSA_IDS: LazyLock<BTreeMap<String, i64>> = LazyLock::new(|| {
 });
 
 /// Sets an attribute of an agent, or of its pool, cache or instruction set with this number.
-pub fn hsa_set(script: Script, agent: impl Display, object: usize, constant: &str, value: &[u8]) -> Script {
+pub fn hsa_set(
+    script: Script,
+    agent: impl Display,
+    object: usize,
+    constant: &str,
+    value: &[u8],
+) -> Script {
     let kinds = [
         ("POOL_INFO", format!("pool:{object}")),
         ("CACHE_INFO", format!("cache:{object}")),
         ("ISA_INFO", format!("isa:{object}")),
         ("SYSTEM_INFO", "system".into()),
     ];
-    let kind =
-        kinds.into_iter().find(|(part, _)| constant.contains(part)).map_or("agent".into(), |(_, kind)| kind);
-    script.on(agent, format!("{kind}:{}", HSA_IDS[constant]), hex::encode(value))
+    let kind = kinds
+        .into_iter()
+        .find(|(part, _)| constant.contains(part))
+        .map_or("agent".into(), |(_, kind)| kind);
+    script.on(
+        agent,
+        format!("{kind}:{}", HSA_IDS[constant]),
+        hex::encode(value),
+    )
 }
 
 pub fn location(gpu: usize) -> u32 {
@@ -191,7 +272,11 @@ pub fn hsa(locations: &[u32]) -> Script {
     let every_agent = [
         (0, "HSA_AGENT_INFO_NAME", b"gfx942".to_vec()),
         (0, "HSA_AGENT_INFO_VENDOR_NAME", b"AMD".to_vec()),
-        (0, "HSA_AMD_AGENT_INFO_PRODUCT_NAME", b"AMD Instinct MI300X".to_vec()),
+        (
+            0,
+            "HSA_AMD_AGENT_INFO_PRODUCT_NAME",
+            b"AMD Instinct MI300X".to_vec(),
+        ),
         (0, "HSA_AGENT_INFO_DEVICE", id("HSA_DEVICE_TYPE_GPU")),
         (0, "HSA_AGENT_INFO_PROFILE", words([0])),
         (0, "HSA_AGENT_INFO_VERSION_MAJOR", vec![1, 0]),
@@ -201,15 +286,39 @@ pub fn hsa(locations: &[u32]) -> Script {
         (0, "HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT", words([304])),
         (0, "HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES", words([32])),
         (0, "HSA_AGENT_INFO_WAVEFRONT_SIZE", words([64])),
-        (0, "HSA_AGENT_INFO_CACHE_SIZE", words([32 << 10, 4 << 20, 256 << 20, 0])),
-        (0, "HSA_AMD_MEMORY_POOL_INFO_SEGMENT", id("HSA_AMD_SEGMENT_GROUP")),
+        (
+            0,
+            "HSA_AGENT_INFO_CACHE_SIZE",
+            words([32 << 10, 4 << 20, 256 << 20, 0]),
+        ),
+        (
+            0,
+            "HSA_AMD_MEMORY_POOL_INFO_SEGMENT",
+            id("HSA_AMD_SEGMENT_GROUP"),
+        ),
         (0, "HSA_AMD_MEMORY_POOL_INFO_SIZE", number(65_536)),
-        (1, "HSA_AMD_MEMORY_POOL_INFO_SEGMENT", id("HSA_AMD_SEGMENT_GLOBAL")),
-        (1, "HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS", id("HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED")),
+        (
+            1,
+            "HSA_AMD_MEMORY_POOL_INFO_SEGMENT",
+            id("HSA_AMD_SEGMENT_GLOBAL"),
+        ),
+        (
+            1,
+            "HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS",
+            id("HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED"),
+        ),
         (1, "HSA_AMD_MEMORY_POOL_INFO_SIZE", number(MEMORY)),
         (0, "HSA_CACHE_INFO_LEVEL", vec![2]),
-        (0, "HSA_ISA_INFO_NAME", b"amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-".to_vec()),
-        (1, "HSA_ISA_INFO_NAME", b"amdgcn-amd-amdhsa--gfx9-4-generic".to_vec()),
+        (
+            0,
+            "HSA_ISA_INFO_NAME",
+            b"amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-".to_vec(),
+        ),
+        (
+            1,
+            "HSA_ISA_INFO_NAME",
+            b"amdgcn-amd-amdhsa--gfx9-4-generic".to_vec(),
+        ),
     ];
     let cpu = [
         ("HSA_AGENT_INFO_DEVICE", id("HSA_DEVICE_TYPE_CPU")),
@@ -223,24 +332,41 @@ pub fn hsa(locations: &[u32]) -> Script {
         .all("isas", 2)
         .on(0, "isas", 0);
     script
-        .each(every_agent, |script, (object, constant, value)| hsa_set(script, "*", object, constant, &value))
-        .each(cpu, |script, (constant, value)| hsa_set(script, 0, 0, constant, &value))
-        .each((0..).zip([&0].into_iter().chain(locations)), |script, (agent, location)| {
-            let script = hsa_set(script, agent, 0, "HSA_AMD_AGENT_INFO_BDFID", &words([*location]));
-            hsa_set(script, agent, 0, "HSA_AGENT_INFO_NODE", &words([agent]))
+        .each(every_agent, |script, (object, constant, value)| {
+            hsa_set(script, "*", object, constant, &value)
         })
+        .each(cpu, |script, (constant, value)| {
+            hsa_set(script, 0, 0, constant, &value)
+        })
+        .each(
+            (0..).zip([&0].into_iter().chain(locations)),
+            |script, (agent, location)| {
+                let script = hsa_set(
+                    script,
+                    agent,
+                    0,
+                    "HSA_AMD_AGENT_INFO_BDFID",
+                    &words([*location]),
+                );
+                hsa_set(script, agent, 0, "HSA_AGENT_INFO_NODE", &words([agent]))
+            },
+        )
 }
 
 pub fn with_hsa(machine: Machine, script: Script) -> Machine {
-    machine.library("hsa", "lib/libhsa-runtime64.so.1", &[], script).file("dev/kfd", "")
+    machine
+        .library("hsa", "lib/libhsa-runtime64.so.1", &[], script)
+        .file("dev/kfd", "")
 }
 
 pub const KFD: &str = "sys/devices/virtual/kfd/kfd/topology/nodes";
 
 /// KFD's topology: a CPU node, and then a GPU at each location, all joined by XGMI.
 pub fn kfd(machine: Machine, locations: &[u32]) -> Machine {
-    let machine =
-        machine.asking("kfd").file(&format!("{KFD}/0/properties"), "cpu_cores_count 96\nsimd_count 0\n");
+    let machine = machine.asking("kfd").file(
+        &format!("{KFD}/0/properties"),
+        "cpu_cores_count 96\nsimd_count 0\n",
+    );
     (1..).zip(locations).fold(machine, |machine, (node, location)| {
         let shape = "cpu_cores_count 0\nsimd_count 1216\nsimd_per_cu 4\nnum_xcc 8\nlds_size_in_kb 64\ncapability 746037888\nnew_key 7";
         let identity = format!("vendor_id 4098\ndevice_id 29857\ndomain 0\nlocation_id {location}\nunique_id {}", u64::MAX - u64::from(location >> 8));
@@ -268,8 +394,13 @@ pub fn bus(count: usize) -> Machine {
 
 /// GPUs that all five sources see.
 pub fn machine(count: usize) -> Machine {
-    let (locations, addresses) =
-        ((0..count).map(location).collect_vec(), (0..count).map(address).collect_vec());
+    let (locations, addresses) = (
+        (0..count).map(location).collect_vec(),
+        (0..count).map(address).collect_vec(),
+    );
     let hip = Hip::later(60_443_484);
-    hip.install(with_hsa(kfd(bus(count), &locations), hsa(&locations)), hip.mi300x(&addresses))
+    hip.install(
+        with_hsa(kfd(bus(count), &locations), hsa(&locations)),
+        hip.mi300x(&addresses),
+    )
 }

@@ -26,9 +26,15 @@ impl Background {
             .stderr(Stdio::null())
             .spawn()
             .expect("run `make setup`");
-        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let (running, address) =
-            (Self(child), lines.find_map(|line| find(&line)).expect("an address is printed"));
+        let mut lines = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
+        let (running, address) = (
+            Self(child),
+            lines
+                .find_map(|line| find(&line))
+                .expect("an address is printed"),
+        );
         std::thread::spawn(move || lines.count());
         (running, address)
     }
@@ -52,12 +58,19 @@ pub struct Browser {
 struct ConsoleLog;
 
 impl WebDriverCompatibleCommand for ConsoleLog {
-    fn endpoint(&self, base: &url::Url, session: Option<&str>) -> Result<url::Url, url::ParseError> {
+    fn endpoint(
+        &self,
+        base: &url::Url,
+        session: Option<&str>,
+    ) -> Result<url::Url, url::ParseError> {
         base.join(&format!("session/{}/se/log", session.unwrap_or_default()))
     }
 
     fn method_and_body(&self, _: &url::Url) -> (http::Method, Option<String>) {
-        (http::Method::POST, Some(json!({"type": "browser"}).to_string()))
+        (
+            http::Method::POST,
+            Some(json!({"type": "browser"}).to_string()),
+        )
     }
 }
 
@@ -74,11 +87,21 @@ impl Browser {
 
     async fn chromium_with(mut options: Json) -> Self {
         let scratch = Scratch::new();
-        let sandbox = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-        let arguments = ["--headless", "--disable-gpu", "--disable-quic", "--disable-component-update"]
-            .into_iter()
-            .chain(sandbox);
-        options["args"].as_array_mut().unwrap().extend(arguments.map(Json::from));
+        let sandbox = rustix::process::geteuid()
+            .is_root()
+            .then_some("--no-sandbox");
+        let arguments = [
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--disable-component-update",
+        ]
+        .into_iter()
+        .chain(sandbox);
+        options["args"]
+            .as_array_mut()
+            .unwrap()
+            .extend(arguments.map(Json::from));
         options["prefs"] = json!({"download.default_directory": scratch.path("downloads"), "profile.default_content_setting_values.automatic_downloads": 1});
         let capabilities =
             json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
@@ -105,15 +128,31 @@ impl Browser {
         .await
     }
 
-    async fn start(driver: &mut Command, before_port: &str, capabilities: Json, scratch: Scratch) -> Self {
-        let port = |line: &str| Some(line.split_once(before_port)?.1.trim_end_matches('.').to_string());
+    async fn start(
+        driver: &mut Command,
+        before_port: &str,
+        capabilities: Json,
+        scratch: Scratch,
+    ) -> Self {
+        let port = |line: &str| {
+            Some(
+                line.split_once(before_port)?
+                    .1
+                    .trim_end_matches('.')
+                    .to_string(),
+            )
+        };
         let (driver, port) = Background::start(driver.env("TMPDIR", scratch.path("")), port);
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let client = builder
             .capabilities(capabilities.as_object().unwrap().clone())
             .connect(&format!("http://127.0.0.1:{port}"))
             .await;
-        Self { client: client.unwrap(), _driver: driver, scratch }
+        Self {
+            client: client.unwrap(),
+            _driver: driver,
+            scratch,
+        }
     }
 
     /// Opens the page that `gpucaps view -o` writes for these inputs.
@@ -124,8 +163,11 @@ impl Browser {
     }
 
     pub async fn find(&self, selector: &str) -> Element {
-        let locator =
-            if selector.starts_with("//") { Locator::XPath(selector) } else { Locator::Css(selector) };
+        let locator = if selector.starts_with("//") {
+            Locator::XPath(selector)
+        } else {
+            Locator::Css(selector)
+        };
         self.client
             .wait()
             .every(Duration::from_millis(20))
@@ -135,7 +177,11 @@ impl Browser {
     }
 
     pub async fn click(&self, selector: &str) {
-        self.find(selector).await.click().await.unwrap_or_else(|error| panic!("{selector}: {error}"));
+        self.find(selector)
+            .await
+            .click()
+            .await
+            .unwrap_or_else(|error| panic!("{selector}: {error}"));
     }
 
     pub async fn type_into(&self, selector: &str, text: &str) {
@@ -154,7 +200,11 @@ impl Browser {
                 [selector.into()],
             )
             .await;
-        text.as_str().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+        text.as_str()
+            .unwrap()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Waits until the matching elements show every part. A part that starts with `!` must not show.
@@ -163,7 +213,8 @@ impl Browser {
         loop {
             let text = self.text(selector).await;
             let holds = |part: &&str| {
-                part.strip_prefix('!').map_or_else(|| text.contains(part), |absent| !text.contains(absent))
+                part.strip_prefix('!')
+                    .map_or_else(|| text.contains(part), |absent| !text.contains(absent))
             };
             if parts.iter().all(holds) {
                 return;
@@ -187,7 +238,8 @@ impl Browser {
 
     /// Firefox keeps the data of a made-up event from the page, unless it is put on the event itself.
     pub async fn paste(&self, text: &str) {
-        let script = "const event = new Event('paste', { bubbles: true }), data = new DataTransfer();
+        let script =
+            "const event = new Event('paste', { bubbles: true }), data = new DataTransfer();
             data.setData('text/plain', arguments[0]);
             document.body.dispatchEvent(Object.assign(event, { clipboardData: data }));";
         self.script(script, [text.into()]).await;
@@ -196,8 +248,10 @@ impl Browser {
     /// Clicks, and returns the file that this saves.
     pub async fn download(&self, selector: &str, name: &str) -> String {
         self.click(selector).await;
-        let read =
-            || std::fs::read_to_string(self.scratch.path(&format!("downloads/{name}"))).unwrap_or_default();
+        let read = || {
+            std::fs::read_to_string(self.scratch.path(&format!("downloads/{name}")))
+                .unwrap_or_default()
+        };
         super::machine::eventually("the file is saved", || !read().is_empty());
         read()
     }
@@ -205,7 +259,8 @@ impl Browser {
     /// Fails on a serious fault of accessibility, and if the page scrolls sideways.
     pub async fn audit(&self) {
         let axe =
-            std::fs::read_to_string(super::root().join(".tools/node_modules/axe-core/axe.min.js")).unwrap();
+            std::fs::read_to_string(super::root().join(".tools/node_modules/axe-core/axe.min.js"))
+                .unwrap();
         let audit = "return window.axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations
             .filter(({ impact }) => ['serious', 'critical'].includes(impact)).map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`))";
         assert_eq!(self.script(&format!("{axe}; {audit}"), []).await, json!([]));
@@ -221,8 +276,15 @@ impl Browser {
 
     /// Firefox's driver has no such log. A panic there stops the page, which fails the test too.
     async fn console(&self) -> Json {
-        let is_firefox = self.client.capabilities().is_some_and(|known| known["browserName"] == "firefox");
-        if is_firefox { json!([]) } else { self.client.issue_cmd(ConsoleLog).await.unwrap() }
+        let is_firefox = self
+            .client
+            .capabilities()
+            .is_some_and(|known| known["browserName"] == "firefox");
+        if is_firefox {
+            json!([])
+        } else {
+            self.client.issue_cmd(ConsoleLog).await.unwrap()
+        }
     }
 
     /// Fails on any console error, which includes a request that the page's policy blocked.

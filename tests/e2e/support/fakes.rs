@@ -13,7 +13,9 @@ use super::{Run, Scratch, root};
 /// `tests/compile_flags.txt`, which the C linter reads too.
 fn compiler() -> Command {
     let mut command = Command::new("cc");
-    command.current_dir(root().join("tests")).arg("@compile_flags.txt");
+    command
+        .current_dir(root().join("tests"))
+        .arg("@compile_flags.txt");
     command
 }
 
@@ -23,18 +25,35 @@ pub fn build_folder() -> &'static Path {
 
 /// Compiles `tests/fakes/<name>.c` once for each set of flags.
 pub fn library(name: &str, flags: &[&str]) -> PathBuf {
-    static BUILT: LazyLock<Mutex<HashMap<String, Arc<OnceLock<PathBuf>>>>> = LazyLock::new(Mutex::default);
-    let variant = format!("{name}{:.40}", flags.join("")).replace(|c: char| !c.is_alphanumeric(), "_");
-    let cell = BUILT.lock().unwrap().entry(variant.clone()).or_default().clone();
+    static BUILT: LazyLock<Mutex<HashMap<String, Arc<OnceLock<PathBuf>>>>> =
+        LazyLock::new(Mutex::default);
+    let variant =
+        format!("{name}{:.40}", flags.join("")).replace(|c: char| !c.is_alphanumeric(), "_");
+    let cell = BUILT
+        .lock()
+        .unwrap()
+        .entry(variant.clone())
+        .or_default()
+        .clone();
     let build = || {
         // Built aside and renamed, since a test runner may have several processes at this.
-        let (path, aside) =
-            (build_folder().join(variant + ".so"), tempfile::NamedTempFile::new_in(build_folder()).unwrap());
+        let (path, aside) = (
+            build_folder().join(variant + ".so"),
+            tempfile::NamedTempFile::new_in(build_folder()).unwrap(),
+        );
         let sources = [format!("fakes/{name}.c"), "fakes/script.c".into()];
         let mut command = Command::new("cc");
-        command.current_dir(root().join("tests")).args(flags).args(compiler().get_args());
-        Run::of(command.args(["-shared", "-fPIC", "-Wl,-Bsymbolic", "-o"]).arg(aside.path()).args(sources))
-            .exits(0);
+        command
+            .current_dir(root().join("tests"))
+            .args(flags)
+            .args(compiler().get_args());
+        Run::of(
+            command
+                .args(["-shared", "-fPIC", "-Wl,-Bsymbolic", "-o"])
+                .arg(aside.path())
+                .args(sources),
+        )
+        .exits(0);
         aside.persist(&path).unwrap();
         path
     };
@@ -50,12 +69,20 @@ fn including(header: &str) -> String {
 /// The names in a header, and in those that it includes, that match a pattern.
 pub fn names(header: &str, pattern: &str) -> Vec<String> {
     let scratch = Scratch::new();
-    let expanded =
-        Run::of(compiler().args(["-E", "-dD", "-P", &scratch.write("names.c", including(header))]))
-            .exits(0)
-            .stdout;
+    let expanded = Run::of(compiler().args([
+        "-E",
+        "-dD",
+        "-P",
+        &scratch.write("names.c", including(header)),
+    ]))
+    .exits(0)
+    .stdout;
     let pattern = regex::Regex::new(&format!(r"\b(?:{pattern})\b")).unwrap();
-    pattern.find_iter(&expanded).map(|name| name.as_str().to_string()).unique().collect()
+    pattern
+        .find_iter(&expanded)
+        .map(|name| name.as_str().to_string())
+        .unique()
+        .collect()
 }
 
 /// The value of each C expression, as the compiler has it with that header.
@@ -65,10 +92,16 @@ pub fn evaluate(header: &str, expressions: Vec<String>) -> BTreeMap<String, i64>
         .iter()
         .map(|expression| format!("printf(\"%lld\\n\", (long long){expression});"))
         .join("\n");
-    let source = scratch.write("values.c", format!("{}int main(void) {{ {prints} }}", including(header)));
+    let source = scratch.write(
+        "values.c",
+        format!("{}int main(void) {{ {prints} }}", including(header)),
+    );
     Run::of(compiler().args([&source, "-o", &scratch.path("values")])).exits(0);
     let values = Run::of(&mut Command::new(scratch.path("values"))).stdout;
-    expressions.into_iter().zip(values.lines().map(|value| value.parse().unwrap())).collect()
+    expressions
+        .into_iter()
+        .zip(values.lines().map(|value| value.parse().unwrap()))
+        .collect()
 }
 
 pub fn constants(header: &str, pattern: &str) -> BTreeMap<String, i64> {
@@ -80,17 +113,33 @@ pub fn constants(header: &str, pattern: &str) -> BTreeMap<String, i64> {
 pub struct Layout(pub BTreeMap<String, (usize, usize)>);
 
 impl Layout {
-    pub fn of<'a>(header: &str, structure: &str, members: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn of<'a>(
+        header: &str,
+        structure: &str,
+        members: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let expressions = |member| {
-            [format!("offsetof({structure}, {member})"), format!("sizeof((({structure} *)0)->{member})")]
+            [
+                format!("offsetof({structure}, {member})"),
+                format!("sizeof((({structure} *)0)->{member})"),
+            ]
         };
-        let members = members.into_iter().map(|member| (member, expressions(member))).collect_vec();
-        let values = evaluate(header, members.iter().flat_map(|(_, pair)| pair.clone()).collect());
+        let members = members
+            .into_iter()
+            .map(|member| (member, expressions(member)))
+            .collect_vec();
+        let values = evaluate(
+            header,
+            members.iter().flat_map(|(_, pair)| pair.clone()).collect(),
+        );
         Self(
             members
                 .iter()
                 .map(|(member, [offset, size])| {
-                    (member.to_string(), (values[offset] as usize, values[size] as usize))
+                    (
+                        member.to_string(),
+                        (values[offset] as usize, values[size] as usize),
+                    )
                 })
                 .collect(),
         )
@@ -98,9 +147,17 @@ impl Layout {
 
     /// The struct in hex. Each value is cut or padded to its member, and members that the struct lacks are left out.
     pub fn pack<'a>(&self, values: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> String {
-        let mut bytes = vec![0; self.0.values().map(|(offset, size)| offset + size).max().unwrap()];
-        for ((offset, size), mut value) in
-            values.into_iter().filter_map(|(member, value)| Some((self.0.get(member)?, value)))
+        let mut bytes = vec![
+            0;
+            self.0
+                .values()
+                .map(|(offset, size)| offset + size)
+                .max()
+                .unwrap()
+        ];
+        for ((offset, size), mut value) in values
+            .into_iter()
+            .filter_map(|(member, value)| Some((self.0.get(member)?, value)))
         {
             value.resize(*size, 0);
             bytes[*offset..offset + size].copy_from_slice(&value);
@@ -123,7 +180,12 @@ pub struct Script(pub Vec<u8>);
 
 impl Script {
     pub fn raw(mut self, device: impl Display, name: impl Display, value: &[u8]) -> Self {
-        self.0.extend(format!("{device}\t{name}\t").bytes().chain(value.iter().copied()).chain(*b"\n"));
+        self.0.extend(
+            format!("{device}\t{name}\t")
+                .bytes()
+                .chain(value.iter().copied())
+                .chain(*b"\n"),
+        );
         self
     }
 
@@ -144,7 +206,11 @@ impl Script {
     }
 
     /// Applies `add` for each item.
-    pub fn each<T>(self, items: impl IntoIterator<Item = T>, add: impl FnMut(Self, T) -> Self) -> Self {
+    pub fn each<T>(
+        self,
+        items: impl IntoIterator<Item = T>,
+        add: impl FnMut(Self, T) -> Self,
+    ) -> Self {
         items.into_iter().fold(self, add)
     }
 }

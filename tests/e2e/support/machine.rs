@@ -46,14 +46,31 @@ impl Machine {
 
     /// Makes file modes count, even where the tests run as root.
     pub fn without_privileges(self) -> Self {
-        Self { is_privileged: false, ..self }
+        Self {
+            is_privileged: false,
+            ..self
+        }
     }
 
     /// Installs a fake at a path, whose folder goes on the end of the library path.
-    pub fn library(mut self, source: &'static str, path: &str, flags: &[&str], script: Script) -> Self {
-        let installed = self.scratch.write(path, std::fs::read(fakes::library(source, flags)).unwrap());
+    pub fn library(
+        mut self,
+        source: &'static str,
+        path: &str,
+        flags: &[&str],
+        script: Script,
+    ) -> Self {
+        let installed = self
+            .scratch
+            .write(path, std::fs::read(fakes::library(source, flags)).unwrap());
         self.scratch.write(&format!("{path}.script"), script.0);
-        self.library_path.push(Path::new(&installed).parent().unwrap().display().to_string());
+        self.library_path.push(
+            Path::new(&installed)
+                .parent()
+                .unwrap()
+                .display()
+                .to_string(),
+        );
         self.asking(source)
     }
 
@@ -68,12 +85,11 @@ impl Machine {
     /// Installs and registers an OpenCL driver.
     pub fn opencl(self, name: &str, script: Script) -> Self {
         let library = format!("lib/lib{name}.so");
-        self.file(&format!("etc/OpenCL/vendors/{name}.icd"), format!("lib{name}.so\n")).library(
-            "opencl",
-            &library,
-            &[],
-            script,
+        self.file(
+            &format!("etc/OpenCL/vendors/{name}.icd"),
+            format!("lib{name}.so\n"),
         )
+        .library("opencl", &library, &[], script)
     }
 
     pub fn file(self, path: &str, contents: impl AsRef<[u8]>) -> Self {
@@ -90,12 +106,18 @@ impl Machine {
 
     /// Adds a PCI device at `pci0000:00/<port>/…/<address>`, with `name=contents` files.
     pub fn pci(self, path: &str, files: &str) -> Self {
-        let (folder, address) = (format!("sys/devices/{path}"), path.rsplit('/').next().unwrap());
-        let files = files.split(',').map(|file| file.trim().split_once('=').unwrap());
+        let (folder, address) = (
+            format!("sys/devices/{path}"),
+            path.rsplit('/').next().unwrap(),
+        );
+        let files = files
+            .split(',')
+            .map(|file| file.trim().split_once('=').unwrap());
         let machine = files.fold(self, |machine, (name, contents)| match name {
-            "driver" => {
-                machine.symlink(&format!("{folder}/driver"), &format!("sys/bus/pci/drivers/{contents}"))
-            }
+            "driver" => machine.symlink(
+                &format!("{folder}/driver"),
+                &format!("sys/bus/pci/drivers/{contents}"),
+            ),
             _ => machine.file(&format!("{folder}/{name}"), format!("{contents}\n")),
         });
         machine.symlink(&format!("sys/bus/pci/devices/{address}"), &folder)
@@ -105,10 +127,18 @@ impl Machine {
         let mut command = gpucaps();
         if !self.is_privileged && rustix::process::geteuid().is_root() {
             command = Command::new("/usr/bin/setpriv");
-            command.args(["--bounding-set=-dac_override,-dac_read_search", env!("CARGO_BIN_EXE_gpucaps")]);
+            command.args([
+                "--bounding-set=-dac_override,-dac_read_search",
+                env!("CARGO_BIN_EXE_gpucaps"),
+            ]);
         }
-        command.env_clear().env("LD_LIBRARY_PATH", self.library_path.iter().unique().join(":"));
-        command.env("TEST_MACHINE", self.scratch.path("")).envs(self.variables.iter().cloned());
+        command.env_clear().env(
+            "LD_LIBRARY_PATH",
+            self.library_path.iter().unique().join(":"),
+        );
+        command
+            .env("TEST_MACHINE", self.scratch.path(""))
+            .envs(self.variables.iter().cloned());
         command.args([
             "collect",
             "--sysroot",
@@ -201,8 +231,12 @@ impl Collected {
     /// A key on each device: its raw value, the reason that there is none, or `-` if it was not collected.
     pub fn each(&self, key: &str) -> Vec<String> {
         let text = |device: &schema::Device| {
-            let missing =
-                || device.unavailable.get(key).map_or("-".into(), |why| format!("({})", why.reason));
+            let missing = || {
+                device
+                    .unavailable
+                    .get(key)
+                    .map_or("-".into(), |why| format!("({})", why.reason))
+            };
             device.get(key).map_or_else(missing, Value::to_string)
         };
         self.report.devices.iter().map(text).collect()
@@ -211,7 +245,10 @@ impl Collected {
     /// Asserts `key = value` lines on one device.
     #[track_caller]
     pub fn assert_values(&self, device: usize, lines: &str) {
-        for (key, value) in lines.lines().filter_map(|line| line.trim().split_once(" =")) {
+        for (key, value) in lines
+            .lines()
+            .filter_map(|line| line.trim().split_once(" ="))
+        {
             assert_eq!(self.each(key)[device], value.trim(), "{key}");
         }
     }
@@ -220,12 +257,21 @@ impl Collected {
     pub fn outline(&self) -> Vec<String> {
         let node = analysis::Node::new("", self.report.clone());
         node.devices()
-            .map(|device| std::iter::once(device.id.as_str()).chain(device.seen_by().sorted()).join(" "))
+            .map(|device| {
+                std::iter::once(device.id.as_str())
+                    .chain(device.seen_by().sorted())
+                    .join(" ")
+            })
             .collect()
     }
 
     /// What `gpucaps get` prints.
     pub fn get(&self, key: &str) -> Vec<String> {
-        super::run(["get", key, &self.path]).exits(0).stdout.lines().map(String::from).collect()
+        super::run(["get", key, &self.path])
+            .exits(0)
+            .stdout
+            .lines()
+            .map(String::from)
+            .collect()
     }
 }

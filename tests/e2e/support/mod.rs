@@ -14,13 +14,20 @@ use std::process::Command;
 use serde_json::Value as Json;
 
 pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .into()
 }
 
 /// The binary, to be run from the repository's root.
 pub fn gpucaps() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gpucaps"));
-    command.current_dir(root()).env_remove("BROWSER").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command
+        .current_dir(root())
+        .env_remove("BROWSER")
+        .env_remove("DISPLAY")
+        .env_remove("WAYLAND_DISPLAY");
     command
 }
 
@@ -61,7 +68,11 @@ pub fn run<S: AsRef<std::ffi::OsStr>>(arguments: impl IntoIterator<Item = S>) ->
 /// Asserts that the text holds each part, with runs of spaces taken as one.
 #[track_caller]
 pub fn assert_has(text: &str, parts: &[&str]) {
-    let squeezed = text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let squeezed = text
+        .split(' ')
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
     for part in parts {
         assert!(squeezed.contains(part), "{part:?} is not in:\n{text}");
     }
@@ -95,7 +106,8 @@ impl Scratch {
 }
 
 pub fn example(name: &str) -> Json {
-    serde_json::from_slice(&std::fs::read(root().join(format!("examples/{name}.json"))).unwrap()).unwrap()
+    serde_json::from_slice(&std::fs::read(root().join(format!("examples/{name}.json"))).unwrap())
+        .unwrap()
 }
 
 pub fn capture(name: &str) -> String {
@@ -105,7 +117,10 @@ pub fn capture(name: &str) -> String {
 #[track_caller]
 pub fn assert_valid(report: &Json) {
     static VALIDATOR: std::sync::LazyLock<jsonschema::Validator> = std::sync::LazyLock::new(|| {
-        jsonschema::options().should_validate_formats(true).build(&schema::json_schema()).unwrap()
+        jsonschema::options()
+            .should_validate_formats(true)
+            .build(&schema::json_schema())
+            .unwrap()
     });
     VALIDATOR.validate(report).unwrap();
 }
@@ -115,7 +130,10 @@ pub fn corpus(name: &str) -> Option<PathBuf> {
     let path = root().join("../shared/corpus").join(name);
     if !path.exists() {
         // Written directly, since the test runner would hide a passing test's `eprintln`.
-        let test = std::thread::current().name().unwrap_or("a test").to_string();
+        let test = std::thread::current()
+            .name()
+            .unwrap_or("a test")
+            .to_string();
         std::io::Write::write_all(
             &mut std::io::stderr(),
             format!("{test} is skipped: there is no ../shared/corpus\n").as_bytes(),

@@ -15,26 +15,29 @@ pub fn uuid(gpu: usize) -> uuid::Uuid {
 /// CUDA, listing these GPUs in this order.
 pub fn cuda(gpus: impl IntoIterator<Item = usize>) -> Script {
     let capture = super::capture("h100/cuda-attributes.tsv");
-    let attributes = capture.lines().skip(1).map(|line| line.split_once('\t').unwrap());
-    let script = Script::default()
-        .each(attributes, |script, (id, value)| script.all(format!("attribute:{id}"), value));
+    let attributes = capture
+        .lines()
+        .skip(1)
+        .map(|line| line.split_once('\t').unwrap());
+    let script = Script::default().each(attributes, |script, (id, value)| {
+        script.all(format!("attribute:{id}"), value)
+    });
     script.each(gpus.into_iter().enumerate(), |script, (index, gpu)| {
-        script.all("count", index + 1).on(index, "address", address(gpu)).on(
-            index,
-            "uuid",
-            uuid(gpu).simple(),
-        )
+        script
+            .all("count", index + 1)
+            .on(index, "address", address(gpu))
+            .on(index, "uuid", uuid(gpu).simple())
     })
 }
 
 pub fn nvml(gpus: impl IntoIterator<Item = usize>) -> Script {
     Script::default().each(gpus.into_iter().enumerate(), |script, (index, gpu)| {
-        let script = script.all("count", index + 1).on(index, "address", address(gpu));
-        script.on(index, "nvmlDeviceGetUUID", format!("GPU-{}", uuid(gpu))).on(
-            index,
-            "nvmlDeviceGetSerial",
-            1_650_000_000_000 + gpu,
-        )
+        let script = script
+            .all("count", index + 1)
+            .on(index, "address", address(gpu));
+        script
+            .on(index, "nvmlDeviceGetUUID", format!("GPU-{}", uuid(gpu)))
+            .on(index, "nvmlDeviceGetSerial", 1_650_000_000_000 + gpu)
     })
 }
 
@@ -50,7 +53,9 @@ pub fn opencl(count: usize) -> Script {
         .ulong("CL_DEVICE_GLOBAL_MEM_SIZE", 85_017_493_504)
         .all("count", count)
         .each(0..count, |script, gpu| {
-            script.bytes(gpu, "CL_DEVICE_UUID_KHR", uuid(gpu).as_bytes()).at(gpu, &address(gpu))
+            script
+                .bytes(gpu, "CL_DEVICE_UUID_KHR", uuid(gpu).as_bytes())
+                .at(gpu, &address(gpu))
         })
 }
 
@@ -68,5 +73,8 @@ pub fn bus(count: usize) -> Machine {
 /// GPUs that all four sources see. From two on, NVSwitches join them.
 pub fn machine(count: usize) -> Machine {
     let nvml = nvml(0..count).all("nvlinks", if count > 1 { 18 } else { 0 });
-    bus(count).cuda(cuda(0..count)).nvml(nvml).opencl("nvidia", opencl(count))
+    bus(count)
+        .cuda(cuda(0..count))
+        .nvml(nvml)
+        .opencl("nvidia", opencl(count))
 }

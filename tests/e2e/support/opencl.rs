@@ -38,14 +38,23 @@ pub trait OpenCl: Sized {
     }
 
     fn at(self, device: usize, address: &str) -> Self {
-        let parts =
-            address.split([':', '.']).flat_map(|part| u32::from_str_radix(part, 16).unwrap().to_ne_bytes());
-        self.bytes(device, "CL_DEVICE_PCI_BUS_INFO_KHR", &parts.collect::<Vec<_>>())
+        let parts = address
+            .split([':', '.'])
+            .flat_map(|part| u32::from_str_radix(part, 16).unwrap().to_ne_bytes());
+        self.bytes(
+            device,
+            "CL_DEVICE_PCI_BUS_INFO_KHR",
+            &parts.collect::<Vec<_>>(),
+        )
     }
 }
 
 impl OpenCl for Script {
     fn bytes(self, device: impl Display, query: &str, bytes: &[u8]) -> Self {
-        self.on(device, format_args!("info:{}", IDS[query]), hex::encode(bytes))
+        self.on(
+            device,
+            format_args!("info:{}", IDS[query]),
+            hex::encode(bytes),
+        )
     }
 }

@@ -14,12 +14,38 @@ use crate::widgets::badge;
 const MAX_THREADS: u64 = 1024;
 
 /// Each field's id, label, value if it is left empty, unit, and place in the view.
-type Field = (&'static str, &'static str, &'static str, Unit, fn(&mut View) -> &mut String);
+type Field = (
+    &'static str,
+    &'static str,
+    &'static str,
+    Unit,
+    fn(&mut View) -> &mut String,
+);
 const FIELDS: [Field; 4] = [
-    ("threads", "Threads in a block", "256", Unit::Count, |view| &mut view.threads),
-    ("registers", "Registers on NVIDIA", "32", Unit::Count, |view| &mut view.registers),
-    ("vgprs", "VGPRs on AMD", "32", Unit::Count, |view| &mut view.vgprs),
-    ("shared", "Shared memory, such as 48 KiB", "0", Unit::Bytes, |view| &mut view.shared),
+    (
+        "threads",
+        "Threads in a block",
+        "256",
+        Unit::Count,
+        |view| &mut view.threads,
+    ),
+    (
+        "registers",
+        "Registers on NVIDIA",
+        "32",
+        Unit::Count,
+        |view| &mut view.registers,
+    ),
+    ("vgprs", "VGPRs on AMD", "32", Unit::Count, |view| {
+        &mut view.vgprs
+    }),
+    (
+        "shared",
+        "Shared memory, such as 48 KiB",
+        "0",
+        Unit::Bytes,
+        |view| &mut view.shared,
+    ),
 ];
 
 pub fn view(shell: &Shell, columns: &[Column], devices: &[Vec<DeviceView>]) -> Html {
@@ -58,19 +84,27 @@ pub fn view(shell: &Shell, columns: &[Column], devices: &[Vec<DeviceView>]) -> H
 fn card(index: usize, column: &Column, device: DeviceView, kernel: Kernel) -> Html {
     let fit = kernel.fit(device);
     let point = |threads: u64, occupancy: f64| {
-        (34.0 + 276.0 * threads.min(MAX_THREADS) as f64 / MAX_THREADS as f64, 108.0 - 100.0 * occupancy)
+        (
+            34.0 + 276.0 * threads.min(MAX_THREADS) as f64 / MAX_THREADS as f64,
+            108.0 - 100.0 * occupancy,
+        )
     };
-    let curve = (32..=MAX_THREADS)
-        .step_by(32)
-        .filter_map(|threads| Some(point(threads, Kernel { threads, ..kernel }.fit(device).occupancy?)));
+    let curve = (32..=MAX_THREADS).step_by(32).filter_map(|threads| {
+        Some(point(
+            threads,
+            Kernel { threads, ..kernel }.fit(device).occupancy?,
+        ))
+    });
     let curve = curve.map(|(x, y)| format!("{x:.1},{y:.1}")).join(" ");
     let (x, y) = point(kernel.threads, fit.occupancy.unwrap_or(0.0));
-    let blocks = fit
-        .blocks_per_unit
-        .zip(fit.unit)
-        .map(|(blocks, unit)| format!("{} on each {unit}. ", units::count(blocks as usize, "block")));
-    let limit =
-        (!fit.limited_by.is_empty()).then(|| format!("Limited by {}.", fit.limited_by.iter().join(" and ")));
+    let blocks = fit.blocks_per_unit.zip(fit.unit).map(|(blocks, unit)| {
+        format!(
+            "{} on each {unit}. ",
+            units::count(blocks as usize, "block")
+        )
+    });
+    let limit = (!fit.limited_by.is_empty())
+        .then(|| format!("Limited by {}.", fit.limited_by.iter().join(" and ")));
     html! {
         <section class={format!("card fit series-{}", index % 8)}>
             <h2>{ &column.title }<small>{ column.place() }</small></h2>

@@ -8,8 +8,9 @@ use crate::widgets::meter;
 
 /// Each has a colour of its own. The table has the rest.
 pub const MAX_BARS: usize = 8;
-const SERIES: [&str; MAX_BARS] =
-    ["series-0", "series-1", "series-2", "series-3", "series-4", "series-5", "series-6", "series-7"];
+const SERIES: [&str; MAX_BARS] = [
+    "series-0", "series-1", "series-2", "series-3", "series-4", "series-5", "series-6", "series-7",
+];
 
 pub fn view(table: &Table) -> Html {
     html! {
@@ -21,7 +22,12 @@ pub fn view(table: &Table) -> Html {
 }
 
 fn card(table: &Table, row: &Row) -> Html {
-    let amount = |index: usize| row.cells[index].value.as_ref().and_then(|value| value.as_f64());
+    let amount = |index: usize| {
+        row.cells[index]
+            .value
+            .as_ref()
+            .and_then(|value| value.as_f64())
+    };
     let shown = 0..table.columns.len().min(MAX_BARS);
     let most = shown.clone().filter_map(amount).fold(0.0, f64::max);
     let bar = |index: usize| {

@@ -15,8 +15,11 @@ use crate::library::{Choice, Library};
 use crate::view::Page;
 use crate::widgets::{self, Finder, Sheet, SheetView};
 
-const TABS: [(&str, Page); 3] =
-    [("Devices", Page::Compare), ("Machines", Page::Machines), ("Kernel fit", Page::Fit)];
+const TABS: [(&str, Page); 3] = [
+    ("Devices", Page::Compare),
+    ("Machines", Page::Machines),
+    ("Kernel fit", Page::Fit),
+];
 
 /// What the view's references stand for.
 struct Chosen {
@@ -29,7 +32,10 @@ struct Chosen {
 
 impl Chosen {
     fn new(library: &Library, references: &[String]) -> Self {
-        let choices = references.iter().filter_map(|reference| library.choice(reference)).collect_vec();
+        let choices = references
+            .iter()
+            .filter_map(|reference| library.choice(reference))
+            .collect_vec();
         let columns = columns(&choices);
         let reference = |devices: &Vec<DeviceView>| {
             let key = choices
@@ -39,7 +45,10 @@ impl Chosen {
             if *devices == devices[0].node.main_devices() {
                 key.into()
             } else {
-                format!("{key}#{}", devices.iter().map(|device| &device.id).join(","))
+                format!(
+                    "{key}#{}",
+                    devices.iter().map(|device| &device.id).join(",")
+                )
             }
         };
         let nodes = choices
@@ -53,29 +62,46 @@ impl Chosen {
             Sheet::of_devices(&columns).into(),
             Sheet::of_nodes(&nodes).into(),
         );
-        Self { references, devices, machines, choices }
+        Self {
+            references,
+            devices,
+            machines,
+            choices,
+        }
     }
 }
 
 fn columns(choices: &[Choice]) -> Vec<Vec<DeviceView<'_>>> {
-    let devices = choices.iter().filter_map(Choice::selection).flat_map(|selection| selection.devices);
-    fold(&devices.unique_by(|device| (std::ptr::from_ref(device.node), device.index)).collect_vec())
+    let devices = choices
+        .iter()
+        .filter_map(Choice::selection)
+        .flat_map(|selection| selection.devices);
+    fold(
+        &devices
+            .unique_by(|device| (std::ptr::from_ref(device.node), device.index))
+            .collect_vec(),
+    )
 }
 
 #[component]
 pub fn Compare(shell: &Shell) -> Html {
-    let chosen = use_memo((shell.library.clone(), shell.view.chosen.clone()), |(library, references)| {
-        Chosen::new(library, references)
-    });
+    let chosen = use_memo(
+        (shell.library.clone(), shell.view.chosen.clone()),
+        |(library, references)| Chosen::new(library, references),
+    );
     // These stay as they are while the table is searched.
     let lead = use_memo((chosen.devices.clone(), shell.view.page), |_| {
-        let titled =
-            columns(&chosen.choices).into_iter().map(|devices| (devices[0].name.clone(), devices[0]));
+        let titled = columns(&chosen.choices)
+            .into_iter()
+            .map(|devices| (devices[0].name.clone(), devices[0]));
         let measured = titled
             .filter_map(|(title, device)| widgets::measurements(&title, device))
             .take(highlights::MAX_BARS)
             .collect::<Html>();
-        (highlights::view(&chosen.devices.table), html!(<div class="cards two">{ measured }</div>))
+        (
+            highlights::view(&chosen.devices.table),
+            html!(<div class="cards two">{ measured }</div>),
+        )
     });
     let sheet = |sheet: &Rc<Sheet>| html!(<SheetView shell={shell.clone()} sheet={sheet.clone()} is_comparison=true />);
     let onpick = shell.go(|view, reference: String| {
@@ -120,7 +146,8 @@ fn chip(shell: &Shell, references: &Rc<[String]>, index: usize, column: &Column)
         let onclick = shell.go(move |view, _| {
             view.chosen = references.to_vec();
             let moved = view.chosen.remove(index);
-            to.into_iter().for_each(|to| view.chosen.insert(to, moved.clone()));
+            to.into_iter()
+                .for_each(|to| view.chosen.insert(to, moved.clone()));
         });
         html!(
             <button

@@ -24,28 +24,32 @@ pub fn Departures(Props { census, onintent }: &Props) -> Html {
         let hosts = hosts.to_string();
         html!(<CopyButton text={Callback::from(move |()| hosts.clone())} />)
     };
-    let item =
-        |lead: Html, place: String, lines: Vec<String>, hosts: &str, action: &'static str, intent: Intent| {
-            html! {
-                <li>
-                    { lead }
-                    <div class="grow">
-                        <strong>{ &place }</strong>
-                        { for lines.into_iter().map(|line| html!(<p>{line}</p>)) }
-                    </div>
-                    <div class="buttons">
-                        <button
-                            class="small"
-                            aria-label={format!("{action} {place}")}
-                            onclick={onintent.reform(move |_| intent)}
-                        >
-                            { action }
-                        </button>
-                        { copy(hosts) }
-                    </div>
-                </li>
-            }
-        };
+    let item = |lead: Html,
+                place: String,
+                lines: Vec<String>,
+                hosts: &str,
+                action: &'static str,
+                intent: Intent| {
+        html! {
+            <li>
+                { lead }
+                <div class="grow">
+                    <strong>{ &place }</strong>
+                    { for lines.into_iter().map(|line| html!(<p>{line}</p>)) }
+                </div>
+                <div class="buttons">
+                    <button
+                        class="small"
+                        aria-label={format!("{action} {place}")}
+                        onclick={onintent.reform(move |_| intent)}
+                    >
+                        { action }
+                    </button>
+                    { copy(hosts) }
+                </div>
+            </li>
+        }
+    };
     let departure = |lead: Html, departure: &Departure| {
         item(
             lead,

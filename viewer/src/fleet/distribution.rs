@@ -11,7 +11,11 @@ use crate::app::Shell;
 use crate::widgets::{CopyButton, meter};
 
 const MAX_BARS: usize = 13;
-const DEFAULT_KEYS: [&str; 3] = ["measured.memory_bandwidth", "device.driver_version", "device.name"];
+const DEFAULT_KEYS: [&str; 3] = [
+    "measured.memory_bandwidth",
+    "device.driver_version",
+    "device.name",
+];
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
@@ -33,11 +37,20 @@ pub fn Distribution(Props { shell, census }: &Props) -> Html {
     });
     let known = |wanted: &str| keys.1.iter().find(|key| *key == wanted).cloned();
     let default = DEFAULT_KEYS.into_iter().find_map(known);
-    let key = if shell.view.key.is_empty() { default.clone() } else { known(shell.view.key.trim()) };
+    let key = if shell.view.key.is_empty() {
+        default.clone()
+    } else {
+        known(shell.view.key.trim())
+    };
     let bars = use_memo((census.clone(), key), |(census, key)| {
-        let Some(key) = key else { return html!(<p class="quiet">{ "No node has that key." }</p>) };
+        let Some(key) = key else {
+            return html!(<p class="quiet">{ "No node has that key." }</p>);
+        };
         let bars = Survey::new(key).distribution(&census.fleet.nodes);
-        let (most, total) = (bars.iter().map(|bar| bar.count).max().unwrap_or(1), bars.len());
+        let (most, total) = (
+            bars.iter().map(|bar| bar.count).max().unwrap_or(1),
+            bars.len(),
+        );
         let line = |bar: analysis::fleet::Bar| {
             let (census, nodes) = (census.clone(), bar.nodes);
             let copy = (bar.count > 0).then(

@@ -30,9 +30,15 @@ fn strokes(census: &Census, lit: Option<&[usize]>, width: usize) -> Vec<(Paint, 
     let fleet = &census.fleet;
     let mut paints = vec![Paint::Silent; fleet.node_count + fleet.roll.silent_hosts.len()];
     fleet.groups.iter().enumerate().for_each(|(index, group)| {
-        group.nodes.iter().for_each(|node| paints[*node] = Paint::Group(index % 8))
+        group
+            .nodes
+            .iter()
+            .for_each(|node| paints[*node] = Paint::Group(index % 8))
     });
-    fleet.outlying.iter().for_each(|node| paints[*node] = Paint::Outlier);
+    fleet
+        .outlying
+        .iter()
+        .for_each(|node| paints[*node] = Paint::Outlier);
     if let Some(lit) = lit {
         let all = std::mem::replace(
             &mut paints,
@@ -41,20 +47,42 @@ fn strokes(census: &Census, lit: Option<&[usize]>, width: usize) -> Vec<(Paint, 
         lit.iter().for_each(|node| paints[*node] = all[*node]);
     }
     let runs = paints.chunks(width).enumerate().flat_map(|(y, row)| {
-        row.iter().dedup_with_count().scan(0, move |x, (length, paint)| {
-            Some((*paint, format!("M{} {y}.5h{length}", std::mem::replace(x, *x + length))))
-        })
+        row.iter()
+            .dedup_with_count()
+            .scan(0, move |x, (length, paint)| {
+                Some((
+                    *paint,
+                    format!("M{} {y}.5h{length}", std::mem::replace(x, *x + length)),
+                ))
+            })
     });
-    runs.into_group_map().into_iter().sorted().map(|(paint, runs)| (paint, runs.concat().into())).collect()
+    runs.into_group_map()
+        .into_iter()
+        .sorted()
+        .map(|(paint, runs)| (paint, runs.concat().into()))
+        .collect()
 }
 
 #[component]
-pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
+pub fn Map(
+    Props {
+        census,
+        picked,
+        lit,
+        onintent,
+    }: &Props,
+) -> Html {
     let fleet = &census.fleet;
-    let (nodes, cells) = (fleet.node_count, fleet.node_count + fleet.roll.silent_hosts.len());
-    let width = ((2.0 * cells as f64).sqrt() as usize).next_multiple_of(10).max(20);
-    let strokes =
-        use_memo((census.clone(), lit.clone()), |(census, lit)| strokes(census, lit.as_deref(), width));
+    let (nodes, cells) = (
+        fleet.node_count,
+        fleet.node_count + fleet.roll.silent_hosts.len(),
+    );
+    let width = ((2.0 * cells as f64).sqrt() as usize)
+        .next_multiple_of(10)
+        .max(20);
+    let strokes = use_memo((census.clone(), lit.clone()), |(census, lit)| {
+        strokes(census, lit.as_deref(), width)
+    });
     let (frame, pick) = (
         use_node_ref(),
         onintent.filter_reform(move |node: usize| (node < nodes).then_some(Intent::Pick(node))),
@@ -62,7 +90,10 @@ pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
     let onclick = {
         let (frame, pick) = (frame.clone(), pick.clone());
         move |event: MouseEvent| {
-            let Some(area) = frame.cast::<Element>().map(|frame| frame.get_bounding_client_rect()) else {
+            let Some(area) = frame
+                .cast::<Element>()
+                .map(|frame| frame.get_bounding_client_rect())
+            else {
                 return;
             };
             let cell = |offset: f64| (offset / area.width() * width as f64) as usize;
@@ -102,8 +133,15 @@ pub fn Map(Props { census, picked, lit, onintent }: &Props) -> Html {
         Paint::Outlier => "outlier".into(),
     };
     // A ring shows an outlier by more than colour, and where its cell is tiny.
-    let (mark, radius) = if width > 60 { ("halo", width as f64 / 80.0) } else { ("dot", 0.16) };
-    let ringed = fleet.outlying.iter().filter(|_| lit.is_none() && fleet.outlying.len() <= 200);
+    let (mark, radius) = if width > 60 {
+        ("halo", width as f64 / 80.0)
+    } else {
+        ("dot", 0.16)
+    };
+    let ringed = fleet
+        .outlying
+        .iter()
+        .filter(|_| lit.is_none() && fleet.outlying.len() <= 200);
     html! {
         <section class="card map" id="map">
             <h2>{ "Nodes" }<small>{ "in the order of their names" }</small></h2>

@@ -35,7 +35,9 @@ impl PartialEq for Census {
 
 impl Census {
     fn key(&self, node: usize) -> String {
-        self.library.entries[self.fleet.nodes[node].number].key.clone()
+        self.library.entries[self.fleet.nodes[node].number]
+            .key
+            .clone()
     }
 
     fn hosts(&self, nodes: &[usize]) -> String {
@@ -58,14 +60,21 @@ thread_local! {
 }
 
 fn census(library: &Rc<Library>, by: &str) -> Rc<Census> {
-    let known = LAST.take().filter(|(last_by, census)| last_by == by && Rc::ptr_eq(&census.library, library));
+    let known = LAST
+        .take()
+        .filter(|(last_by, census)| last_by == by && Rc::ptr_eq(&census.library, library));
     let options = || Options {
         expected: library.expected.clone(),
         by: Some(by.to_string()).filter(|by| !by.is_empty()),
         ..Options::default()
     };
     let census = known.map_or_else(
-        || Rc::new(Census { fleet: Fleet::new(library.intake(), &options()), library: library.clone() }),
+        || {
+            Rc::new(Census {
+                fleet: Fleet::new(library.intake(), &options()),
+                library: library.clone(),
+            })
+        },
         |(_, census)| census,
     );
     LAST.set(Some((by.into(), census.clone())));
@@ -77,7 +86,14 @@ pub fn FleetPage(shell: &Shell) -> Html {
     let (view, census) = (&shell.view, census(&shell.library, &shell.view.by));
     let fleet = &census.fleet;
     let labels = use_memo(census.clone(), |census| {
-        census.fleet.nodes.iter().flat_map(|node| node.labels.keys()).unique().cloned().collect_vec()
+        census
+            .fleet
+            .nodes
+            .iter()
+            .flat_map(|node| node.labels.keys())
+            .unique()
+            .cloned()
+            .collect_vec()
     });
     let meeting = use_memo((census.clone(), view.require.clone()), |(census, text)| {
         let requirement = (!text.trim().is_empty()).then(|| {
@@ -85,8 +101,9 @@ pub fn FleetPage(shell: &Shell) -> Html {
                 .and_then(|requirement| requirement.check_key([]).map(|()| requirement))
         });
         requirement.transpose().map(|requirement| {
-            requirement
-                .map(|requirement| Rc::<[usize]>::from(Survey::meeting(&requirement, &census.fleet.nodes)))
+            requirement.map(|requirement| {
+                Rc::<[usize]>::from(Survey::meeting(&requirement, &census.fleet.nodes))
+            })
         })
     });
     let expected_problem = use_state(|| None::<String>);
@@ -94,7 +111,11 @@ pub fn FleetPage(shell: &Shell) -> Html {
         let (send, problem) = (shell.send.clone(), expected_problem.clone());
         move |event: Event| {
             let list = browser::typed(&event);
-            let hosts = if list.trim().is_empty() { Ok(Vec::new()) } else { hosts::expand(&list) };
+            let hosts = if list.trim().is_empty() {
+                Ok(Vec::new())
+            } else {
+                hosts::expand(&list)
+            };
             problem.set(hosts.map(|hosts| send.emit(Message::Expect(hosts))).err());
         }
     };
@@ -112,15 +133,29 @@ pub fn FleetPage(shell: &Shell) -> Html {
                     .chain([node])
                     .map(|node| census.key(node))
                     .collect();
-                (view.page, view.all) = (if is_of_host { Page::Machines } else { Page::Compare }, false);
+                (view.page, view.all) = (
+                    if is_of_host {
+                        Page::Machines
+                    } else {
+                        Page::Compare
+                    },
+                    false,
+                );
             }
         })
     };
     let picked = shell.library.get(&view.node).and_then(|entry| {
-        fleet.nodes.iter().position(|node| Rc::ptr_eq(&shell.library.entries[node.number], entry))
+        fleet
+            .nodes
+            .iter()
+            .position(|node| Rc::ptr_eq(&shell.library.entries[node.number], entry))
     });
     // With no list of the hosts to expect, nobody knows that none is silent.
-    let known_figures = if shell.library.expected.is_empty() && fleet.roll.silent.is_empty() { 4 } else { 5 };
+    let known_figures = if shell.library.expected.is_empty() && fleet.roll.silent.is_empty() {
+        4
+    } else {
+        5
+    };
     let figures = [
         (fleet.node_count, "node", ""),
         (fleet.gpu_count, "GPU", ""),

@@ -15,8 +15,9 @@ pub fn view(topology: &Topology) -> Html {
         let angle = TAU * (index as f64 + 0.5) / count as f64;
         (160.0 + 125.0 * angle.sin(), 135.0 - 110.0 * angle.cos())
     };
-    let line =
-        |from: (f64, f64), to: (f64, f64)| format!("M{:.0} {:.0}L{:.0} {:.0}", from.0, from.1, to.0, to.1);
+    let line = |from: (f64, f64), to: (f64, f64)| {
+        format!("M{:.0} {:.0}L{:.0} {:.0}", from.0, from.1, to.0, to.1)
+    };
     let pairs = (0..count)
         .tuple_combinations()
         .map(|(from, to): (usize, usize)| (from, to, &topology.paths[from][to]));
@@ -27,7 +28,10 @@ pub fn view(topology: &Topology) -> Html {
         .sorted_by_key(|(kind, pairs)| (std::cmp::Reverse(pairs.len()), kind.clone()))
         .collect_vec();
     let meaning = |word: &str| {
-        LEGEND.iter().find(|(start, _)| word.starts_with(start)).map_or("", |(_, meaning)| meaning)
+        LEGEND
+            .iter()
+            .find(|(start, _)| word.starts_with(start))
+            .map_or("", |(_, meaning)| meaning)
     };
     html! {
         <section class="card links" id="links">

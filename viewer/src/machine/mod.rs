@@ -15,7 +15,11 @@ use crate::widgets::{self, Finder, Sheet, SheetView, badge};
 
 #[component]
 pub fn Machine(shell: &Shell) -> Html {
-    let entry = shell.library.get(&shell.view.node).unwrap_or(&shell.library.entries[0]).clone();
+    let entry = shell
+        .library
+        .get(&shell.view.node)
+        .unwrap_or(&shell.library.entries[0])
+        .clone();
     let parts = use_memo((shell.library.clone(), entry.key.clone()), |_| {
         let node = entry.node();
         (
@@ -38,8 +42,14 @@ pub fn Machine(shell: &Shell) -> Html {
     };
     let key = entry.key.clone();
     let compare = shell.go(move |view, _| {
-        (view.page, view.chosen) =
-            (Page::Compare, view.chosen.drain(..).chain([key.clone()]).unique().collect())
+        (view.page, view.chosen) = (
+            Page::Compare,
+            view.chosen
+                .drain(..)
+                .chain([key.clone()])
+                .unique()
+                .collect(),
+        )
     });
     html! {
         <>
@@ -73,7 +83,13 @@ pub fn Machine(shell: &Shell) -> Html {
 }
 
 fn overview(node: &Node) -> Html {
-    let summary = Summary::new(&Selection::whole(node), &Filter { common_only: true, ..Filter::default() });
+    let summary = Summary::new(
+        &Selection::whole(node),
+        &Filter {
+            common_only: true,
+            ..Filter::default()
+        },
+    );
     let apis = summary
         .devices
         .iter()
@@ -81,7 +97,10 @@ fn overview(node: &Node) -> Html {
         .map(|(source, _)| *source)
         .unique()
         .collect_vec();
-    let measured = node.gpus().into_iter().filter_map(|gpu| widgets::measurements(&gpu.id, gpu));
+    let measured = node
+        .gpus()
+        .into_iter()
+        .filter_map(|gpu| widgets::measurements(&gpu.id, gpu));
     html! {
         <>
             <section class="card" id="findings">

@@ -10,10 +10,14 @@ use crate::app::Shell;
 
 pub fn view(shell: &Shell, sheet: &Sheet, row: &Row) -> Html {
     let unit = (row.unit != Unit::None).then(|| format!("in {}", row.unit).replace('_', " "));
-    let facts = [row.property.and_then(|property| property.constant()), Some(row.class.to_string()), unit]
-        .into_iter()
-        .flatten()
-        .join(" · ");
+    let facts = [
+        row.property.and_then(|property| property.constant()),
+        Some(row.class.to_string()),
+        unit,
+    ]
+    .into_iter()
+    .flatten()
+    .join(" · ");
     html! {
         <aside class="detail" aria-label="About the row" aria-live="polite">
             <div class="bar">

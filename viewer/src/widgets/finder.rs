@@ -41,15 +41,22 @@ fn offers(library: &Library, typed: &str, with_devices: bool) -> Vec<Offer> {
         return machines.take(MAX_OFFERS).collect();
     }
     // An id such as gpu3 is looked for on the machines that the other words match.
-    let may_hold = |text: &str| words.iter().all(|word| word.starts_with("gpu") || text.contains(word));
+    let may_hold = |text: &str| {
+        words
+            .iter()
+            .all(|word| word.starts_with("gpu") || text.contains(word))
+    };
     let several = library
         .entries
         .iter()
         .filter(|entry| entry.digest.devices.len() > 1 && may_hold(&entry.words))
         .take(MAX_OFFERS);
     let devices = several.flat_map(|entry| {
-        let own =
-            entry.digest.devices.iter().filter(|device| matches(&format!("{} {}", entry.words, device.id)));
+        let own = entry
+            .digest
+            .devices
+            .iter()
+            .filter(|device| matches(&format!("{} {}", entry.words, device.id)));
         own.map(|device| Offer {
             reference: format!("{}#{}", entry.key, device.id),
             title: format!("{} {}", entry.digest.title(), device.id),
@@ -57,22 +64,46 @@ fn offers(library: &Library, typed: &str, with_devices: bool) -> Vec<Offer> {
         })
     });
     let bare = architecture::all().iter().filter(|row| {
-        matches(&format!("arch:{} {} {} architecture", row.target, row.vendor, row.name()).to_lowercase())
+        matches(
+            &format!(
+                "arch:{} {} {} architecture",
+                row.target,
+                row.vendor,
+                row.name()
+            )
+            .to_lowercase(),
+        )
     });
     let bare = bare.map(|row| Offer {
         reference: format!("arch:{}", row.target),
         title: row.name(),
         note: format!("{} architecture", row.vendor),
     });
-    machines.take(MAX_OFFERS / 2).chain(devices.take(8)).chain(bare).take(MAX_OFFERS).collect()
+    machines
+        .take(MAX_OFFERS / 2)
+        .chain(devices.take(8))
+        .chain(bare)
+        .take(MAX_OFFERS)
+        .collect()
 }
 
 #[component]
-pub fn Finder(Props { library, label, with_devices, onpick }: &Props) -> Html {
+pub fn Finder(
+    Props {
+        library,
+        label,
+        with_devices,
+        onpick,
+    }: &Props,
+) -> Html {
     // What is typed and which offer is marked, while the list is open.
     let state = use_state(|| None::<(String, usize)>);
     let (typed, marked) = (*state).clone().unwrap_or_default();
-    let offers = if state.is_some() { offers(library, &typed, *with_devices) } else { Vec::new() };
+    let offers = if state.is_some() {
+        offers(library, &typed, *with_devices)
+    } else {
+        Vec::new()
+    };
     let set = Callback::from(move |next| state.set(next));
     let pick = {
         let (set, onpick) = (set.clone(), onpick.clone());
@@ -82,7 +113,12 @@ pub fn Finder(Props { library, label, with_devices, onpick }: &Props) -> Html {
         })
     };
     let onkeydown = {
-        let (set, pick, typed, count) = (set.clone(), pick.clone(), typed.clone(), offers.len().max(1));
+        let (set, pick, typed, count) = (
+            set.clone(),
+            pick.clone(),
+            typed.clone(),
+            offers.len().max(1),
+        );
         let reference = offers.get(marked).map(|offer| offer.reference.clone());
         move |event: KeyboardEvent| match (event.key().as_str(), &reference) {
             ("ArrowDown", _) => set.emit(Some((typed.clone(), (marked + 1) % count))),

@@ -42,14 +42,27 @@ enum Line {
 fn lines(sheet: &Sheet, filter: &Filter, folded: &[String]) -> Vec<Line> {
     let (mut lines, search) = (Vec::new(), filter.search.to_lowercase());
     for section in sheet.table.sections(filter) {
-        lines.push(Line::Group { title: section.title, count: section.rows.len() });
-        for row in section.rows.iter().filter(|_| !folded.iter().any(|title| title == section.title)) {
-            let position = sheet.table.rows.element_offset(row).expect("the row is the table's");
+        lines.push(Line::Group {
+            title: section.title,
+            count: section.rows.len(),
+        });
+        for row in section
+            .rows
+            .iter()
+            .filter(|_| !folded.iter().any(|title| title == section.title))
+        {
+            let position = sheet
+                .table
+                .rows
+                .element_offset(row)
+                .expect("the row is the table's");
             let (all, shared) = row.names();
             // Sets that differ are a matrix of who has what. A search may have matched one name.
             let is_wanted = |name: &&str| {
                 (row.is_difference() && !(filter.differences_only && shared.contains(name)))
-                    || (!search.is_empty() && all.len() > SHORT_SET && name.to_lowercase().contains(&search))
+                    || (!search.is_empty()
+                        && all.len() > SHORT_SET
+                        && name.to_lowercase().contains(&search))
             };
             lines.push(Line::Row(position));
             lines.extend(
@@ -65,11 +78,18 @@ fn lines(sheet: &Sheet, filter: &Filter, folded: &[String]) -> Vec<Line> {
 }
 
 #[component]
-pub fn Grid(Props { shell, sheet, filter, shows_floor }: &Props) -> Html {
-    let lines =
-        use_memo((sheet.clone(), filter.clone(), shell.view.folded.clone()), |(sheet, filter, folded)| {
-            lines(sheet, filter, folded)
-        });
+pub fn Grid(
+    Props {
+        shell,
+        sheet,
+        filter,
+        shows_floor,
+    }: &Props,
+) -> Html {
+    let lines = use_memo(
+        (sheet.clone(), filter.clone(), shell.view.folded.clone()),
+        |(sheet, filter, folded)| lines(sheet, filter, folded),
+    );
     let corner = use_state_eq(|| (0, 0));
     let onscroll = {
         let corner = corner.clone();
@@ -83,13 +103,30 @@ pub fn Grid(Props { shell, sheet, filter, shows_floor }: &Props) -> Html {
     };
     let screen = gloo_utils::document_element();
     let window = |first: usize, margin: usize, visible: usize, total: usize| {
-        let start = first.saturating_sub(margin).min(total.saturating_sub(visible));
+        let start = first
+            .saturating_sub(margin)
+            .min(total.saturating_sub(visible));
         start..total.min(start + visible + 3 * margin)
     };
     let (columns, total) = (&sheet.table.columns, lines.len());
-    let down = window(corner.0, STEP, screen.client_height() as usize / LINE_HEIGHT, total);
-    let across = window(corner.1, 1, screen.client_width() as usize / COLUMN_WIDTH, columns.len());
-    let painter = Painter { shell, sheet, across, shows_floor: *shows_floor };
+    let down = window(
+        corner.0,
+        STEP,
+        screen.client_height() as usize / LINE_HEIGHT,
+        total,
+    );
+    let across = window(
+        corner.1,
+        1,
+        screen.client_width() as usize / COLUMN_WIDTH,
+        columns.len(),
+    );
+    let painter = Painter {
+        shell,
+        sheet,
+        across,
+        shows_floor: *shows_floor,
+    };
     let gap = |lines: usize| {
         (lines > 0).then(
             || html!(<tr aria-hidden="true"><td style={format!("height:{}px", lines * LINE_HEIGHT)} /></tr>),
@@ -146,8 +183,9 @@ impl Painter<'_> {
     /// The cells in sight, between two that stand for the rest.
     fn cells(&self, floor: Html, cell: impl Fn(usize) -> Html) -> Html {
         let gap = |columns: usize| {
-            (columns > 0)
-                .then(|| html!(<td class="gap" style={format!("width:{}px", columns * COLUMN_WIDTH)} />))
+            (columns > 0).then(
+                || html!(<td class="gap" style={format!("width:{}px", columns * COLUMN_WIDTH)} />),
+            )
         };
         html!(
             <>
@@ -162,7 +200,10 @@ impl Painter<'_> {
     fn line(&self, line: &Line) -> Html {
         match line {
             Line::Group { title, count } => {
-                let (title, is_open) = (*title, !self.shell.view.folded.iter().any(|folded| folded == title));
+                let (title, is_open) = (
+                    *title,
+                    !self.shell.view.folded.iter().any(|folded| folded == title),
+                );
                 let onclick = self.shell.go(move |view, _| {
                     if is_open {
                         view.folded.push(title.into())
@@ -205,8 +246,9 @@ impl Painter<'_> {
 
     fn row(&self, row: &Row) -> Html {
         let (key, is_open) = (row.key.clone(), self.shell.view.row == row.key);
-        let onclick =
-            self.shell.go(move |view, _| view.row = if is_open { String::new() } else { key.clone() });
+        let onclick = self
+            .shell
+            .go(move |view, _| view.row = if is_open { String::new() } else { key.clone() });
         let floor = html!(<td class="floor">{ row.floor.as_ref().map_or("–".into(), brief) }</td>);
         html! {
             <tr
@@ -266,7 +308,11 @@ impl Painter<'_> {
 }
 
 fn brief(cell: &Cell) -> String {
-    let names = cell.value.as_ref().and_then(|value| value.as_names()).map(BTreeSet::len);
+    let names = cell
+        .value
+        .as_ref()
+        .and_then(|value| value.as_names())
+        .map(BTreeSet::len);
     names
         .filter(|names| *names > SHORT_SET && cell.text.len() > 34)
         .map_or_else(|| cell.text.clone(), |names| units::count(names, "name"))

@@ -46,7 +46,9 @@ pub fn finding(finding: &Finding) -> Html {
 /// What a device delivered, as a share of its theoretical peak where that is known.
 pub fn measurements(title: &str, device: DeviceView) -> Option<Html> {
     let show = |key: &str, amount: f64| {
-        Value::float(amount).map(|value| units::of_key(key, &value)).unwrap_or_default()
+        Value::float(amount)
+            .map(|value| units::of_key(key, &value))
+            .unwrap_or_default()
     };
     let rate = |rate: measured::Rate| match rate.peak {
         Some((_, peak)) => {
@@ -60,9 +62,16 @@ pub fn measurements(title: &str, device: DeviceView) -> Option<Html> {
             );
             meter(&keys::label(rate.key), rate.measured / peak, "wide", figure)
         }
-        None => meter(&keys::label(rate.key), 0.0, "wide bare", html!({ show(rate.key, rate.measured) })),
+        None => meter(
+            &keys::label(rate.key),
+            0.0,
+            "wide bare",
+            html!({ show(rate.key, rate.measured) }),
+        ),
     };
-    let rates: Vec<_> = measured::rates(&device, |key| device.get(key)).map(rate).collect();
+    let rates: Vec<_> = measured::rates(&device, |key| device.get(key))
+        .map(rate)
+        .collect();
     (!rates.is_empty()).then(|| {
         html!(
             <section class="card measured">
@@ -91,7 +100,12 @@ pub fn CopyButton(CopyProps { text, label }: &CopyProps) -> Html {
         move |_| {
             let (text, set) = (text.emit(()), set.clone());
             yew::platform::spawn_local(async move {
-                set.set(Some(crate::browser::copy(&text).await.map(drop).map_err(|_| text)))
+                set.set(Some(
+                    crate::browser::copy(&text)
+                        .await
+                        .map(drop)
+                        .map_err(|_| text),
+                ))
             });
         }
     };

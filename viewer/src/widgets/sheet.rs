@@ -55,10 +55,18 @@ impl Sheet {
             check::findings(&selection)
                 .iter()
                 .rev()
-                .flat_map(|finding| finding.keys.iter().map(|key| (key.clone(), finding.clone())))
+                .flat_map(|finding| {
+                    finding
+                        .keys
+                        .iter()
+                        .map(|key| (key.clone(), finding.clone()))
+                })
                 .collect()
         };
-        Self { table, findings: columns.map(by_key).collect() }
+        Self {
+            table,
+            findings: columns.map(by_key).collect(),
+        }
     }
 
     pub fn finding(&self, column: usize, key: &str) -> Option<&Finding> {
@@ -75,7 +83,13 @@ pub struct Props {
 }
 
 #[component]
-pub fn SheetView(Props { shell, sheet, is_comparison }: &Props) -> Html {
+pub fn SheetView(
+    Props {
+        shell,
+        sheet,
+        is_comparison,
+    }: &Props,
+) -> Html {
     let (view, can_differ) = (&shell.view, *is_comparison && sheet.table.columns.len() > 1);
     let has_floor = can_differ && sheet.table.rows.iter().any(|row| row.floor.is_some());
     let filter = Filter {
@@ -88,7 +102,11 @@ pub fn SheetView(Props { shell, sheet, is_comparison }: &Props) -> Html {
         let (sheet, filter) = (sheet.clone(), filter.clone());
         move |_| {
             let mut table = sheet.table.clone();
-            table.rows.iter_mut().filter(|_| !shows_floor).for_each(|row| row.floor = None);
+            table
+                .rows
+                .iter_mut()
+                .filter(|_| !shows_floor)
+                .for_each(|row| row.floor = None);
             browser::download(name, &write(&table, &filter));
         }
     };
@@ -97,19 +115,20 @@ pub fn SheetView(Props { shell, sheet, is_comparison }: &Props) -> Html {
         document.table(table, filter);
         document.to_markdown()
     };
-    let switch = |id: &'static str, text: &str, checked: bool, field: fn(&mut View) -> &mut bool| {
-        html!(
-            <label class="switch">
-                <input
-                    {id}
-                    type="checkbox"
-                    {checked}
-                    onchange={shell.go(move |view, _| *field(view) ^= true)}
-                />
-                { text }
-            </label>
-        )
-    };
+    let switch =
+        |id: &'static str, text: &str, checked: bool, field: fn(&mut View) -> &mut bool| {
+            html!(
+                <label class="switch">
+                    <input
+                        {id}
+                        type="checkbox"
+                        {checked}
+                        onchange={shell.go(move |view, _| *field(view) ^= true)}
+                    />
+                    { text }
+                </label>
+            )
+        };
     html! {
         <section class="card sheet" aria-label="Properties">
             <div class="bar">

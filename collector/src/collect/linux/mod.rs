@@ -20,7 +20,10 @@ use crate::probes::{self, Probe, Sysroot};
 pub fn collect(options: &Options) -> Report {
     let deadline = Instant::now() + options.timeout;
     let (mut views, workers): (Vec<View>, Vec<_>) = std::thread::scope(|scope| {
-        let plans = probes::ALL.iter().chain([&probes::HOST]).flat_map(|probe| plan(probe, options));
+        let plans = probes::ALL
+            .iter()
+            .chain([&probes::HOST])
+            .flat_map(|probe| plan(probe, options));
         let running: Vec<_> = plans
             .map(|plan| plan.map(|job| scope.spawn(move || supervisor::supervise(job, deadline))))
             .collect();
@@ -36,9 +39,15 @@ pub fn collect(options: &Options) -> Report {
     let mut host = views.pop().expect("the host is probed last");
     let properties = std::mem::take(&mut host.source.properties);
     views.extend(host.source.status.is_fault().then_some(host));
-    let host =
-        Host { name: probes::host_name(&Sysroot(options.sysroot.clone())), properties, ..Host::default() };
-    Report { host, ..join(views) }
+    let host = Host {
+        name: probes::host_name(&Sysroot(options.sysroot.clone())),
+        properties,
+        ..Host::default()
+    };
+    Report {
+        host,
+        ..join(views)
+    }
 }
 
 /// The jobs that a probe needs, or its finished entry where no process need be started.
@@ -55,7 +64,11 @@ fn plan(probe: &Probe, options: &Options) -> Vec<Result<Job, Box<Source>>> {
     match (probe.targets)(&Sysroot(options.sysroot.clone())) {
         Ok(targets) => targets.into_iter().map(job).map(Ok).collect(),
         Err(detail) => {
-            vec![Err(Source { detail: Some(detail), ..Source::new(probe.name, Status::Absent) }.into())]
+            vec![Err(Source {
+                detail: Some(detail),
+                ..Source::new(probe.name, Status::Absent)
+            }
+            .into())]
         }
     }
 }

@@ -24,11 +24,17 @@ pub struct Failure {
 
 impl Failure {
     pub fn failed(detail: impl ToString) -> Self {
-        Self { status: Status::Failed, detail: detail.to_string() }
+        Self {
+            status: Status::Failed,
+            detail: detail.to_string(),
+        }
     }
 
     pub fn no_devices(detail: impl ToString) -> Self {
-        Self { status: Status::NoDevices, detail: detail.to_string() }
+        Self {
+            status: Status::NoDevices,
+            detail: detail.to_string(),
+        }
     }
 }
 
@@ -129,7 +135,9 @@ impl Session {
 
     fn send(&self, message: &Message) {
         let mut channel = self.channel.borrow_mut();
-        if serde_json::to_writer(&mut *channel, message).is_err() || channel.write_all(b"\n").is_err() {
+        if serde_json::to_writer(&mut *channel, message).is_err()
+            || channel.write_all(b"\n").is_err()
+        {
             end();
         }
     }
@@ -146,8 +154,8 @@ pub fn serve_if_child() -> anyhow::Result<()> {
         return Ok(());
     }
     let job: Job = serde_json::from_slice(arguments.next().unwrap_or_default().as_encoded_bytes())?;
-    let probe =
-        probes::named(&job.source).ok_or_else(|| anyhow::anyhow!("no probe is named {}", job.source))?;
+    let probe = probes::named(&job.source)
+        .ok_or_else(|| anyhow::anyhow!("no probe is named {}", job.source))?;
     let channel = isolate()?;
 
     // The supervisor writes nothing, so this read returns only when it is gone, however it died.
@@ -157,11 +165,16 @@ pub fn serve_if_child() -> anyhow::Result<()> {
         end()
     });
 
-    let session = Session { job, channel: RefCell::new(BufWriter::new(channel)) };
+    let session = Session {
+        job,
+        channel: RefCell::new(BufWriter::new(channel)),
+    };
     let failure = (probe.run)(&session).err();
     // SAFETY: a null stream asks libc to flush all of them, which may hold a driver's explanation.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    session.send(&Message::Finished(failure.map(|failure| (failure.status, failure.detail))));
+    session.send(&Message::Finished(
+        failure.map(|failure| (failure.status, failure.detail)),
+    ));
     session.flush();
     std::thread::sleep(LINGER);
     end()
@@ -178,7 +191,13 @@ fn isolate() -> std::io::Result<UnixStream> {
     }
     // A group of its own is what makes `end` safe, even if this process was started by hand.
     rustix::process::setpgid(None, None)?;
-    rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+    rustix::process::setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        },
+    )?;
     let channel = rustix::io::fcntl_dupfd_cloexec(std::io::stdin(), 60)?;
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     Ok(channel.into())

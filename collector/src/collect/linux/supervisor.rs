@@ -15,12 +15,21 @@ use super::worker::{Event, Worker};
 /// process asks about the rest.
 pub fn supervise(job: Job, deadline: Instant) -> (View, Option<Worker>) {
     let started = Instant::now();
-    let source = Source { driver: job.target.driver.clone(), ..Source::new(&job.source, Status::Ok) };
-    let mut progress = Progress { view: source.into(), ..Progress::default() };
+    let source = Source {
+        driver: job.target.driver.clone(),
+        ..Source::new(&job.source, Status::Ok)
+    };
+    let mut progress = Progress {
+        view: source.into(),
+        ..Progress::default()
+    };
     let mut worker = match Worker::start(&job) {
         Ok(worker) => worker,
         Err(error) => {
-            progress.fail(Status::Failed, format!("could not start a process: {error}"));
+            progress.fail(
+                Status::Failed,
+                format!("could not start a process: {error}"),
+            );
             return (progress.view, None);
         }
     };
@@ -29,8 +38,11 @@ pub fn supervise(job: Job, deadline: Instant) -> (View, Option<Worker>) {
     let mut second = None;
     loop {
         let stalled_at = Instant::now() + patience;
-        let until =
-            if second.is_none() && progress.device().is_some() { stalled_at.min(deadline) } else { deadline };
+        let until = if second.is_none() && progress.device().is_some() {
+            stalled_at.min(deadline)
+        } else {
+            deadline
+        };
         match worker.next(until) {
             Event::Message(Message::Finished(failure)) => {
                 progress.finish(failure);
@@ -46,8 +58,10 @@ pub fn supervise(job: Job, deadline: Instant) -> (View, Option<Worker>) {
             }
             Event::Silence => {
                 let elapsed = started.elapsed().as_secs_f64();
-                progress
-                    .fail(Status::TimedOut, format!("no answer after {elapsed:.1} s{}", progress.place()));
+                progress.fail(
+                    Status::TimedOut,
+                    format!("no answer after {elapsed:.1} s{}", progress.place()),
+                );
             }
             Event::Died(how) => {
                 progress.fail(Status::Crashed, format!("{how}{}", progress.place()));
@@ -74,7 +88,9 @@ fn start_without(job: &Job, device: u32, deadline: Instant) -> Option<Receiver<V
     let mut job = job.clone();
     job.avoid.push(device);
     let (sender, receiver) = channel();
-    std::thread::Builder::new().spawn(move || _ = sender.send(supervise(job, deadline).0)).ok()?;
+    std::thread::Builder::new()
+        .spawn(move || _ = sender.send(supervise(job, deadline).0))
+        .ok()?;
     Some(receiver)
 }
 
@@ -99,12 +115,21 @@ impl Progress {
             Message::Answered(key, answer) => {
                 self.key = None;
                 match (self.subject, answer) {
-                    (Subject::Device(slot), answer) => {
-                        self.view.devices.entry(slot).or_default().record(key, answer)
+                    (Subject::Device(slot), answer) => self
+                        .view
+                        .devices
+                        .entry(slot)
+                        .or_default()
+                        .record(key, answer),
+                    (Subject::System, Ok(value)) => {
+                        _ = self.view.source.properties.insert(key, value)
                     }
-                    (Subject::System, Ok(value)) => _ = self.view.source.properties.insert(key, value),
                     (Subject::Link(from, to), Ok(value)) => {
-                        self.view.links.entry((from, to)).or_default().insert(key, value);
+                        self.view
+                            .links
+                            .entry((from, to))
+                            .or_default()
+                            .insert(key, value);
                     }
                     // Only devices have a block for reasons.
                     (_, Err(_)) => {}
@@ -137,7 +162,11 @@ impl Progress {
     }
 
     fn device(&self) -> Option<u32> {
-        if let Subject::Device(slot) = self.subject { Some(slot.device) } else { None }
+        if let Subject::Device(slot) = self.subject {
+            Some(slot.device)
+        } else {
+            None
+        }
     }
 
     /// Where the probe is, as in " in cuDeviceGetAttribute (cuda.warp_size) on device 2".
@@ -151,7 +180,11 @@ impl Progress {
     fn fill_from(&mut self, rest: View) {
         self.view.links.extend(rest.links);
         for (slot, device) in rest.devices {
-            self.view.devices.entry(slot).or_default().absorb(device, |key| key);
+            self.view
+                .devices
+                .entry(slot)
+                .or_default()
+                .absorb(device, |key| key);
         }
         if let Some(detail) = rest.source.detail {
             self.add_detail(detail);

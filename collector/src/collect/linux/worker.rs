@@ -58,7 +58,10 @@ impl Worker {
         let unblock = messages.try_clone()?;
         thread::Builder::new().spawn(move || {
             // Until the child is reaped, its number cannot pass to an unrelated process.
-            _ = rustix::process::waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            _ = rustix::process::waitid(
+                WaitId::Pid(group),
+                WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
+            );
             _ = rustix::process::kill_process_group(group, Signal::KILL);
             _ = exited.send(child.wait().unwrap_or_default());
             _ = unblock.shutdown(Shutdown::Read);
@@ -92,7 +95,10 @@ impl Worker {
                     Err(_) => Event::Died("garbled answer".into()),
                 }
             }
-            _ => match self.exit.recv_timeout(until.saturating_duration_since(Instant::now())) {
+            _ => match self
+                .exit
+                .recv_timeout(until.saturating_duration_since(Instant::now()))
+            {
                 Ok(status) => {
                     self.exited = true;
                     Event::Died(describe(status))
@@ -129,9 +135,8 @@ fn tail(mut stream: UnixStream) -> Vec<u8> {
 
 fn describe(status: ExitStatus) -> String {
     match status.signal() {
-        Some(signal) => {
-            signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), Into::into)
-        }
+        Some(signal) => signal_hook::low_level::signal_name(signal)
+            .map_or(format!("signal {signal}"), Into::into),
         None => format!("exit with status {}", status.code().unwrap_or_default()),
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUevent_flags, CUfunction_attribute};
 use cudarc::driver::{
-    CudaContext, CudaModule, CudaSlice, CudaStream, DriverError, LaunchConfig, PinnedHostSlice, PushKernelArg,
+    CudaContext, CudaModule, CudaSlice, CudaStream, DriverError, LaunchConfig, PinnedHostSlice,
+    PushKernelArg,
 };
 use itertools::Itertools;
 
@@ -30,12 +31,16 @@ impl Cuda {
         let limits = Limits {
             compute_units: claim(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads: claim(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            shared_bytes: claim(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?.max(opt_in),
+            shared_bytes: claim(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
+                .max(opt_in),
             has_fp64: true,
             spare_bytes: context.mem_get_info()?.0 / 4,
         };
-        let (sizes, stream, module) =
-            (limits.sizes()?, context.new_stream()?, context.load_module(ptx().into())?);
+        let (sizes, stream, module) = (
+            limits.sizes()?,
+            context.new_stream()?,
+            context.load_module(ptx().into())?,
+        );
         // SAFETY: the suite fills the buffer before it reads it. The default would be write-combined, and slow to read.
         let pinned = unsafe { context.alloc_pinned_with_flags(sizes.pinned, 0) }?;
         Ok((
@@ -75,9 +80,13 @@ impl Backend for Cuda {
             shared_mem_bytes: launch.shared_bytes,
         };
         let mut call = self.stream.launch_builder(&function);
-        call.arg(&mut self.data).arg(&mut self.output).arg(&launch.number);
+        call.arg(&mut self.data)
+            .arg(&mut self.output)
+            .arg(&launch.number);
         // SAFETY: these are every kernel's arguments, and the suite sizes its launches by the buffers.
-        seconds(&self.stream, || (0..times).try_for_each(|_| unsafe { call.launch(shape) }.map(drop)))
+        seconds(&self.stream, || {
+            (0..times).try_for_each(|_| unsafe { call.launch(shape) }.map(drop))
+        })
     }
 
     fn output(&mut self, words: usize) -> Result<Vec<u32>> {
@@ -99,7 +108,11 @@ impl Backend for Cuda {
     fn architecture(&self) -> Option<String> {
         Some(format!(
             "sm_{}",
-            self.module.load_function(Kernel::ProveLimits.into()).ok()?.binary_version().ok()?
+            self.module
+                .load_function(Kernel::ProveLimits.into())
+                .ok()?
+                .binary_version()
+                .ok()?
         ))
     }
 }
@@ -131,7 +144,10 @@ fn ptx() -> String {
         mad.lo.u32 %sum, %sum, 256, %w1; {put_out}"
     );
     let bodies = [
-        (Kernel::FillWords, "mad.wide.u32 %at, %thread, 4, %data; st.global.u32 [%at], %thread;".into()),
+        (
+            Kernel::FillWords,
+            "mad.wide.u32 %at, %thread, 4, %data; st.global.u32 [%at], %thread;".into(),
+        ),
         (Kernel::SumWords, sum_words),
         (Kernel::ChainFp32, chains("f32")),
         (Kernel::ChainFp64, chains("f64")),

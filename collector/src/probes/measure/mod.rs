@@ -11,7 +11,11 @@ use anyhow::Result;
 use super::Probe;
 use crate::collect::{Failure, Session};
 
-pub const PROBE: Probe = Probe { name: "measured", targets: |_| Ok(Vec::new()), run };
+pub const PROBE: Probe = Probe {
+    name: "measured",
+    targets: |_| Ok(Vec::new()),
+    run,
+};
 
 /// Every kernel takes the data buffer, the output buffer and one number. `kernels.cl` says what each does.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
@@ -69,7 +73,12 @@ trait Backend {
 }
 
 fn run(session: &Session) -> Result<(), Failure> {
-    let Some(device) = session.target().device.as_ref().filter(|_| session.turn_to_device(0)) else {
+    let Some(device) = session
+        .target()
+        .device
+        .as_ref()
+        .filter(|_| session.turn_to_device(0))
+    else {
         return Ok(());
     };
     session.calling("creating a context");

@@ -8,7 +8,9 @@ use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device};
 use opencl3::event::Event;
 use opencl3::kernel::{ExecuteKernel, Kernel};
-use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE,
+};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
@@ -35,16 +37,25 @@ impl OpenCl {
         let platforms = opencl3::platform::get_platforms().context("the OpenCL loader")?;
         let platform = platforms
             .iter()
-            .find(|found| found.name().is_ok_and(|name| name.trim() == platform.trim()))
+            .find(|found| {
+                found
+                    .name()
+                    .is_ok_and(|name| name.trim() == platform.trim())
+            })
             .context("the loader does not offer the platform")?;
-        let device =
-            Device::new(*platform.get_devices(CL_DEVICE_TYPE_ALL)?.get(index).context("the device is gone")?);
+        let device = Device::new(
+            *platform
+                .get_devices(CL_DEVICE_TYPE_ALL)?
+                .get(index)
+                .context("the device is gone")?,
+        );
         let context = Context::from_device(&device)?;
         let options = format!(
             "-DVECTORS_PER_THREAD={VECTORS_PER_THREAD} -DCHAINS={CHAINS} -DSTEPS_PER_ROUND={STEPS_PER_ROUND}"
         );
-        let program = Program::create_and_build_from_source(&context, include_str!("kernels.cl"), &options)
-            .map_err(|log| anyhow!("the kernels did not build: {log:.300}"))?;
+        let program =
+            Program::create_and_build_from_source(&context, include_str!("kernels.cl"), &options)
+                .map_err(|log| anyhow!("the kernels did not build: {log:.300}"))?;
 
         let most = if device.dev_type()? & CL_DEVICE_TYPE_CPU == 0 {
             device.max_mem_alloc_size()?
@@ -52,8 +63,9 @@ impl OpenCl {
             CPU_BYTES.min(device.max_mem_alloc_size()?)
         };
         // Some drivers keep a little of a kernel's local memory for themselves.
-        let reserved =
-            Kernel::create(&program, "prove_limits")?.get_local_mem_size(device.id())?.next_multiple_of(16);
+        let reserved = Kernel::create(&program, "prove_limits")?
+            .get_local_mem_size(device.id())?
+            .next_multiple_of(16);
         let limits = Limits {
             compute_units: device.max_compute_units()?,
             threads: device.max_work_group_size()? as u32,
@@ -61,14 +73,19 @@ impl OpenCl {
             has_fp64: device.extensions()?.contains("cl_khr_fp64"),
             spare_bytes: most.min(device.global_mem_size()? / SHARE_OF_MEMORY) as usize,
         };
-        let (sizes, queue) =
-            (limits.sizes()?, CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?);
+        let (sizes, queue) = (
+            limits.sizes()?,
+            CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?,
+        );
         // SAFETY: no buffer has a host pointer. The mapping covers its buffer, which is never released or unmapped.
         unsafe {
-            let buffer =
-                |flags, words| Buffer::<u32>::create(&context, CL_MEM_READ_WRITE | flags, words, null_mut());
-            let (staging, mut mapped) =
-                (Box::leak(Box::new(buffer(CL_MEM_ALLOC_HOST_PTR, sizes.pinned)?)), null_mut());
+            let buffer = |flags, words| {
+                Buffer::<u32>::create(&context, CL_MEM_READ_WRITE | flags, words, null_mut())
+            };
+            let (staging, mut mapped) = (
+                Box::leak(Box::new(buffer(CL_MEM_ALLOC_HOST_PTR, sizes.pinned)?)),
+                null_mut(),
+            );
             queue.enqueue_map_buffer(
                 staging,
                 CL_BLOCKING,
@@ -95,13 +112,18 @@ impl OpenCl {
 
 fn seconds(first: &Event, last: &Event) -> Result<f64> {
     last.wait()?;
-    Ok(last.profiling_command_end()?.saturating_sub(first.profiling_command_start()?) as f64 / 1e9)
+    Ok(last
+        .profiling_command_end()?
+        .saturating_sub(first.profiling_command_start()?) as f64
+        / 1e9)
 }
 
 impl Backend for OpenCl {
     fn launch(&mut self, launch: Launch, times: u32) -> Result<f64> {
-        let (kernel, threads) =
-            (Kernel::create(&self.program, launch.kernel.into())?, launch.threads as usize);
+        let (kernel, threads) = (
+            Kernel::create(&self.program, launch.kernel.into())?,
+            launch.threads as usize,
+        );
         // SAFETY: these are every kernel's arguments, and the suite sizes its launches by the buffers.
         let enqueue = |_| unsafe {
             let mut call = ExecuteKernel::new(&kernel);
@@ -120,7 +142,10 @@ impl Backend for OpenCl {
     fn output(&mut self, words: usize) -> Result<Vec<u32>> {
         let mut output = vec![0; words];
         // SAFETY: the call blocks, and the driver checks the size.
-        unsafe { self.queue.enqueue_read_buffer(&self.output, CL_BLOCKING, 0, &mut output, &[]) }?;
+        unsafe {
+            self.queue
+                .enqueue_read_buffer(&self.output, CL_BLOCKING, 0, &mut output, &[])
+        }?;
         Ok(output)
     }
 
@@ -128,11 +153,16 @@ impl Backend for OpenCl {
         // SAFETY: the calls block, and the driver checks the size.
         let event = unsafe {
             match direction {
-                Direction::ToDevice => {
-                    self.queue.enqueue_write_buffer(&mut self.data, CL_BLOCKING, 0, self.pinned, &[])
-                }
+                Direction::ToDevice => self.queue.enqueue_write_buffer(
+                    &mut self.data,
+                    CL_BLOCKING,
+                    0,
+                    self.pinned,
+                    &[],
+                ),
                 Direction::ToHost => {
-                    self.queue.enqueue_read_buffer(&self.data, CL_BLOCKING, 0, self.pinned, &[])
+                    self.queue
+                        .enqueue_read_buffer(&self.data, CL_BLOCKING, 0, self.pinned, &[])
                 }
             }
         }?;

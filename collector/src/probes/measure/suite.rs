@@ -42,10 +42,17 @@ impl Limits {
         let per_block = (4 * VECTORS_PER_THREAD * self.block()) as usize;
         let output = ((self.full_grid() * self.block()).max(self.threads) as usize)
             .max(MAX_DATA_BYTES.min(self.spare_bytes) / 16 / VECTORS_PER_THREAD as usize);
-        let data =
-            (self.spare_bytes / 4).saturating_sub(output).min(MAX_DATA_BYTES / 4) / per_block * per_block;
+        let data = (self.spare_bytes / 4)
+            .saturating_sub(output)
+            .min(MAX_DATA_BYTES / 4)
+            / per_block
+            * per_block;
         ensure!(data > 0, "too little memory is free");
-        Ok(Sizes { data, output, pinned: data.min(MAX_PINNED_BYTES / 4) })
+        Ok(Sizes {
+            data,
+            output,
+            pinned: data.min(MAX_PINNED_BYTES / 4),
+        })
     }
 }
 
@@ -59,14 +66,25 @@ pub fn run(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
             .for_each(|(_, spread)| session.set(&format!("{name}_spread"), rounded(spread, 2)));
     };
     rate("memory_bandwidth", &mut || bandwidth(backend, limits));
-    rate("fp32_flops", &mut || flops(backend, limits, Kernel::ChainFp32));
+    rate("fp32_flops", &mut || {
+        flops(backend, limits, Kernel::ChainFp32)
+    });
     if limits.has_fp64 {
-        rate("fp64_flops", &mut || flops(backend, limits, Kernel::ChainFp64));
+        rate("fp64_flops", &mut || {
+            flops(backend, limits, Kernel::ChainFp64)
+        });
     } else {
-        session.record::<bool>("fp64_flops", Err(Reason::Unsupported.because("the device has no FP64")));
+        session.record::<bool>(
+            "fp64_flops",
+            Err(Reason::Unsupported.because("the device has no FP64")),
+        );
     }
-    rate("host_to_device_bandwidth", &mut || transfer(backend, Direction::ToDevice));
-    rate("device_to_host_bandwidth", &mut || transfer(backend, Direction::ToHost));
+    rate("host_to_device_bandwidth", &mut || {
+        transfer(backend, Direction::ToDevice)
+    });
+    rate("device_to_host_bandwidth", &mut || {
+        transfer(backend, Direction::ToHost)
+    });
     rate("launch_latency", &mut || latency(backend));
     session.calling("launching at the limits");
     prove_claims(session, backend, limits);
@@ -74,8 +92,12 @@ pub fn run(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
 
 fn answer<T>(result: Result<T>) -> Answer<T> {
     result.map_err(|error| {
-        if error.is::<WrongResult>() { Reason::Inconsistent } else { Reason::Error }
-            .because(format!("{error:#}"))
+        if error.is::<WrongResult>() {
+            Reason::Inconsistent
+        } else {
+            Reason::Error
+        }
+        .because(format!("{error:#}"))
     })
 }
 
@@ -83,13 +105,17 @@ fn answer<T>(result: Result<T>) -> Answer<T> {
 fn sample(warm_up: f64, mut work: impl FnMut() -> Result<f64>) -> Result<Vec<f64>> {
     let mut timed = || {
         work().and_then(|seconds| {
-            (seconds > 0.0).then_some(seconds).ok_or(anyhow::anyhow!("the device's events gave no time"))
+            (seconds > 0.0)
+                .then_some(seconds)
+                .ok_or(anyhow::anyhow!("the device's events gave no time"))
         })
     };
     let started = std::time::Instant::now();
     while timed().map(|_| started.elapsed().as_secs_f64() < warm_up)? {}
     let mut times = Vec::new();
-    while times.len() < 3 || (times.len() < SAMPLES && started.elapsed().as_secs_f64() < MAX_SECONDS) {
+    while times.len() < 3
+        || (times.len() < SAMPLES && started.elapsed().as_secs_f64() < MAX_SECONDS)
+    {
         times.push(timed()?);
     }
     Ok(times)
@@ -103,33 +129,68 @@ fn per_second(amount: f64, times: Vec<f64>) -> Vec<f64> {
 fn median_and_spread(mut samples: Vec<f64>) -> (f64, f64) {
     samples.sort_by(f64::total_cmp);
     let quartile = |number: usize| samples[samples.len() * number / 4];
-    (quartile(2), 100.0 * (quartile(3) - quartile(1)) / quartile(2))
+    (
+        quartile(2),
+        100.0 * (quartile(3) - quartile(1)) / quartile(2),
+    )
 }
 
 /// Further digits would be noise.
 fn rounded(amount: f64, digits: usize) -> Value {
-    format!("{amount:.0$e}", digits - 1).parse().ok().and_then(Value::float).unwrap_or(0.into())
+    format!("{amount:.0$e}", digits - 1)
+        .parse()
+        .ok()
+        .and_then(Value::float)
+        .unwrap_or(0.into())
 }
 
-fn check_output(backend: &mut dyn Backend, words: u32, expected: impl Fn(u32) -> u32) -> Result<()> {
-    ensure!(backend.output(words as usize)?.into_iter().eq((0..words).map(expected)), WrongResult);
+fn check_output(
+    backend: &mut dyn Backend,
+    words: u32,
+    expected: impl Fn(u32) -> u32,
+) -> Result<()> {
+    ensure!(
+        backend
+            .output(words as usize)?
+            .into_iter()
+            .eq((0..words).map(expected)),
+        WrongResult
+    );
     Ok(())
 }
 
 fn bandwidth(backend: &mut dyn Backend, limits: &Limits) -> Result<Vec<f64>> {
     let (words, threads) = (limits.sizes()?.data as u32, limits.block());
     let per_block = 4 * VECTORS_PER_THREAD * threads;
-    let launch =
-        Launch { kernel: Kernel::SumWords, blocks: words / per_block, threads, shared_bytes: 0, number: 0 };
-    backend.launch(Launch { kernel: Kernel::FillWords, blocks: words / threads, ..launch }, 1)?;
-    let repeats = (SAMPLE_SECONDS / backend.launch(launch, 1)?).ceil().min(100.0);
+    let launch = Launch {
+        kernel: Kernel::SumWords,
+        blocks: words / per_block,
+        threads,
+        shared_bytes: 0,
+        number: 0,
+    };
+    backend.launch(
+        Launch {
+            kernel: Kernel::FillWords,
+            blocks: words / threads,
+            ..launch
+        },
+        1,
+    )?;
+    let repeats = (SAMPLE_SECONDS / backend.launch(launch, 1)?)
+        .ceil()
+        .min(100.0);
     let times = sample(WARM_UP_SECONDS, || backend.launch(launch, repeats as u32))?;
     // Each word holds its index, so a thread's sum is that of an arithmetic series.
-    let (count, strides) =
-        (4 * VECTORS_PER_THREAD, 8 * threads * VECTORS_PER_THREAD * (VECTORS_PER_THREAD - 1));
+    let (count, strides) = (
+        4 * VECTORS_PER_THREAD,
+        8 * threads * VECTORS_PER_THREAD * (VECTORS_PER_THREAD - 1),
+    );
     let first_word = |thread: u32| thread / threads * per_block + thread % threads * 4;
     check_output(backend, launch.blocks * threads, |thread| {
-        first_word(thread).wrapping_mul(count).wrapping_add(strides + 6 * VECTORS_PER_THREAD)
+        first_word(thread)
+            .wrapping_mul(count)
+            .wrapping_add(strides + 6 * VECTORS_PER_THREAD)
     })?;
     Ok(per_second(4.0 * f64::from(words) * repeats, times))
 }
@@ -137,19 +198,32 @@ fn bandwidth(backend: &mut dyn Backend, limits: &Limits) -> Result<Vec<f64>> {
 fn flops(backend: &mut dyn Backend, limits: &Limits, kernel: Kernel) -> Result<Vec<f64>> {
     /// A chain counts up by one, which a 32-bit float does exactly up to 2^24.
     const MAX_ROUNDS: u32 = (1 << 23) / STEPS_PER_ROUND;
-    let mut launch =
-        Launch { kernel, blocks: limits.full_grid(), threads: limits.block(), shared_bytes: 0, number: 1 };
+    let mut launch = Launch {
+        kernel,
+        blocks: limits.full_grid(),
+        threads: limits.block(),
+        shared_bytes: 0,
+        number: 1,
+    };
     // The first launch may include compiling.
     backend.launch(launch, 1)?;
     while launch.number < MAX_ROUNDS && backend.launch(launch, 1)? < SAMPLE_SECONDS {
         launch.number *= 2;
     }
     let times = sample(WARM_UP_SECONDS, || backend.launch(launch, 1))?;
-    let (threads, steps) = (launch.blocks * launch.threads, launch.number * STEPS_PER_ROUND);
+    let (threads, steps) = (
+        launch.blocks * launch.threads,
+        launch.number * STEPS_PER_ROUND,
+    );
     check_output(backend, threads, |thread| {
-        (0..CHAINS).map(|chain| thread % launch.threads + chain + steps).sum()
+        (0..CHAINS)
+            .map(|chain| thread % launch.threads + chain + steps)
+            .sum()
     })?;
-    Ok(per_second(2.0 * f64::from(threads) * f64::from(steps * CHAINS), times))
+    Ok(per_second(
+        2.0 * f64::from(threads) * f64::from(steps * CHAINS),
+        times,
+    ))
 }
 
 /// Whichever way is timed, a pattern makes the round trip.
@@ -157,19 +231,35 @@ fn transfer(backend: &mut dyn Backend, direction: Direction) -> Result<Vec<f64>>
     let pattern = || (0_u32..).map(|index| index.wrapping_mul(0x9e37_79b9) ^ direction as u32);
     let pinned = backend.pinned()?;
     let bytes = size_of_val(pinned) as f64;
-    pinned.iter_mut().zip(pattern()).for_each(|(word, value)| *word = value);
+    pinned
+        .iter_mut()
+        .zip(pattern())
+        .for_each(|(word, value)| *word = value);
     backend.transfer(Direction::ToDevice)?;
     // An idle link runs at its lowest speed.
     let times = sample(WARM_UP_SECONDS / 4.0, || backend.transfer(direction))?;
     backend.pinned()?.fill(0);
     backend.transfer(Direction::ToHost)?;
-    ensure!(backend.pinned()?.iter().zip(pattern()).all(|(word, value)| *word == value), WrongResult);
+    ensure!(
+        backend
+            .pinned()?
+            .iter()
+            .zip(pattern())
+            .all(|(word, value)| *word == value),
+        WrongResult
+    );
     Ok(per_second(bytes, times))
 }
 
 fn latency(backend: &mut dyn Backend) -> Result<Vec<f64>> {
     const LAUNCHES: u32 = 100;
-    let launch = Launch { kernel: Kernel::DoNothing, blocks: 1, threads: 1, shared_bytes: 0, number: 0 };
+    let launch = Launch {
+        kernel: Kernel::DoNothing,
+        blocks: 1,
+        threads: 1,
+        shared_bytes: 0,
+        number: 0,
+    };
     Ok(sample(0.0, || backend.launch(launch, LAUNCHES))?
         .into_iter()
         .map(|seconds| seconds / f64::from(LAUNCHES))
@@ -181,11 +271,20 @@ fn prove_claims(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
     let mut prove = |threads: u32, shared_bytes: u32| -> Result<u32> {
         let words = shared_bytes / 4;
         backend.launch(
-            Launch { kernel: Kernel::ProveLimits, blocks: 1, threads, shared_bytes, number: words },
+            Launch {
+                kernel: Kernel::ProveLimits,
+                blocks: 1,
+                threads,
+                shared_bytes,
+                number: words,
+            },
             1,
         )?;
         let output = backend.output(threads as usize)?;
-        ensure!(output.iter().all_equal() && output[0] >> 8 == words, WrongResult);
+        ensure!(
+            output.iter().all_equal() && output[0] >> 8 == words,
+            WrongResult
+        );
         Ok(output[0] & 0xff)
     };
     // If even a small launch fails, the limits are not to blame.
@@ -193,10 +292,22 @@ fn prove_claims(session: &Session, backend: &mut dyn Backend, limits: &Limits) {
         Ok(warp_size) => warp_size,
         failure => return session.record("warp_size", answer(failure)),
     };
-    session.set("launches_at_thread_limit", prove(limits.threads, 64).is_ok());
-    session.set("launches_at_shared_memory_limit", prove(limits.block(), limits.shared_bytes).is_ok());
-    Some(warp_size).filter(|size| *size > 0).into_iter().for_each(|size| session.set("warp_size", size));
-    backend.architecture().into_iter().for_each(|target| session.set("architecture", target));
+    session.set(
+        "launches_at_thread_limit",
+        prove(limits.threads, 64).is_ok(),
+    );
+    session.set(
+        "launches_at_shared_memory_limit",
+        prove(limits.block(), limits.shared_bytes).is_ok(),
+    );
+    Some(warp_size)
+        .filter(|size| *size > 0)
+        .into_iter()
+        .for_each(|size| session.set("warp_size", size));
+    backend
+        .architecture()
+        .into_iter()
+        .for_each(|target| session.set("architecture", target));
 }
 
 #[cfg(test)]
@@ -228,7 +339,13 @@ mod tests {
     }
 
     fn limits(spare_bytes: usize) -> Limits {
-        Limits { compute_units: 4, threads: 1024, shared_bytes: 1024, has_fp64: true, spare_bytes }
+        Limits {
+            compute_units: 4,
+            threads: 1024,
+            shared_bytes: 1024,
+            has_fp64: true,
+            spare_bytes,
+        }
     }
 
     #[test]
@@ -245,7 +362,10 @@ mod tests {
 
     #[test]
     fn one_stray_sample_moves_neither_figure() {
-        assert_eq!(median_and_spread(vec![100.0, 99.0, 101.0, 100.0, 5.0, 100.0, 100.0]), (100.0, 1.0));
+        assert_eq!(
+            median_and_spread(vec![100.0, 99.0, 101.0, 100.0, 5.0, 100.0, 100.0]),
+            (100.0, 1.0)
+        );
     }
 
     proptest! {

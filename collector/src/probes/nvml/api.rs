@@ -100,23 +100,32 @@ pub(super) use {call, get, get_pair, get_text};
 impl<'a> Nvml<'a> {
     pub fn initialise(session: &'a Session, path: &Path) -> Result<Self, Unusable> {
         // SAFETY: the library is already loaded, so this only looks up its symbols.
-        let functions =
-            unsafe { NvmlLib::new(path) }.map_err(|error| Unusable::Broken(Failure::failed(error)))?;
-        let nvml = Self { session, functions: Box::leak(Box::new(functions)) };
+        let functions = unsafe { NvmlLib::new(path) }
+            .map_err(|error| Unusable::Broken(Failure::failed(error)))?;
+        let nvml = Self {
+            session,
+            functions: Box::leak(Box::new(functions)),
+        };
         let started = call!(nvml, nvmlInit_v2());
         // The stub has no code of its own. It answers as the real library does on a machine with no driver.
-        let is_stub =
-            returned(&started, "NVML_ERROR_DRIVER_NOT_LOADED") && path.iter().any(|part| part == "stubs");
+        let is_stub = returned(&started, "NVML_ERROR_DRIVER_NOT_LOADED")
+            && path.iter().any(|part| part == "stubs");
         match started {
             Ok(()) => Ok(nvml),
-            Err(why) if is_stub => {
-                Err(Unusable::Stub(Failure::failed(format!("only a stub was found: {}", why.detail))))
-            }
+            Err(why) if is_stub => Err(Unusable::Stub(Failure::failed(format!(
+                "only a stub was found: {}",
+                why.detail
+            )))),
             Err(why) => Err(why.into()),
         }
     }
 
-    pub fn call<F>(&self, name: &str, function: Option<&F>, invoke: impl FnOnce(&F) -> u32) -> Answer<()> {
+    pub fn call<F>(
+        &self,
+        name: &str,
+        function: Option<&F>,
+        invoke: impl FnOnce(&F) -> u32,
+    ) -> Answer<()> {
         let function = function.ok_or_else(|| not_exported(name))?;
         self.session.calling(name);
         CODES.check(name, invoke(function) as i32)

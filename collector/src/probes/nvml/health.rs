@@ -11,17 +11,24 @@ impl Gpu<'_> {
     pub fn health(&self) {
         let (Self { nvml, handle }, session) = (*self, self.nvml.session);
         let errors = [
-            ("corrected", nvmlMemoryErrorType_enum_NVML_MEMORY_ERROR_TYPE_CORRECTED),
-            ("uncorrected", nvmlMemoryErrorType_enum_NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
+            (
+                "corrected",
+                nvmlMemoryErrorType_enum_NVML_MEMORY_ERROR_TYPE_CORRECTED,
+            ),
+            (
+                "uncorrected",
+                nvmlMemoryErrorType_enum_NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
+            ),
         ];
         let spans = [
             ("volatile", nvmlEccCounterType_enum_NVML_VOLATILE_ECC),
             ("aggregate", nvmlEccCounterType_enum_NVML_AGGREGATE_ECC),
         ];
         for ((error_name, error), (span_name, span)) in itertools::iproduct!(errors, spans) {
-            session.ask(&format!("total_ecc_errors.{error_name}.{span_name}"), || {
-                get!(nvml, nvmlDeviceGetTotalEccErrors(handle, error, span))
-            });
+            session.ask(
+                &format!("total_ecc_errors.{error_name}.{span_name}"),
+                || get!(nvml, nvmlDeviceGetTotalEccErrors(handle, error, span)),
+            );
         }
         session.ask("sram_ecc_error_status.threshold_exceeded", || {
             let status =
@@ -56,7 +63,10 @@ impl Gpu<'_> {
 
         let mut rows = [0; 4];
         let [corrected, uncorrected, pending, failed] = rows.each_mut();
-        let asked = call!(nvml, nvmlDeviceGetRemappedRows(handle, corrected, uncorrected, pending, failed));
+        let asked = call!(
+            nvml,
+            nvmlDeviceGetRemappedRows(handle, corrected, uncorrected, pending, failed)
+        );
         self.members(
             "remapped_rows",
             asked.map(|()| rows),
@@ -71,8 +81,12 @@ impl Gpu<'_> {
             "repair_status",
             get!(nvml, nvmlDeviceGetRepairStatus(handle), nvmlRepairStatus_v1_t version 1),
             &[
-                ("channel_repair_pending", |status| status.bChannelRepairPending.into()),
-                ("tpc_repair_pending", |status| status.bTpcRepairPending.into()),
+                ("channel_repair_pending", |status| {
+                    status.bChannelRepairPending.into()
+                }),
+                ("tpc_repair_pending", |status| {
+                    status.bTpcRepairPending.into()
+                }),
             ],
         );
         session.ask("gpu_recovery_action", || {
@@ -89,18 +103,28 @@ impl Gpu<'_> {
     pub fn readings(&self) {
         let (Self { nvml, handle }, session) = (*self, self.nvml.session);
         session.ask("temperature", || {
-            get!(nvml, nvmlDeviceGetTemperature(handle, nvmlTemperatureSensors_enum_NVML_TEMPERATURE_GPU))
+            get!(
+                nvml,
+                nvmlDeviceGetTemperature(handle, nvmlTemperatureSensors_enum_NVML_TEMPERATURE_GPU)
+            )
         });
-        session.ask("power_usage", || get!(nvml, nvmlDeviceGetPowerUsage(handle)));
+        session.ask("power_usage", || {
+            get!(nvml, nvmlDeviceGetPowerUsage(handle))
+        });
         session.ask("fan_speed", || get!(nvml, nvmlDeviceGetFanSpeed(handle)));
-        session.ask("performance_state", || get!(nvml, nvmlDeviceGetPerformanceState(handle)));
+        session.ask("performance_state", || {
+            get!(nvml, nvmlDeviceGetPerformanceState(handle))
+        });
         for (name, clock) in [SM_CLOCK, MEMORY_CLOCK] {
-            session.ask(&format!("clock_info.{name}"), || get!(nvml, nvmlDeviceGetClockInfo(handle, clock)));
+            session.ask(&format!("clock_info.{name}"), || {
+                get!(nvml, nvmlDeviceGetClockInfo(handle, clock))
+            });
         }
         // Drivers before 535 have the call under its older name only.
         session.ask("current_clocks_event_reasons", || {
-            get!(nvml, nvmlDeviceGetCurrentClocksEventReasons(handle))
-                .or_else(|why| get!(nvml, nvmlDeviceGetCurrentClocksThrottleReasons(handle)).map_err(|_| why))
+            get!(nvml, nvmlDeviceGetCurrentClocksEventReasons(handle)).or_else(|why| {
+                get!(nvml, nvmlDeviceGetCurrentClocksThrottleReasons(handle)).map_err(|_| why)
+            })
         });
     }
 }

@@ -33,14 +33,24 @@ type Member<'a, T> = (&'a str, fn(&T) -> Value);
 fn run(session: &Session) -> Result<(), Failure> {
     let nvml = &library::start(session, |_, path| Nvml::initialise(session, path))
         .inspect_err(|_| device_nodes::record(session, device_nodes::NVIDIA))?;
-    session.ask("driver_version", || get_text!(nvml, nvmlSystemGetDriverVersion()));
-    session.ask("nvml_version", || get_text!(nvml, nvmlSystemGetNVMLVersion()));
-    session.ask("cuda_driver_version", || get!(nvml, nvmlSystemGetCudaDriverVersion()));
-    session
-        .ask("conf_compute_state.cc_feature", || Ok(get!(nvml, nvmlSystemGetConfComputeState())?.ccFeature));
+    session.ask("driver_version", || {
+        get_text!(nvml, nvmlSystemGetDriverVersion())
+    });
+    session.ask("nvml_version", || {
+        get_text!(nvml, nvmlSystemGetNVMLVersion())
+    });
+    session.ask("cuda_driver_version", || {
+        get!(nvml, nvmlSystemGetCudaDriverVersion())
+    });
+    session.ask("conf_compute_state.cc_feature", || {
+        Ok(get!(nvml, nvmlSystemGetConfComputeState())?.ccFeature)
+    });
 
     let mut gpus = Vec::new();
-    for index in 0..believable("nvmlDeviceGetCount_v2", get!(nvml, nvmlDeviceGetCount_v2())?)? {
+    for index in 0..believable(
+        "nvmlDeviceGetCount_v2",
+        get!(nvml, nvmlDeviceGetCount_v2())?,
+    )? {
         if !session.turn_to_device(index) {
             continue;
         }
@@ -61,7 +71,9 @@ fn run(session: &Session) -> Result<(), Failure> {
             }
         }
     }
-    session.each_link(&gpus, |(from, ports), (to, far_ports)| from.describe_link(ports, to, far_ports));
+    session.each_link(&gpus, |(from, ports), (to, far_ports)| {
+        from.describe_link(ports, to, far_ports)
+    });
     Ok(())
 }
 
@@ -83,11 +95,15 @@ impl Gpu<'_> {
         let Self { nvml, handle } = *self;
         let slots = get!(nvml, nvmlDeviceGetMaxMigDeviceCount(handle));
         nvml.session.record("max_mig_device_count", slots.clone());
-        for slot in
-            0..slots.and_then(|slots| believable("nvmlDeviceGetMaxMigDeviceCount", slots)).unwrap_or(0)
+        for slot in 0..slots
+            .and_then(|slots| believable("nvmlDeviceGetMaxMigDeviceCount", slots))
+            .unwrap_or(0)
         {
             if let Ok(handle) = get!(nvml, nvmlDeviceGetMigDeviceHandleByIndex(handle, slot))
-                && nvml.session.turn_to_device(Slot { device, part: Some(slot) })
+                && nvml.session.turn_to_device(Slot {
+                    device,
+                    part: Some(slot),
+                })
             {
                 nvml.session.set("index", slot);
                 Self { nvml, handle }.slice();
@@ -98,9 +114,10 @@ impl Gpu<'_> {
     /// Records several members of one answer, each as `<name>.<member>`.
     fn members<T>(&self, name: &str, answer: Answer<T>, members: &[Member<T>]) {
         for (member, take) in members {
-            self.nvml
-                .session
-                .record(&format!("{name}.{member}"), answer.as_ref().map(take).map_err(Clone::clone));
+            self.nvml.session.record(
+                &format!("{name}.{member}"),
+                answer.as_ref().map(take).map_err(Clone::clone),
+            );
         }
     }
 }

@@ -57,17 +57,29 @@ pub fn platforms<'a>(
     library: &Library,
     installable: bool,
 ) -> Answer<Vec<Platform<'a>>> {
-    let name = if installable { c"clIcdGetPlatformIDsKHR" } else { c"clGetPlatformIDs" };
+    let name = if installable {
+        c"clIcdGetPlatformIDsKHR"
+    } else {
+        c"clGetPlatformIDs"
+    };
     let function = name.to_string_lossy();
     // SAFETY: both functions have this signature.
     let get_ids = unsafe { entry_point::<GetPlatformIds>(library, name) };
     let get_ids = get_ids.ok_or_else(|| Error.because(format!("the library has no {function}")))?;
     // SAFETY: `list` passes a buffer of `capacity` handles, or none.
-    let handles =
-        list(session, &function, |capacity, handles, count| unsafe { get_ids(capacity, handles, count) })?;
+    let handles = list(session, &function, |capacity, handles, count| unsafe {
+        get_ids(capacity, handles, count)
+    })?;
     // SAFETY: the handles are the driver's own.
     let functions = |handle| unsafe { dispatch(library, handle, installable) };
-    Ok(handles.into_iter().map(|handle| Platform { session, handle, functions: functions(handle) }).collect())
+    Ok(handles
+        .into_iter()
+        .map(|handle| Platform {
+            session,
+            handle,
+            functions: functions(handle),
+        })
+        .collect())
 }
 
 /// # Safety
@@ -75,10 +87,15 @@ pub fn platforms<'a>(
 unsafe fn entry_point<F: Copy>(library: &Library, name: &CStr) -> Option<F> {
     // SAFETY: passed on to the caller. Installable drivers need export only the function that finds the others.
     unsafe {
-        let find = library.get::<FindFunction>(c"clGetExtensionFunctionAddress").ok();
-        let address = find.filter(|_| name.to_bytes().starts_with(b"clIcd")).map(|find| find(name.as_ptr()));
-        let found =
-            address.filter(|address| !address.is_null()).map(|address| std::mem::transmute_copy(&address));
+        let find = library
+            .get::<FindFunction>(c"clGetExtensionFunctionAddress")
+            .ok();
+        let address = find
+            .filter(|_| name.to_bytes().starts_with(b"clIcd"))
+            .map(|find| find(name.as_ptr()));
+        let found = address
+            .filter(|address| !address.is_null())
+            .map(|address| std::mem::transmute_copy(&address));
         found.or_else(|| library.get(name).ok().map(|symbol| *symbol))
     }
 }
@@ -115,7 +132,8 @@ fn list(
     let mut count = 0;
     session.calling(function);
     let counted = CODES.check(function, call(0, null_mut(), &raw mut count));
-    if returned(&counted, "CL_DEVICE_NOT_FOUND") || returned(&counted, "CL_PLATFORM_NOT_FOUND_KHR") {
+    if returned(&counted, "CL_DEVICE_NOT_FOUND") || returned(&counted, "CL_PLATFORM_NOT_FOUND_KHR")
+    {
         return Ok(Vec::new());
     }
     counted?;
@@ -130,11 +148,15 @@ fn list(
 impl Platform<'_> {
     /// "All" leaves out custom devices, which are asked for apart.
     pub fn devices(&self) -> Answer<Vec<Handle>> {
-        let get_ids = self.functions.device_ids.ok_or_else(|| not_exported("clGetDeviceIDs"))?;
+        let get_ids = self
+            .functions
+            .device_ids
+            .ok_or_else(|| not_exported("clGetDeviceIDs"))?;
         let of_type = |kind| {
             // SAFETY: `list` passes a buffer of `capacity` handles, or none.
-            let call =
-                |capacity, handles, count| unsafe { get_ids(self.handle, kind, capacity, handles, count) };
+            let call = |capacity, handles, count| unsafe {
+                get_ids(self.handle, kind, capacity, handles, count)
+            };
             list(self.session, "clGetDeviceIDs", call)
         };
         let mut devices = of_type(ALL_DEVICE_TYPES)?;
@@ -145,21 +167,34 @@ impl Platform<'_> {
     }
 
     pub fn info(&self, id: u32) -> Answer<Vec<u8>> {
-        self.query("clGetPlatformInfo", self.functions.platform_info, self.handle, id)
+        self.query(
+            "clGetPlatformInfo",
+            self.functions.platform_info,
+            self.handle,
+            id,
+        )
     }
 
     pub fn device_info(&self, device: Handle, id: u32) -> Answer<Vec<u8>> {
         self.query("clGetDeviceInfo", self.functions.device_info, device, id)
     }
 
-    fn query(&self, name: &str, function: Option<GetInfo>, object: Handle, id: u32) -> Answer<Vec<u8>> {
+    fn query(
+        &self,
+        name: &str,
+        function: Option<GetInfo>,
+        object: Handle,
+        id: u32,
+    ) -> Answer<Vec<u8>> {
         /// Takes the overrun of a driver that writes more than it said it would.
         const SLACK_BYTES: usize = 256;
         let function = function.ok_or_else(|| not_exported(name))?;
         let mut size = 0;
         self.session.calling(name);
         // SAFETY: the object is the driver's own, and no buffer is passed.
-        CODES.check(name, unsafe { function(object, id, 0, null_mut(), &raw mut size) })?;
+        CODES.check(name, unsafe {
+            function(object, id, 0, null_mut(), &raw mut size)
+        })?;
         if size > MAX_ANSWER_BYTES {
             return Err(Malformed.because(format!("{name} claimed {size} bytes")));
         }
@@ -167,7 +202,13 @@ impl Platform<'_> {
         if size > 0 {
             // SAFETY: the buffer holds more than `size` bytes.
             CODES.check(name, unsafe {
-                function(object, id, size, bytes.as_mut_ptr().cast(), &raw mut written)
+                function(
+                    object,
+                    id,
+                    size,
+                    bytes.as_mut_ptr().cast(),
+                    &raw mut written,
+                )
             })?;
         }
         bytes.truncate(size.min(written));

@@ -18,18 +18,31 @@ pub const RENDER: &[&str] = &["dri/renderD#"];
 pub fn record(session: &Session, nodes: &[&str]) {
     session.turn_to_system();
     let groups = session.sysroot().read("etc/group").unwrap_or_default();
-    for path in nodes.iter().flat_map(|node| expand(session.sysroot().join("dev").join(node))) {
+    for path in nodes
+        .iter()
+        .flat_map(|node| expand(session.sysroot().join("dev").join(node)))
+    {
         let set = |member, value: String| {
-            session.record_key(format!("host.device_node.{}.{member}", file_name(&path)), Ok(value.into()));
+            session.record_key(
+                format!("host.device_node.{}.{member}", file_name(&path)),
+                Ok(value.into()),
+            );
         };
         session.calling(format_args!("opening {}", session.sysroot().show(&path)));
         let opened = OpenOptions::new().read(true).write(true).open(&path);
-        set("open", opened.map_or_else(|error| error.to_string(), |_| "ok".into()));
+        set(
+            "open",
+            opened.map_or_else(|error| error.to_string(), |_| "ok".into()),
+        );
         if let Ok(metadata) = path.metadata() {
             let id = metadata.gid().to_string();
-            let mut rows = groups.lines().filter_map(|line| line.split(':').next_tuple());
+            let mut rows = groups
+                .lines()
+                .filter_map(|line| line.split(':').next_tuple());
             // Groups from 1000 on are often named after a user.
-            let name = rows.find(|(_, _, number)| *number == id && metadata.gid() < 1000).map(|row| row.0);
+            let name = rows
+                .find(|(_, _, number)| *number == id && metadata.gid() < 1000)
+                .map(|row| row.0);
             set("mode", format!("{:04o}", metadata.mode() & 0o7777));
             set("group", name.unwrap_or(&id).into());
         }
@@ -37,10 +50,14 @@ pub fn record(session: &Session, nodes: &[&str]) {
 }
 
 fn expand(pattern: PathBuf) -> Vec<PathBuf> {
-    let (Some(stem), Some(folder)) = (file_name(&pattern).strip_suffix('#'), pattern.parent()) else {
+    let (Some(stem), Some(folder)) = (file_name(&pattern).strip_suffix('#'), pattern.parent())
+    else {
         return vec![pattern];
     };
-    let is_numbered =
-        |path: &PathBuf| file_name(path).strip_prefix(stem).is_some_and(|rest| rest.parse::<u32>().is_ok());
+    let is_numbered = |path: &PathBuf| {
+        file_name(path)
+            .strip_prefix(stem)
+            .is_some_and(|rest| rest.parse::<u32>().is_ok())
+    };
     entries(folder).into_iter().filter(is_numbered).collect()
 }

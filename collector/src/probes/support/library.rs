@@ -16,16 +16,23 @@ use crate::probes::Target;
 pub const NO_FOLDERS: &[&str] = &[];
 
 /// Where NVIDIA's libraries are when the dynamic linker has not been told: WSL, Kubernetes and NixOS.
-pub const NVIDIA_FOLDERS: &[&str] =
-    &["/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
+pub const NVIDIA_FOLDERS: &[&str] = &[
+    "/usr/lib/wsl/lib",
+    "/usr/local/nvidia/lib64",
+    "/run/opengl-driver/lib",
+];
 
 /// Where ROCm installs, which is rarely on the dynamic linker's path.
 pub fn rocm_folders() -> Vec<String> {
-    let chosen = ["ROCM_PATH", "HIP_PATH"].iter().filter_map(|name| std::env::var(name).ok());
+    let chosen = ["ROCM_PATH", "HIP_PATH"]
+        .iter()
+        .filter_map(|name| std::env::var(name).ok());
     let roots = chosen
         .map(|root| glob::Pattern::escape(&root))
         .chain(["/opt/rocm", "/opt/rocm/core*", "/opt/rocm-*"].map(String::from));
-    roots.flat_map(|root| ["lib", "lib64", "hip/lib"].map(|folder| format!("{root}/{folder}"))).collect()
+    roots
+        .flat_map(|root| ["lib", "lib64", "hip/lib"].map(|folder| format!("{root}/{folder}")))
+        .collect()
 }
 
 /// Every copy of a library, in the dynamic linker's order and then in `folders`, which may hold wildcards.
@@ -33,15 +40,24 @@ pub fn find(sonames: &[&str], folders: &[impl AsRef<str>]) -> Vec<PathBuf> {
     static CACHED_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         // The cache ends in a table of NUL-terminated paths.
         let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-        let paths = cache.split(|byte| *byte == 0).filter(|text| text.len() > 4 && text.starts_with(b"/"));
+        let paths = cache
+            .split(|byte| *byte == 0)
+            .filter(|text| text.len() > 4 && text.starts_with(b"/"));
         let folders = paths.filter_map(|path| Some(str::from_utf8(path).ok()?.rsplit_once('/')?.0));
         folders.dedup().unique().map(PathBuf::from).collect()
     });
     let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     // Newer releases sort later, and are tried first.
-    let matches =
-        |pattern: &str| glob::glob(pattern).into_iter().flatten().flatten().collect_vec().into_iter().rev();
+    let matches = |pattern: &str| {
+        glob::glob(pattern)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect_vec()
+            .into_iter()
+            .rev()
+    };
     std::env::split_paths(&search_path)
         .filter(|folder| !folder.as_os_str().is_empty())
         .chain(CACHED_FOLDERS.iter().cloned())
@@ -59,13 +75,20 @@ pub fn require(sonames: &[&str], folders: &[impl AsRef<str>]) -> Result<Vec<Targ
     let first = copies.first().ok_or_else(|| {
         format!(
             "{} is not installed",
-            if let [only] = sonames { only } else { sonames[0].split(".so").next().unwrap_or_default() }
+            if let [only] = sonames {
+                only
+            } else {
+                sonames[0].split(".so").next().unwrap_or_default()
+            }
         )
     })?;
     // The bare name comes first, so the copy that is probed is the one that programs get.
-    let libraries =
-        std::iter::once(file_name(first).into()).chain(copies.iter().map(|path| path.display().to_string()));
-    Ok(vec![Target { libraries: libraries.collect(), ..Target::default() }])
+    let libraries = std::iter::once(file_name(first).into())
+        .chain(copies.iter().map(|path| path.display().to_string()));
+    Ok(vec![Target {
+        libraries: libraries.collect(),
+        ..Target::default()
+    }])
 }
 
 /// Why a library that loaded could not be used.
@@ -103,8 +126,10 @@ pub fn start<T>(
             }
         };
         session.loaded(path.display());
-        let copies =
-            candidates.iter().filter(|other| other.starts_with('/')).map(|other| resolve(other.as_ref()));
+        let copies = candidates
+            .iter()
+            .filter(|other| other.starts_with('/'))
+            .map(|other| resolve(other.as_ref()));
         let others = copies.filter(|other| *other != path).collect_vec();
         if !others.is_empty() {
             session.set("other_libraries", paths(&others));
@@ -138,13 +163,26 @@ fn load(name: &str) -> Result<(&'static Library, PathBuf), String> {
     }
     // SAFETY: a library's constructors can do anything, which is why this process is expendable.
     let library = unsafe { libloading::os::unix::Library::new(name) };
-    let handle = library.map_err(|error| error.source().unwrap_or(&error).to_string())?.into_raw();
+    let handle = library
+        .map_err(|error| error.source().unwrap_or(&error).to_string())?
+        .into_raw();
     let mut map: *const LinkMap = std::ptr::null();
     // SAFETY: the handle is open and is given back to its owner. On success `map` points to the linker's own record.
     let (library, path) = unsafe {
-        let known = libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast::<c_void>()) == 0;
-        let path = if known { CStr::from_ptr((*map).name).to_string_lossy() } else { name.into() };
+        let known = libc::dlinfo(
+            handle,
+            libc::RTLD_DI_LINKMAP,
+            (&raw mut map).cast::<c_void>(),
+        ) == 0;
+        let path = if known {
+            CStr::from_ptr((*map).name).to_string_lossy()
+        } else {
+            name.into()
+        };
         (libloading::os::unix::Library::from_raw(handle), path)
     };
-    Ok((Box::leak(Box::new(library.into())), resolve(Path::new(&*path))))
+    Ok((
+        Box::leak(Box::new(library.into())),
+        resolve(Path::new(&*path)),
+    ))
 }

@@ -16,12 +16,16 @@ pub struct Codes(pub &'static [(i32, &'static str, Reason)]);
 impl Codes {
     /// Zero is success in every API.
     pub fn check(&self, function: &str, code: i32) -> Answer<()> {
-        let number = if code >= 0x1000 { format!("{code:#x}") } else { code.to_string() };
+        let number = if code >= 0x1000 {
+            format!("{code:#x}")
+        } else {
+            code.to_string()
+        };
         match self.0.iter().find(|known| known.0 == code) {
             _ if code == 0 => Ok(()),
-            Some((_, name, reason)) => {
-                Err(reason.clone().because(format!("{function} returned {number} ({name})")))
-            }
+            Some((_, name, reason)) => Err(reason
+                .clone()
+                .because(format!("{function} returned {number} ({name})"))),
             None => Err(Reason::Error.because(format!("{function} returned {number}"))),
         }
     }
@@ -29,7 +33,9 @@ impl Codes {
 
 /// Whether a call failed with the code of this name.
 pub fn returned<T>(answer: &Answer<T>, name: &str) -> bool {
-    answer.as_ref().is_err_and(|why| why.detail.ends_with(&format!("({name})")))
+    answer
+        .as_ref()
+        .is_err_and(|why| why.detail.ends_with(&format!("({name})")))
 }
 
 pub fn not_exported(function: &str) -> schema::Unavailable {
@@ -39,8 +45,11 @@ pub fn not_exported(function: &str) -> schema::Unavailable {
 /// Checks a count that a buffer or a loop will be sized by.
 pub fn believable(function: &str, count: impl Into<i64>) -> Answer<u32> {
     let count = count.into();
-    let count_in_range = u32::try_from(count).ok().filter(|count| *count <= MAX_DEVICES);
-    count_in_range.ok_or_else(|| Reason::Malformed.because(format!("{function} gave a count of {count}")))
+    let count_in_range = u32::try_from(count)
+        .ok()
+        .filter(|count| *count <= MAX_DEVICES);
+    count_in_range
+        .ok_or_else(|| Reason::Malformed.because(format!("{function} gave a count of {count}")))
 }
 
 /// Reads `major.minor`.

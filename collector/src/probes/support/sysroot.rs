@@ -39,13 +39,19 @@ impl Sysroot {
 
     /// A path as the machine itself knows it.
     pub fn show(&self, path: &Path) -> String {
-        Path::new("/").join(path.strip_prefix(&self.0).unwrap_or(path)).display().to_string()
+        Path::new("/")
+            .join(path.strip_prefix(&self.0).unwrap_or(path))
+            .display()
+            .to_string()
     }
 }
 
 fn read_text(path: &Path) -> io::Result<String> {
-    std::fs::read(path)
-        .map(|bytes| String::from_utf8_lossy(&bytes).trim_matches(['\0', '\n', ' ']).to_string())
+    std::fs::read(path).map(|bytes| {
+        String::from_utf8_lossy(&bytes)
+            .trim_matches(['\0', '\n', ' '])
+            .to_string()
+    })
 }
 
 /// Reads a file that a kernel driver serves, and that can hang when the driver does.
@@ -57,7 +63,9 @@ pub fn attribute(session: &Session, path: &Path) -> Answer<String> {
 fn unreadable(path: &Path, error: &io::Error) -> Unavailable {
     let name = path.file_name().unwrap_or_default().display();
     match error.kind() {
-        ErrorKind::NotFound => Reason::Unsupported.because(format!("the kernel has no {name} file for it")),
+        ErrorKind::NotFound => {
+            Reason::Unsupported.because(format!("the kernel has no {name} file for it"))
+        }
         ErrorKind::PermissionDenied => Reason::Denied.because(format!("{name}: {error}")),
         _ => Reason::Error.because(format!("{name}: {error}")),
     }
@@ -65,18 +73,27 @@ fn unreadable(path: &Path, error: &io::Error) -> Unavailable {
 
 /// The entries of a folder, with `card2` before `card10`. A missing folder has none.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort_by(|a, b| (a.as_os_str().len(), a).cmp(&(b.as_os_str().len(), b)));
     paths
 }
 
 pub fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default()
 }
 
 /// The value on the line that starts with `key` and then `separator`.
 pub fn field<'a>(text: &'a str, key: &str, separator: char) -> Option<&'a str> {
     let mut pairs = text.lines().filter_map(|line| line.split_once(separator));
-    pairs.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+    pairs
+        .find(|(name, _)| name.trim() == key)
+        .map(|(_, value)| value.trim())
 }

@@ -27,14 +27,19 @@ impl Buffer {
 
 /// Decodes a whole answer. One that is narrower than its wire may have been cut, and is refused.
 pub fn decode(wire: &str, bytes: &[u8]) -> Answer {
-    let wrong_size = || Reason::Malformed.because(format!("{} bytes where {wire} was expected", bytes.len()));
+    let wrong_size =
+        || Reason::Malformed.because(format!("{} bytes where {wire} was expected", bytes.len()));
     let (element, count) = split(wire);
     match (element, count) {
         ("text", _) => text(bytes).map(Value::from),
-        ("words", _) => Ok(Value::names(text(bytes)?.split([' ', ';']).filter(|word| !word.is_empty()))),
-        ("uuid", _) => {
-            uuid::Uuid::from_slice(bytes).map(|uuid| uuid.to_string().into()).map_err(|_| wrong_size())
-        }
+        ("words", _) => Ok(Value::names(
+            text(bytes)?
+                .split([' ', ';'])
+                .filter(|word| !word.is_empty()),
+        )),
+        ("uuid", _) => uuid::Uuid::from_slice(bytes)
+            .map(|uuid| uuid.to_string().into())
+            .map_err(|_| wrong_size()),
         (_, None) if bytes.len() == width(wire) || bytes.len() == 8 => {
             Ok(Value::integer(integer(element, bytes)))
         }
@@ -45,7 +50,9 @@ pub fn decode(wire: &str, bytes: &[u8]) -> Answer {
         ("bools" | "bools8", _) => Ok(bytes
             .chunks(width(element))
             .rev()
-            .fold(0_u64, |bits, flag| bits << 1 | u64::from(flag.iter().any(|byte| *byte != 0)))
+            .fold(0_u64, |bits, flag| {
+                bits << 1 | u64::from(flag.iter().any(|byte| *byte != 0))
+            })
             .into()),
         _ => Ok(list(element, bytes)),
     }
@@ -59,9 +66,15 @@ pub fn member(wire: &str, bytes: &[u8], offset: usize) -> Answer {
 /// Text up to the first NUL. Bytes that are not UTF-8 are reported, not repaired.
 pub fn text(bytes: &[u8]) -> Answer<String> {
     let bytes = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
-    let not_text =
-        |_| Reason::Malformed.because(format!("not UTF-8: {}", hex::encode(&bytes[..bytes.len().min(96)])));
-    str::from_utf8(bytes).map(|text| text.trim().to_string()).map_err(not_text)
+    let not_text = |_| {
+        Reason::Malformed.because(format!(
+            "not UTF-8: {}",
+            hex::encode(&bytes[..bytes.len().min(96)])
+        ))
+    };
+    str::from_utf8(bytes)
+        .map(|text| text.trim().to_string())
+        .map_err(not_text)
 }
 
 fn split(wire: &str) -> (&str, Option<&str>) {
@@ -93,7 +106,9 @@ fn integer(element: &str, bytes: &[u8]) -> i128 {
 }
 
 fn list(element: &str, bytes: &[u8]) -> Value {
-    let integers = bytes.chunks(width(element)).map(|chunk| integer(element, chunk));
+    let integers = bytes
+        .chunks(width(element))
+        .map(|chunk| integer(element, chunk));
     Value::numbers(integers.filter_map(serde_json::Number::from_i128))
 }
 
@@ -106,10 +121,19 @@ mod tests {
 
     #[test]
     fn a_narrow_answer_is_refused_and_a_wide_one_read_whole() {
-        assert_eq!(decode("u64", &[1, 0, 0, 0]).unwrap_err().reason, Reason::Malformed);
-        assert_eq!(decode("u32", &(1_u64 << 40).to_le_bytes()), Ok(Value::from(1_u64 << 40)));
+        assert_eq!(
+            decode("u64", &[1, 0, 0, 0]).unwrap_err().reason,
+            Reason::Malformed
+        );
+        assert_eq!(
+            decode("u32", &(1_u64 << 40).to_le_bytes()),
+            Ok(Value::from(1_u64 << 40))
+        );
         assert_eq!(decode("i32", &(-1_i32).to_le_bytes()), Ok(Value::from(-1)));
-        assert_eq!(decode("u64[]", &[0; 12]).unwrap_err().reason, Reason::Malformed);
+        assert_eq!(
+            decode("u64[]", &[0; 12]).unwrap_err().reason,
+            Reason::Malformed
+        );
     }
 
     #[test]
