@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 use serde_json::Number;
@@ -46,6 +46,7 @@ impl Value {
         Self::Names(names.into_iter().map(Into::into).collect())
     }
 
+    /// A list. An integer past 2^53 stays a number here, since a list cannot mix numbers and text.
     pub fn numbers<N: Into<Number>>(numbers: impl IntoIterator<Item = N>) -> Self {
         let numbers = numbers.into_iter().map(Into::into).collect_vec();
         if numbers.is_empty() {
@@ -111,7 +112,7 @@ impl Value {
 }
 
 /// Reads decimal, or hex after `0x`.
-pub(crate) fn parse_unsigned(text: &str) -> Option<u64> {
+pub fn parse_unsigned(text: &str) -> Option<u64> {
     match text.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16).ok(),
         None => text.parse().ok(),
@@ -197,19 +198,37 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        let items =
-            std::iter::from_fn(|| list.next_element().transpose()).map(|item| match item? {
-                Value::Number(number) => Ok(Either::Left(number)),
-                Value::Text(name) => Ok(Either::Right(name)),
-                _ => Err(de::Error::custom("a list holds only numbers or only names")),
-            });
-        let (numbers, names): (Vec<_>, Vec<_>) =
-            items.process_results(|items| items.partition_map(|item| item))?;
-        match (numbers.is_empty(), names.is_empty()) {
-            (true, _) => Ok(Value::names(names)),
-            (false, true) => Ok(Value::Numbers(numbers)),
-            (false, false) => Err(de::Error::custom("a list holds only numbers or only names")),
+        let mut numbers = Vec::new();
+        let mut names = Vec::new();
+        while let Some(item) = list.next_element()? {
+            match item {
+                ListItem::Number(number) if names.is_empty() => {
+                    numbers.push(whole_if_possible(number))
+                }
+                ListItem::Name(name) if numbers.is_empty() => names.push(name),
+                _ => return Err(de::Error::custom("a list holds only numbers or only names")),
+            }
         }
+        if numbers.is_empty() {
+            Ok(Value::names(names))
+        } else {
+            Ok(Value::Numbers(numbers))
+        }
+    }
+}
+
+#[derive(serde::Deserialize)]
+#[serde(untagged, expecting = "a list holds only numbers or only names")]
+enum ListItem {
+    Name(String),
+    Number(Number),
+}
+
+/// Makes `16.0` and `16` one number.
+fn whole_if_possible(number: Number) -> Number {
+    match number.as_f64().and_then(Value::float) {
+        Some(Value::Number(whole)) if number.is_f64() => whole,
+        _ => number,
     }
 }
 
@@ -258,7 +277,7 @@ mod tests {
             any::<f64>().prop_filter_map("finite", Value::float),
             any::<String>().prop_map(Value::from),
             any::<Vec<String>>().prop_map(Value::names),
-            any::<Vec<u32>>().prop_map(Value::numbers),
+            any::<Vec<u64>>().prop_map(Value::numbers),
         ]
     }
 

@@ -3,54 +3,49 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::Status;
+use crate::keys::cuda;
+use crate::{Key, Status, Value, Values};
 
-/// A view whose devices are the objects of a JSON array. `"part of": N` makes one a part of the Nth.
-fn view(title: &str, devices: serde_json::Value) -> View {
-    let (name, driver) = title
-        .split_once('@')
-        .map_or((title, None), |(name, driver)| (name, Some(driver.into())));
-    let devices: Vec<Values> = serde_json::from_value(devices).unwrap();
-    let devices = (0..).zip(devices).map(|(index, mut values)| {
-        let parent = values
-            .remove("part of")
-            .map(|parent| parent.as_u64().unwrap() as u32);
-        let mut device = Device::default();
-        values
-            .into_iter()
-            .for_each(|(key, value)| device.insert(key, value));
-        (
-            parent.map_or(index.into(), |parent| Slot {
-                device: parent,
-                part: Some(index),
-            }),
-            device,
-        )
-    });
-    View {
-        devices: devices.collect(),
-        ..Source {
-            driver,
-            ..Source::new(name, Status::Ok)
+/// A listing whose devices are the objects of a JSON array. `"part of": N` makes one a partition of the Nth.
+fn listing(title: &str, devices: serde_json::Value) -> Listing {
+    let mut names = title.split('@');
+    let mut listing = Listing::from(Source::new(
+        SourceId::parse(names.next().unwrap()),
+        Status::Ok,
+    ));
+    listing.source.driver = names.next().map(Into::into);
+    for (number, mut values) in (0..).zip(serde_json::from_value::<Vec<Values>>(devices).unwrap()) {
+        let index = match values.remove(Key::parse("part of")) {
+            Some(parent) => DeviceIndex {
+                device: parent.as_u64().unwrap() as u32,
+                partition: Some(number),
+            },
+            None => number.into(),
+        };
+        let device = listing.devices.entry(index).or_default();
+        for (key, value) in values {
+            device.insert(key, value);
         }
-        .into()
     }
+    listing
 }
 
 /// Each device's id with the sources that saw it.
-fn outline(views: impl Into<Vec<View>>) -> Vec<String> {
+fn outline(listings: impl Into<Vec<Listing>>) -> Vec<String> {
     let describe = |device: &Device| {
-        let sources = JOIN_ORDER
-            .iter()
-            .filter(|source| device.is_seen_by(source))
-            .format(" ");
-        format!("{} {sources}", device.id).trim().to_string()
+        let sources = device
+            .sources()
+            .into_iter()
+            .sorted_by_key(|source| source.descriptor().join_order);
+        format!("{} {}", device.id, sources.format(" "))
+            .trim()
+            .to_string()
     };
-    join(views.into()).devices.iter().map(describe).collect()
+    join(listings.into()).devices.iter().map(describe).collect()
 }
 
-fn bus(addresses: &[&str]) -> View {
-    view(
+fn bus(addresses: &[&str]) -> Listing {
+    listing(
         "pci",
         addresses
             .iter()
@@ -61,11 +56,11 @@ fn bus(addresses: &[&str]) -> View {
 
 #[test]
 fn equal_uuids_at_different_addresses_stay_apart() {
-    let nvml = view(
+    let nvml = listing(
         "nvml",
         json!([{"nvml.uuid": "GPU-aa", "nvml.pci_info.bus_id": "00000000:01:00.0"}]),
     );
-    let cuda = view(
+    let cuda = listing(
         "cuda",
         json!([{"cuda.uuid": "GPU-aa", "cuda.pci_address": "0000:02:00.0"}]),
     );
@@ -74,8 +69,8 @@ fn equal_uuids_at_different_addresses_stay_apart() {
 
 #[test]
 fn a_uuid_joins_devices_that_have_no_address() {
-    let nvml = view("nvml", json!([{"nvml.uuid": "GPU-0a-bc"}]));
-    let cuda = view(
+    let nvml = listing("nvml", json!([{"nvml.uuid": "GPU-0a-bc"}]));
+    let cuda = listing(
         "cuda",
         json!([{"cuda.uuid": "GPU-0ABC", "cuda.pci_address": "0000:00:00.0"}]),
     );
@@ -85,11 +80,11 @@ fn a_uuid_joins_devices_that_have_no_address() {
 #[test]
 fn placeholder_and_repeated_uuids_join_nothing() {
     for uuid in ["GPU-XX", "00000000-0000", "GPU-1234"] {
-        let hsa = view("hsa", json!([{"hsa.uuid": uuid}, {"hsa.uuid": uuid}]));
-        let opencl = view("opencl", json!([{"opencl.uuid_khr": uuid}]));
+        let hsa = listing("hsa", json!([{"hsa.uuid": uuid}, {"hsa.uuid": uuid}]));
+        let opencl = listing("opencl", json!([{"opencl.uuid_khr": uuid}]));
         assert_eq!(
             outline([hsa, opencl]),
-            ["gpu0 hsa", "gpu1 hsa", "gpu2 opencl"],
+            ["unknown0 hsa", "unknown1 hsa", "unknown2 opencl"],
             "{uuid}"
         );
     }
@@ -97,21 +92,21 @@ fn placeholder_and_repeated_uuids_join_nothing() {
 
 #[test]
 fn an_address_without_a_domain_joins_only_when_it_is_unambiguous() {
-    let opencl = || view("opencl", json!([{"opencl.topology_amd": "02:00.0"}]));
+    let opencl = || listing("opencl", json!([{"opencl.topology_amd": "02:00.0"}]));
     assert_eq!(
         outline([bus(&["0001:02:00.0"]), opencl()]),
         ["gpu0 pci opencl"]
     );
     assert_eq!(
         outline([bus(&["0001:02:00.0", "0002:02:00.0"]), opencl()]),
-        ["gpu0 pci", "gpu1 pci", "gpu2 opencl"]
+        ["gpu0 pci", "gpu1 pci", "unknown0 opencl"]
     );
 }
 
 #[test]
 fn the_vendors_opencl_driver_gets_the_plain_prefix() {
     let driver = |title, platform| {
-        view(
+        listing(
             title,
             json!([{"opencl.platform_name": platform, "opencl.pci_bus_info_khr": "0000:c1:00.0"}]),
         )
@@ -130,13 +125,13 @@ fn the_vendors_opencl_driver_gets_the_plain_prefix() {
 fn a_mig_slice_joins_by_its_own_uuid_and_never_its_parent() {
     let nvml = || {
         let gpu = json!({"nvml.uuid": "GPU-01", "nvml.pci_info.bus_id": "0:07:00.0", "nvml.mig_mode.current": true});
-        view(
+        listing(
             "nvml",
             json!([gpu, {"part of": 0, "nvml.uuid": "MIG-02"}, {"part of": 0, "nvml.uuid": "MIG-03"}]),
         )
     };
     let cuda = |uuid| {
-        view(
+        listing(
             "cuda",
             json!([{"cuda.uuid": uuid, "cuda.pci_address": "0:07:00.0", "cuda.name": "A MIG 1g"}]),
         )
@@ -155,15 +150,15 @@ fn a_mig_slice_joins_by_its_own_uuid_and_never_its_parent() {
 #[test]
 fn amd_partitions_join_by_number_under_one_parent() {
     let kfd = || {
-        view(
+        listing(
             "kfd",
             (0..3)
                 .map(|part| json!({"kfd.domain": 0, "kfd.location_id": 0x500 + part}))
                 .collect(),
         )
     };
-    let hsa = view("hsa", json!([{"hsa.domain": 0, "hsa.bdfid": 0x2000_0500}]));
-    let hip = view("hip", json!([{"hip.pci_address": "0000:05:00.0"}]));
+    let hsa = listing("hsa", json!([{"hsa.domain": 0, "hsa.bdfid": 0x2000_0500}]));
+    let hip = listing("hip", json!([{"hip.pci_address": "0000:05:00.0"}]));
     assert_eq!(
         outline([bus(&["0000:05:00.0"]), kfd(), hsa, hip]),
         [
@@ -184,7 +179,7 @@ fn amd_partitions_join_by_number_under_one_parent() {
 
 #[test]
 fn cpus_come_last() {
-    let opencl = view(
+    let opencl = listing(
         "opencl",
         json!([{"opencl.type": ["cpu"]}, {"opencl.type": ["gpu"]}]),
     );
@@ -199,18 +194,18 @@ proptest! {
         nvml_order in Just((1..9).collect_vec()).prop_shuffle(),
         cuda_order in prop::sample::subsequence((1..9).collect_vec(), 0..8).prop_shuffle(),
     ) {
-        let listing = |order: &[u8], address: &str, name: &str| {
+        let devices = |order: &[u8], address: &str, name: &str| {
             order.iter().map(|bus| json!({address: format!("0000:{bus:02x}:00.0"), name: bus.to_string()})).collect()
         };
         let report = join(vec![
-            view("cuda", listing(&cuda_order, "cuda.pci_address", "cuda.name")),
-            view("nvml", listing(&nvml_order, "nvml.pci_info.bus_id", "nvml.name")),
+            listing("cuda", devices(&cuda_order, "cuda.pci_address", "cuda.name")),
+            listing("nvml", devices(&nvml_order, "nvml.pci_info.bus_id", "nvml.name")),
         ]);
         prop_assert_eq!(report.devices.len(), 8);
         for (bus, device) in (1..).zip(&report.devices) {
             let name = Value::from(bus.to_string());
-            prop_assert_eq!(device.get("nvml.name"), Some(&name));
-            prop_assert_eq!(device.get("cuda.name"), cuda_order.contains(&bus).then_some(&name));
+            prop_assert_eq!(device.get(nvml::NAME), Some(&name));
+            prop_assert_eq!(device.get(cuda::NAME), cuda_order.contains(&bus).then_some(&name));
         }
     }
 }

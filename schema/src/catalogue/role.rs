@@ -1,0 +1,60 @@
+//! What a key is for. Code asks for keys by role, so a new source needs rows and no new rules.
+
+/// A word in a row's `roles` column. Where the column ranks a role, as in `uuid:2`, lower ranks are preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The device's product name.
+    Name,
+    /// The id by which sources recognise one device.
+    Uuid,
+    Serial,
+    /// Any other id of one piece of hardware, which redaction replaces.
+    UniqueId,
+    /// A PCI address as text.
+    Address,
+    /// The device's number in an API. The rank tells whose number 0 is the default device.
+    Index,
+    /// Where the device sits in its machine. Like nodes agree on it, unlike other identities.
+    Placement,
+    NumaNode,
+    CpuAffinity,
+    /// Tells a GPU from a CPU or another accelerator.
+    DeviceType,
+    /// The PCI id of the chip's maker.
+    VendorId,
+    VendorName,
+    /// Tells one maker's board from another's with the same GPU.
+    BoardId,
+    /// May differ between such boards, which is no fault.
+    BoardVariant,
+    /// Comes with the board, and so compares only between boards with one `BoardId`.
+    PerBoard,
+    /// The version of firmware on the board.
+    Firmware,
+    /// Counts errors, and only grows until it is reset.
+    Counter,
+    /// Memory that the driver keeps for itself. What is left is judged instead.
+    Reserve,
+    /// The threads of a warp or wavefront: always a power of two.
+    WarpSize,
+    /// A CUDA version as the driver packs it: 12040 for 12.4.
+    CudaVersion,
+    /// Every working source gives it for every GPU.
+    Basic,
+    /// A figure that people choose a GPU by.
+    Headline,
+    /// How far the samples of a measurement lie apart.
+    Spread,
+    /// Of an OpenCL platform, and not of one device.
+    Platform,
+    /// Whether the first device of a link can address the second's memory.
+    PeerAccess,
+    /// The kind of bus that a link is.
+    LinkType,
+    /// Link-time stubs that stand before the real library on the search path.
+    SkippedStubs,
+    /// Holds paths of files, which can name a user or a project.
+    FilePath,
+    /// An environment variable.
+    Environment,
+}
