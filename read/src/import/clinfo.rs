@@ -1,76 +1,108 @@
 //! clinfo as text: for people, `--raw`, and the unrelated program of that name that AMD ships.
+//!
+//! All three list the platforms first, and then each one's name again with its devices.
 
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use schema::join::Listing;
+use schema::keys::opencl;
+use schema::{Role, SourceId};
 
-use super::sheet::{Labels, Sheet, squash};
-use super::{Format, current, indent, values, view};
-use crate::catalogue::Property;
-use crate::join::View;
-use crate::{PciAddress, Value};
+use super::builder::DeviceBuilder;
+use super::clinfo_platform::{self, CONSTANTS, Platform};
+use super::format::{Format, indent, starts_with_any};
+use super::label::normalize;
+use super::table::{self, Table};
+use crate::error::ReadError;
+use crate::limits::MAX_DEVICES;
 
 pub const HUMAN: Format = Format {
     tool: "clinfo",
-    is_start: |line| line.starts_with("Number of platforms"),
-    is_sign: |line| {
-        [
+    is_first_line: |line| line.starts_with("Number of platforms"),
+    is_own_line: |line| {
+        let labels = [
             "Number of platforms ",
             "Platform Name ",
             "Device Name ",
             "Device Vendor ID ",
-        ]
-        .iter()
-        .any(|label| line.starts_with(label) && !line.ends_with(':'))
+        ];
+        starts_with_any(line, &labels) && !line.ends_with(':')
     },
-    read: |text| Ok(read(text, &HUMAN_LABELS, "Device Name", split_columns)),
+    read: |text| read(text, Dialect::Human),
 };
 
 pub const RAW: Format = Format {
     tool: "clinfo --raw",
-    is_start: |line| line.starts_with("#PLATFORMS"),
-    is_sign: |line| {
-        ["#PLATFORMS", "CL_PLATFORM_NAME ", "CL_DEVICE_NAME "]
-            .iter()
-            .any(|label| untagged(line).starts_with(label))
+    is_first_line: |line| line.starts_with("#PLATFORMS"),
+    is_own_line: |line| {
+        let labels = ["#PLATFORMS", "CL_PLATFORM_NAME ", "CL_DEVICE_NAME "];
+        starts_with_any(untagged(line), &labels)
     },
-    read: |text| {
-        Ok(read(text, &RAW_LABELS, "CL_DEVICE_NAME", |line| {
-            untagged(line)
-                .split_once(' ')
-                .or(Some((untagged(line), "")))
-                .filter(|(label, _)| label.starts_with("CL_") || label.starts_with('#'))
-        }))
-    },
+    read: |text| read(text, Dialect::Raw),
 };
 
 pub const AMD: Format = Format {
     tool: "AMD's clinfo",
-    is_start: HUMAN.is_start,
-    is_sign: |line| {
-        [
+    is_first_line: HUMAN.is_first_line,
+    is_own_line: |line| {
+        let labels = [
             "Number of platforms:",
             "Platform Profile:",
             "Max compute units:",
-        ]
-        .iter()
-        .any(|label| line.starts_with(label))
+        ];
+        starts_with_any(line, &labels)
     },
-    read: |text| {
-        Ok(read(text, &AMD_LABELS, "Device Type", |line| {
-            line.split_once(':').or(Some((line, "")))
-        }))
-    },
+    read: |text| read(text, Dialect::Amd),
 };
 
-static HUMAN_LABELS: LazyLock<Labels> =
-    LazyLock::new(|| Labels::parse(include_str!("../../imports/clinfo.tsv")));
-static AMD_LABELS: LazyLock<Labels> =
-    LazyLock::new(|| Labels::parse(include_str!("../../imports/clinfo-amd.tsv")));
-pub static RAW_LABELS: LazyLock<Labels> = LazyLock::new(|| {
-    let renamed = "\nCL_DEVICE_QUEUE_PROPERTIES\tqueue_on_host_properties\nCL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE|CL_DEVICE_P2P_DEVICES_AMD\t-";
-    Labels::parse(renamed).with("opencl", Property::constant)
-});
+static HUMAN_TABLE: LazyLock<Table> =
+    LazyLock::new(|| Table::new(SourceId::Opencl, &table::CLINFO));
+static AMD_TABLE: LazyLock<Table> =
+    LazyLock::new(|| Table::new(SourceId::Opencl, &table::CLINFO_AMD));
+
+/// What follows this heading is about the ICD loader, and repeats the devices' names.
+const TRAILER: &str = "NULL platform behavior";
+/// A line that is indented further than this goes on with the value above it.
+const VALUE_COLUMN: usize = 30;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Human,
+    Raw,
+    Amd,
+}
+
+impl Dialect {
+    fn table(self) -> &'static Table {
+        match self {
+            Self::Human => &HUMAN_TABLE,
+            Self::Raw => &CONSTANTS,
+            Self::Amd => &AMD_TABLE,
+        }
+    }
+
+    fn begins_device(self, label: &str) -> bool {
+        let first_key = match self {
+            Self::Human | Self::Raw => opencl::NAME,
+            Self::Amd => opencl::TYPE,
+        };
+        self.table().key(label) == Some(first_key)
+    }
+
+    /// A trimmed line's label and value.
+    fn split(self, line: &str) -> Option<(&str, &str)> {
+        match self {
+            Self::Human => split_at_gap(line).or_else(|| split_after_known_label(line)),
+            Self::Raw => {
+                let line = untagged(line);
+                let (label, value) = line.split_once(' ').unwrap_or((line, ""));
+                starts_with_any(label, &["CL_", "#"]).then_some((label, value))
+            }
+            Self::Amd => Some(line.split_once(':').unwrap_or((line, ""))),
+        }
+    }
+}
 
 /// A line without its `[NV/0]`.
 fn untagged(line: &str) -> &str {
@@ -79,236 +111,198 @@ fn untagged(line: &str) -> &str {
         .map_or(line, |(_, rest)| rest.trim_start())
 }
 
-/// Parts the columns at a wide gap or, where a paste has lost the gaps, after the longest label that is known.
-fn split_columns(line: &str) -> Option<(&str, &str)> {
-    let at_gap = line
+/// Parts the columns at two spaces. A known label may hold such a gap itself.
+fn split_at_gap(line: &str) -> Option<(&str, &str)> {
+    const MAX_GAPS: usize = 8;
+    let mut splits = line
         .match_indices("  ")
-        .map(|(at, _)| line.split_at(at))
-        .take(8)
-        .collect_vec();
-    let at_spaces = || {
-        line.match_indices(' ')
-            .take(12)
-            .map(|(at, _)| line.split_at(at))
-            .chain([(line, "")])
-            .collect_vec()
-            .into_iter()
-            .rev()
-    };
-    let is_known = |(label, _): &(&str, &str)| HUMAN_LABELS.get(label).is_some();
-    match at_gap.first() {
-        Some(first) => at_gap.iter().copied().find(is_known).or(Some(*first)),
-        None => at_spaces().find(is_known),
-    }
+        .take(MAX_GAPS)
+        .map(|(at, _)| line.split_at(at));
+    let first = splits.clone().next();
+    splits.find(|(label, _)| HUMAN_TABLE.has(label)).or(first)
 }
 
-/// A platform's own values, and its devices.
-pub type Platform = (Sheet, Vec<Sheet>);
+/// For a paste that has lost its gaps: parts the line after the longest label that is known.
+fn split_after_known_label(line: &str) -> Option<(&str, &str)> {
+    const MAX_WORDS: usize = 12;
+    let spaces = line.match_indices(' ').take(MAX_WORDS);
+    let mut ends = spaces.map(|(at, _)| at).collect_vec();
+    ends.push(line.len());
+    let end = ends.iter().rfind(|end| HUMAN_TABLE.has(&line[..**end]))?;
+    Some(line.split_at(*end))
+}
 
-/// All three list the platforms first, and then each one's name again with its devices.
-fn read(
-    text: &str,
-    labels: &'static Labels,
-    device_start: &str,
-    split: fn(&str) -> Option<(&str, &str)>,
-) -> Vec<View> {
-    /// A line that is indented further than this goes on with the value above it.
-    const VALUE_COLUMN: usize = 30;
-    let blank = || Sheet::new("opencl", labels);
-    let body = text.split("NULL platform behavior").next().unwrap_or(text);
-    let mut entries: Vec<(&str, String, bool)> = Vec::new();
-    for line in body.lines().filter(|line| !line.trim().is_empty()) {
-        match (entries.last_mut(), split(line.trim())) {
-            (Some((_, value, _)), _) if indent(line) > VALUE_COLUMN => {
-                *value += &format!("\n{}", line.trim())
-            }
-            (_, Some((label, value))) => entries.push((
-                label.trim(),
-                value.trim().into(),
-                indent(line) > 0 || line.starts_with('['),
-            )),
-            _ => {}
-        }
-    }
-
-    let is_count = |label: &str| ["numberofdevices", "devices"].contains(&squash(label).as_str());
-    let (mut platforms, mut listing): (Vec<Platform>, Option<usize>) = (Vec::new(), None);
-    let (mut expected, mut expected_platforms) = (0, 0);
-    for (position, (label, value, is_indented)) in entries.iter().enumerate() {
-        let key = labels.get(label).unwrap_or("");
-        if is_count(label) {
-            expected = value.parse().unwrap_or(0_usize).saturating_add(expected);
-        } else if ["numberofplatforms", "platforms"].contains(&squash(label).as_str()) {
-            expected_platforms = value.parse().unwrap_or(0);
-        } else if key == "platform_name"
-            && entries
-                .get(position + 1)
-                .is_some_and(|next| is_count(next.0))
-        {
-            let next = listing.map_or(0, |listing| listing + 1);
-            platforms.resize_with(platforms.len().max(next + 1), || (blank(), Vec::new()));
-            platforms[next].0.put(label, value);
-            listing = Some(next);
-        } else if key.starts_with("platform_") && listing.is_none() {
-            if platforms
-                .last()
-                .is_none_or(|(platform, _)| platform.repeats(label))
-            {
-                platforms.push((blank(), Vec::new()));
-            }
-            platforms
-                .last_mut()
-                .into_iter()
-                .for_each(|(platform, _)| platform.put(label, value));
-        } else if label.starts_with("ICD loader") || label.starts_with("CL_ICDL") {
+fn read(text: &str, dialect: Dialect) -> Result<Vec<Listing>, ReadError> {
+    let body = text.split_once(TRAILER).map_or(text, |(body, _)| body);
+    let fields = fields(body, dialect);
+    let mut parser = Parser::new(dialect);
+    for (position, field) in fields.iter().enumerate() {
+        if starts_with_any(field.label, &["ICD loader", "CL_ICDL"]) {
             break;
-        } else if !key.is_empty() || (*is_indented && listing.is_some()) {
-            platforms.resize_with(platforms.len().max(1), || (blank(), Vec::new()));
-            let devices = &mut platforms[*listing.get_or_insert(0)].1;
-            if squash(label) == squash(device_start) {
-                devices.push(blank());
-            }
-            if !key.is_empty()
-                || devices.last().is_some_and(|device| {
-                    device.get("extensions").is_none()
-                        || device.get("name").is_none()
-                        || labels.get("CL_DEVICE_NAME").is_some()
-                })
-            {
-                put(current(devices, blank), label, value);
-            }
+        }
+        parser.add(field, fields.get(position + 1));
+        if parser.platforms.len() > MAX_DEVICES {
+            return Err(ReadError::TooManyDevices);
         }
     }
 
-    // The extensions come last. A line of them with no end is whole only if another line ends in the same word.
-    let devices = platforms
-        .iter()
-        .flat_map(|(_, devices)| devices)
-        .collect_vec();
-    let last_word = body.rsplit([' ', '\n']).next().unwrap_or("");
-    let ends_well = last_word.is_empty()
-        || body.len() < text.len()
-        || !entries
-            .last()
-            .is_some_and(|entry| squash(entry.0).contains("extensions"))
-        || body
-            .lines()
-            .filter(|line| line.trim_end().ends_with(&format!(" {last_word}")))
-            .count()
-            > 1;
-    let is_whole = devices.len() >= expected
-        && listing.map_or(0, |listing| listing + 1) >= expected_platforms
-        && devices
-            .last()
-            .is_none_or(|device| device.get("extensions").is_some());
-    // OpenCL 3.0 adds their versions, which for people take a line each, so only what follows shows their end.
-    let lacks_versions = |device: &&Sheet| {
-        let is_open = entries
-            .last()
-            .is_some_and(|entry| entry.0.ends_with("Extensions with Version"))
-            && body.len() == text.len()
-            && !text.trim_end_matches(' ').ends_with("\n\n")
-            && !text.contains("```");
-        is_open
-            || (device.get("numeric_version").is_some()
-                && device.get("extensions_with_version").is_none())
-    };
-    let truncated = !is_whole || !ends_well || devices.last().is_some_and(lacks_versions);
-    platforms
-        .iter_mut()
-        .flat_map(|(_, devices)| devices)
-        .last()
-        .filter(|_| truncated)
-        .into_iter()
-        .for_each(|device| device.drop_unfinished(entries.last().map_or("", |entry| entry.0)));
-    views(platforms, truncated)
+    let last_label = fields.last().map_or("", |field| field.label);
+    let has_trailer = body.len() < text.len();
+    let stops_in_list = !has_trailer
+        && (stops_in_extensions(body, last_label)
+            || (parser.last_device().is_some() && stops_in_extension_versions(body, last_label)));
+    let truncated = stops_in_list || !parser.is_complete();
+    if truncated && let Some(device) = parser.last_device() {
+        device.drop_unfinished(last_label);
+    }
+    clinfo_platform::listings(parser.platforms, truncated)
 }
 
-/// Takes a line of a device, undoing what clinfo does to some values.
-pub fn put(device: &mut Sheet, label: &str, value: &str) {
-    let address = || value.rsplit(' ').next()?.parse::<PciAddress>().ok();
-    match device.labels().get(label).unwrap_or("") {
-        // clinfo prints whatever was in its buffer.
-        "luid_khr" | "node_mask_khr"
-            if device.get("luid_valid_khr") != Some(&Value::Bool(true)) => {}
-        "luid_khr" => device.put(label, &value.replace('-', "")),
-        "pci_bus_info_khr" => address()
-            .into_iter()
-            .for_each(|address| device.set("pci_bus_info_khr", address.to_string())),
-        // The query has no domain, and the one that clinfo prints is made up.
-        "topology_amd" => {
-            let decimal = value
-                .split('#')
-                .skip(1)
-                .filter_map(|part| {
-                    part.split([',', ' '])
-                        .next()?
-                        .parse::<i16>()
-                        .ok()
-                        .map(|number| number as u8)
-                })
-                .collect_tuple();
-            let address = decimal
-                .map(|(bus, slot, function)| PciAddress::new(0, bus, slot, function))
-                .or_else(address);
-            address.into_iter().for_each(|address| {
-                device.set(
-                    "topology_amd",
-                    PciAddress {
-                        domain: None,
-                        ..address
-                    }
-                    .to_string(),
-                )
+/// A label with its value, which may have taken several lines.
+struct Field<'a> {
+    label: &'a str,
+    value: String,
+    /// Lines that are not are the shell's or a log's, unless their label is known.
+    is_indented: bool,
+}
+
+impl Field<'_> {
+    fn is_platform_count(&self) -> bool {
+        ["numberofplatforms", "platforms"].contains(&normalize(self.label).as_str())
+    }
+
+    fn is_device_count(&self) -> bool {
+        ["numberofdevices", "devices"].contains(&normalize(self.label).as_str())
+    }
+}
+
+fn fields(body: &str, dialect: Dialect) -> Vec<Field<'_>> {
+    let mut fields: Vec<Field> = Vec::new();
+    for line in body.lines().filter(|line| !line.trim().is_empty()) {
+        if indent(line) > VALUE_COLUMN
+            && let Some(above) = fields.last_mut()
+        {
+            above.value.push('\n');
+            above.value.push_str(line.trim());
+        } else if let Some((label, value)) = dialect.split(line.trim()) {
+            fields.push(Field {
+                label: label.trim(),
+                value: value.trim().into(),
+                is_indented: indent(line) > 0 || line.starts_with('['),
             });
         }
-        // For people, clinfo shows NVIDIA's slot id as if it held a function too.
-        "pci_bus_id_nv" if let Some(address) = address() => {
-            address
-                .domain
-                .into_iter()
-                .for_each(|domain| device.set("pci_domain_id_nv", domain));
-            device.set("pci_bus_id_nv", address.bus);
-            device.set(
-                "pci_slot_id_nv",
-                address.device.unwrap_or(0) << 3 | address.function.unwrap_or(0),
-            );
+    }
+    fields
+}
+
+struct Parser {
+    dialect: Dialect,
+    platforms: Vec<Platform>,
+    /// How many platforms have begun to list their devices. None has while the platforms themselves are listed.
+    device_sections: usize,
+    announced_platforms: usize,
+    announced_devices: usize,
+}
+
+impl Parser {
+    fn new(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            platforms: Vec::new(),
+            device_sections: 0,
+            announced_platforms: 0,
+            announced_devices: 0,
         }
-        "address_bits" if let Some((bits, order)) = value.split_once(", ") => {
-            device.put(label, bits);
-            values::flag(&order.replace('-', " "))
-                .into_iter()
-                .for_each(|little| device.set("endian_little", little));
+    }
+
+    fn add(&mut self, field: &Field, next: Option<&Field>) {
+        let table = self.dialect.table();
+        let key = table.key(field.label);
+        if field.is_device_count() {
+            let count = field.value.parse().unwrap_or(0);
+            self.announced_devices = self.announced_devices.saturating_add(count);
+        } else if field.is_platform_count() {
+            self.announced_platforms = field.value.parse().unwrap_or(0);
+        } else if key == Some(opencl::PLATFORM_NAME) && next.is_some_and(Field::is_device_count) {
+            self.device_sections += 1;
+            let platform = self.listing_platform();
+            platform.properties.add_line(field.label, &field.value);
+        } else if key.is_some_and(|key| key.has(Role::Platform)) && self.device_sections == 0 {
+            self.add_to_platform(field);
+        } else if table.has(field.label) || (field.is_indented && self.device_sections > 0) {
+            self.add_to_device(field);
         }
-        _ => device.put(label, value),
+    }
+
+    fn add_to_platform(&mut self, field: &Field) {
+        let platform = match self.platforms.last_mut() {
+            Some(last) if !last.properties.is_repeated(field.label) => last,
+            _ => self.platforms.push_mut(Platform::new(self.dialect.table())),
+        };
+        platform.properties.add_line(field.label, &field.value);
+    }
+
+    fn add_to_device(&mut self, field: &Field) {
+        let dialect = self.dialect;
+        let devices = &mut self.listing_platform().devices;
+        if dialect.begins_device(field.label) {
+            devices.begin();
+        }
+        // A device ends with its extensions, except in `--raw`, whose labels no stray line has.
+        let is_within_device = devices.last().is_some_and(|device| {
+            dialect == Dialect::Raw || !device.has(opencl::EXTENSIONS) || !device.has(opencl::NAME)
+        });
+        if is_within_device || dialect.table().has(field.label) {
+            clinfo_platform::add_line(devices.current(), field.label, &field.value);
+        }
+    }
+
+    /// The platform whose devices are being listed. A paste may lack its heading and its own values.
+    fn listing_platform(&mut self) -> &mut Platform {
+        self.device_sections = self.device_sections.max(1);
+        if self.platforms.len() < self.device_sections {
+            self.platforms.push(Platform::new(self.dialect.table()));
+        }
+        &mut self.platforms[self.device_sections - 1]
+    }
+
+    fn last_device(&mut self) -> Option<&mut DeviceBuilder> {
+        let mut platforms = self.platforms.iter_mut().rev();
+        platforms.find_map(|platform| platform.devices.devices.last_mut())
+    }
+
+    /// Whether all that was announced has come, and the last device has its last value.
+    fn is_complete(&mut self) -> bool {
+        self.device_sections >= self.announced_platforms
+            && clinfo_platform::device_count(&self.platforms) >= self.announced_devices
+            && self
+                .last_device()
+                .is_none_or(|device| has_extensions(device))
     }
 }
 
-/// One view for each platform, as the collector has one for each driver.
-pub fn views(platforms: Vec<Platform>, truncated: bool) -> Vec<View> {
-    let of_platform = |(platform, mut devices): Platform| {
-        let name = platform
-            .get("platform_name")
-            .map(|name| squash(name.to_string().split([' ', '(']).next().unwrap_or("")));
-        for (index, device) in devices.iter_mut().enumerate() {
-            device.set("index", index);
-            device.device.absorb(platform.device.clone(), |key| key);
-        }
-        let system = devices.is_empty().then_some(platform);
-        let mut view = view("opencl", devices, system, truncated);
-        view.source.driver = name.filter(|name| !name.is_empty()).map(|name| {
-            if name == "portable" {
-                "pocl".into()
-            } else {
-                name
-            }
-        });
-        view
-    };
-    let views = platforms.into_iter().map(of_platform).collect_vec();
-    if views.is_empty() {
-        vec![view("opencl", [], None, truncated)]
-    } else {
-        views
+/// The extensions come last. OpenCL 3.0, which has a numeric version, adds their versions.
+fn has_extensions(device: &DeviceBuilder) -> bool {
+    device.has(opencl::EXTENSIONS)
+        && (device.has(opencl::EXTENSIONS_WITH_VERSION) || !device.has(opencl::NUMERIC_VERSION))
+}
+
+/// A last line of extensions that has no end is whole only if another line ends in the same word.
+fn stops_in_extensions(body: &str, last_label: &str) -> bool {
+    let last_word = body.rsplit([' ', '\n']).next().unwrap_or("");
+    if last_word.is_empty() || !normalize(last_label).contains("extensions") {
+        return false;
     }
+    let ending = format!(" {last_word}");
+    let lines = body
+        .lines()
+        .filter(|line| line.trim_end().ends_with(&ending));
+    lines.count() <= 1
+}
+
+/// For people the versions take a line each, so only an empty line or a code fence shows their end.
+fn stops_in_extension_versions(body: &str, last_label: &str) -> bool {
+    last_label.ends_with("Extensions with Version")
+        && !body.trim_end_matches(' ').ends_with("\n\n")
+        && !body.contains("```")
 }

@@ -1,117 +1,132 @@
 //! `clinfo --json`. Each value is put back into the form of `--raw`, and read as that is.
 
 use itertools::Itertools;
+use schema::join::Listing;
+use schema::keys::opencl;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::Format;
-use super::clinfo::{self, RAW_LABELS};
-use super::sheet::Sheet;
-use crate::ReadError;
-use crate::join::View;
+use super::builder::DeviceBuilder;
+use super::clinfo_platform::{self, CONSTANTS, Platform};
+use super::format::Format;
+use crate::error::ReadError;
+
+const FIRST_MEMBER: &str = "\"platforms\"";
 
 pub const FORMAT: Format = Format {
     tool: "clinfo --json",
-    is_start: |line| line.contains("\"platforms\""),
-    is_sign: |line| {
+    is_first_line: |line| line.contains(FIRST_MEMBER),
+    is_own_line: |line| {
         line.contains("\"CL_PLATFORM_")
             || line.contains("\"CL_DEVICE_")
             || line.contains("\"CL_ICDL_NAME\"")
-            || line.replace(' ', "").contains("\"platforms\":[]")
+            || (line.contains(FIRST_MEMBER) && line.replace(' ', "").contains("\"platforms\":[]"))
     },
     read,
 };
 
-/// These are objects that repeat a name, of which JSON readers keep only one.
-const LOSSY: [&str; 2] = [
-    "CL_DEVICE_OPENCL_C_ALL_VERSIONS",
-    "CL_DEVICE_ILS_WITH_VERSION",
-];
+/// Values by OpenCL's constant.
+type Queries = Map<String, Json>;
 
 #[derive(Deserialize)]
 struct Output {
-    platforms: Vec<Map<String, Json>>,
+    platforms: Vec<Queries>,
+    /// One entry for each platform.
     #[serde(default)]
-    devices: Vec<Devices>,
+    devices: Vec<PlatformDevices>,
 }
 
 #[derive(Deserialize)]
-struct Devices {
+struct PlatformDevices {
     #[serde(default)]
-    online: Vec<Map<String, Json>>,
+    online: Vec<Queries>,
 }
 
-fn read(text: &str) -> Result<Vec<View>, ReadError> {
+fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
     // Where one output follows another, its opening brace went with the one before.
-    let start = text.find("\"platforms\"").unwrap_or(0);
-    let parse = |json: &str| {
-        Output::deserialize(&mut serde_json::Deserializer::from_str(&format!(
-            "{{{json}"
-        )))
+    let (before, members) = text.split_at(text.find(FIRST_MEMBER).unwrap_or(0));
+    let error = match parse(members) {
+        Ok(output) => return clinfo_platform::listings(platforms(&output), false),
+        Err(error) => error,
     };
-    let (output, truncated) = match parse(&text[start..]) {
-        Ok(output) => (output, false),
-        Err(error) => {
-            // Text that was cut off is closed again before its last query, within a device or a platform.
-            let kept = text
-                .rmatch_indices("\"CL_")
-                .take(64)
-                .map(|(at, _)| text[start.min(at)..at].trim_end().trim_end_matches(','));
-            let mut closed = kept
-                .cartesian_product(["}]}]}", "}]}"])
-                .map(|(kept, ending)| parse(&format!("{kept}{ending}")));
-            let line = text[..start].lines().count() + error.line();
-            let repaired = (error.is_eof() || line >= text.lines().count().saturating_sub(3))
-                .then(|| closed.find_map(Result::ok))
-                .flatten();
-            (
-                repaired.ok_or_else(|| ReadError::Malformed {
-                    tool: FORMAT.tool,
-                    line,
-                    cause: error.to_string(),
-                })?,
-                true,
-            )
-        }
-    };
-    let sheet = |queries: &Map<String, Json>| {
-        let mut sheet = Sheet::new("opencl", &RAW_LABELS);
-        // Whether the LUID is valid must be known before it is read.
-        let ordered = queries
-            .iter()
-            .sorted_by_key(|(name, _)| !name.ends_with("LUID_VALID_KHR"));
-        ordered
-            .filter(|(name, _)| !LOSSY.contains(&name.as_str()))
-            .for_each(|(name, value)| clinfo::put(&mut sheet, name, &raw(value)));
-        sheet
-    };
-    let devices = output
-        .devices
-        .iter()
-        .map(|devices| devices.online.iter().map(sheet).collect())
-        .chain(std::iter::repeat_with(Vec::new));
-    Ok(clinfo::views(
-        output.platforms.iter().map(sheet).zip(devices).collect(),
-        truncated,
-    ))
+    let line = before.lines().count() + error.line();
+    // A prompt or a code fence may follow the cut.
+    let is_cut_off = error.is_eof() || line >= text.lines().count().saturating_sub(3);
+    if is_cut_off && let Some(output) = parse_cut_off(members) {
+        return clinfo_platform::listings(platforms(&output), true);
+    }
+    Err(ReadError::Malformed {
+        tool: FORMAT.tool,
+        line,
+        cause: error.to_string(),
+    })
 }
 
-fn raw(value: &Json) -> String {
+/// Parses an output that lacks its opening brace, and leaves what follows it.
+fn parse(members: &str) -> serde_json::Result<Output> {
+    let json = format!("{{{members}");
+    Output::deserialize(&mut serde_json::Deserializer::from_str(&json))
+}
+
+/// Closes the JSON again before one of its last queries, within a device or within a platform.
+fn parse_cut_off(members: &str) -> Option<Output> {
+    /// The constants in a bit field's value look like queries too.
+    const MAX_TRIES: usize = 64;
+    for (query, _) in members.rmatch_indices("\"CL_").take(MAX_TRIES) {
+        let kept = members[..query].trim_end().trim_end_matches(',');
+        for closing in ["}]}]}", "}]}"] {
+            if let Ok(output) = parse(&format!("{kept}{closing}")) {
+                return Some(output);
+            }
+        }
+    }
+    None
+}
+
+fn platforms(output: &Output) -> Vec<Platform> {
+    let mut platforms = Vec::new();
+    for queries in &output.platforms {
+        let platform = platforms.push_mut(Platform::new(&CONSTANTS));
+        add_queries(&mut platform.properties, queries);
+    }
+    for (platform, devices) in platforms.iter_mut().zip(&output.devices) {
+        for queries in &devices.online {
+            add_queries(platform.devices.begin(), queries);
+        }
+    }
+    platforms
+}
+
+fn add_queries(builder: &mut DeviceBuilder, queries: &Queries) {
+    // Whether the LUID is valid must be known before it is read.
+    let is_later = |constant: &str| CONSTANTS.key(constant) != Some(opencl::LUID_VALID_KHR);
+    for (constant, value) in queries
+        .iter()
+        .sorted_by_cached_key(|(constant, _)| is_later(constant))
+    {
+        // These are objects that repeat a name, of which JSON readers keep only one.
+        let is_lossy = matches!(
+            CONSTANTS.key(constant),
+            Some(opencl::OPENCL_C_ALL_VERSIONS | opencl::ILS_WITH_VERSION)
+        );
+        if !is_lossy {
+            clinfo_platform::add_line(builder, constant, &as_raw_text(value));
+        }
+    }
+}
+
+fn as_raw_text(value: &Json) -> String {
     // The number is taken over its decoding, which is wrong for Intel's IP version.
-    let number = |object: &Json| {
-        object
-            .get("raw")
-            .or(object.get(" raw "))
-            .and_then(Json::as_u64)
-            .map(|number| format!("{number:#x}"))
-    };
+    let raw = value.get("raw").or(value.get(" raw "));
+    if let Some(number) = raw.and_then(Json::as_u64) {
+        return format!("{number:#x}");
+    }
     match value {
         Json::String(text) => text.clone(),
-        Json::Array(items) => items.iter().map(raw).join(" "),
-        Json::Object(_) if let Some(number) = number(value) => number,
+        Json::Array(items) => items.iter().map(as_raw_text).join(" "),
         Json::Object(members) => members
             .iter()
-            .map(|(name, member)| format!("{name}:{}", raw(member)))
+            .map(|(name, member)| format!("{name}:{}", as_raw_text(member)))
             .join(" "),
         other => other.to_string(),
     }

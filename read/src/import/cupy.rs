@@ -3,47 +3,28 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use schema::SourceId;
+use schema::catalogue::Column;
+use schema::join::Listing;
 
-use super::sheet::{Labels, Sheet};
-use super::{Format, current, view};
-use crate::ReadError;
-use crate::catalogue::Property;
-use crate::join::View;
+use super::device_list::DeviceList;
+use super::format::Format;
+use super::table::{self, Table};
+use crate::error::ReadError;
 
 pub const FORMAT: Format = Format {
     tool: "CuPy",
-    is_start: |_| false,
-    is_sign: |line| {
-        pairs(line).any(|(name, _)| {
-            [
-                "ClockRate",
-                "MaxThreadsPerBlock",
-                "WarpSize",
-                "AsyncEngineCount",
-            ]
-            .contains(&name)
-        })
-    },
+    is_first_line: |_| false,
+    is_own_line: |line| attributes(line).any(|attribute| TYPICAL.contains(&attribute.name)),
     read,
 };
 
-/// CuPy uses the runtime's names, which are the driver's with some words shortened.
-static CUDA: LazyLock<Labels> = LazyLock::new(|| {
-    let name = |property: &Property| {
-        property.id().map(|_| {
-            property
-                .name()
-                .replace("maximum", "max")
-                .replace("alternate", "alt")
-        })
-    };
-    Labels::parse(include_str!("../../imports/cupy.tsv")).with("cuda", name)
-});
-static HIP: LazyLock<Labels> = LazyLock::new(|| {
-    Labels::parse(include_str!("../../imports/cupy-rocm.tsv")).with("hip", |property| {
-        property.column("ids").map(|_| property.name().into())
-    })
-});
+const TYPICAL: &[&str] = &[
+    "ClockRate",
+    "MaxThreadsPerBlock",
+    "WarpSize",
+    "AsyncEngineCount",
+];
 
 /// Attributes that CuPy asks for on CUDA and not on ROCm.
 const ONLY_ON_CUDA: &[&str] = &[
@@ -55,43 +36,61 @@ const ONLY_ON_CUDA: &[&str] = &[
     "MaxSharedMemoryPerBlockOptin",
 ];
 
-/// Each `'Name': 123`.
-fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.split([',', '{', '}', '\n']).filter_map(|item| {
-        let (name, value) = item.rsplit_once(':')?;
-        let name = name
-            .trim()
-            .strip_suffix(['\'', '"'])?
-            .rsplit_once(['\'', '"'])?
-            .1;
-        Some((name, value.trim())).filter(|(name, value)| {
-            name.starts_with(char::is_uppercase) && value.parse::<i64>().is_ok()
-        })
+/// CuPy uses the runtime's names, which are the driver's with some words shortened.
+static CUDA: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(SourceId::Cuda, &table::CUPY).with_catalogue(|key, row| {
+        row.id()?;
+        let name = key.name_in_source();
+        Some(name.replace("maximum", "max").replace("alternate", "alt"))
     })
+});
+
+static HIP: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(SourceId::Hip, &table::CUPY_ROCM).with_catalogue(|key, row| {
+        row.column(Column::Ids)?;
+        Some(key.name_in_source().into())
+    })
+});
+
+/// `'WarpSize': 32`
+struct Attribute<'a> {
+    name: &'a str,
+    value: &'a str,
 }
 
-fn read(text: &str) -> Result<Vec<View>, ReadError> {
-    // Without its closing brace, the last number may be cut short.
-    let tail = text.rsplit('}').next().unwrap_or(text);
-    let truncated = pairs(tail).next().is_some();
-    let whole = if truncated {
-        text.rsplit_once(',').map_or("", |(before, _)| before)
-    } else {
-        text
-    };
-    let pairs = pairs(whole).collect_vec();
-    let (source, labels) = if pairs.iter().any(|(name, _)| ONLY_ON_CUDA.contains(name)) {
-        ("cuda", &CUDA)
-    } else {
-        ("hip", &HIP)
-    };
-    let blank = || Sheet::new(source, labels);
-    let mut devices: Vec<Sheet> = Vec::new();
-    for (name, value) in pairs {
-        if devices.last().is_some_and(|device| device.repeats(name)) {
-            devices.push(blank());
-        }
-        current(&mut devices, blank).put(name, value);
+impl<'a> Attribute<'a> {
+    fn parse(item: &'a str) -> Option<Self> {
+        const QUOTES: [char; 2] = ['\'', '"'];
+        let (quoted, value) = item.rsplit_once(':')?;
+        let (_, name) = quoted.trim().strip_suffix(QUOTES)?.rsplit_once(QUOTES)?;
+        let value = value.trim();
+        let is_attribute = name.starts_with(char::is_uppercase) && value.parse::<i64>().is_ok();
+        is_attribute.then_some(Self { name, value })
     }
-    Ok(vec![view(source, devices, None, truncated)])
+}
+
+fn attributes(text: &str) -> impl Iterator<Item = Attribute<'_>> {
+    text.split([',', '{', '}', '\n'])
+        .filter_map(Attribute::parse)
+}
+
+fn read(mut text: &str) -> Result<Vec<Listing>, ReadError> {
+    let unclosed = text.rsplit('}').next().unwrap_or(text);
+    let truncated = attributes(unclosed).next().is_some();
+    if truncated {
+        // The last number may be cut short.
+        text = text.rsplit_once(',').map_or("", |(before, _)| before);
+    }
+    let attributes = attributes(text).collect_vec();
+    let is_cuda = attributes
+        .iter()
+        .any(|attribute| ONLY_ON_CUDA.contains(&attribute.name));
+    let mut devices = DeviceList::new(if is_cuda { &CUDA } else { &HIP });
+    for Attribute { name, value } in attributes {
+        if devices.current().is_repeated(name) {
+            devices.begin();
+        }
+        devices.current().add_line(name, value);
+    }
+    Ok(vec![devices.into_listing(truncated)])
 }

@@ -1,123 +1,175 @@
 //! The CUDA samples' deviceQuery, from CUDA 2 on.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use schema::join::{DeviceIndex, Listing};
+use schema::keys::cuda;
+use schema::{SourceId, Values};
 
-use super::sheet::{Labels, Sheet};
-use super::{Format, current, indent, values, view};
-use crate::join::View;
-use crate::{ReadError, Values};
+use super::builder::DeviceBuilder;
+use super::device_list::DeviceList;
+use super::format::{Format, indent, starts_with_any};
+use super::table::{self, Table};
+use super::{numbers, values};
+use crate::error::ReadError;
 
 pub const FORMAT: Format = Format {
     tool: "deviceQuery",
-    is_start: |line| line.contains("deviceQuery") && line.ends_with("Starting..."),
-    is_sign: |line| {
-        heading(line).is_some()
-            || line.starts_with("Total amount of global memory")
-            || line.starts_with("CUDA Capability Major")
+    is_first_line: |line| line.contains("deviceQuery") && line.ends_with("Starting..."),
+    is_own_line: |line| {
+        let labels = ["Total amount of global memory", "CUDA Capability Major"];
+        Heading::parse(line).is_some() || starts_with_any(line, &labels)
     },
     read,
 };
 
-static LABELS: LazyLock<Labels> =
-    LazyLock::new(|| Labels::parse(include_str!("../../imports/device-query.tsv")));
+static DEVICE: LazyLock<Table> = LazyLock::new(|| Table::new(SourceId::Cuda, &table::DEVICE_QUERY));
+static SYSTEM: LazyLock<Table> =
+    LazyLock::new(|| Table::new(SourceId::Cuda, &table::DEVICE_QUERY_SYSTEM));
 
 /// `Device 0: "GeForce GTX 280"`
-fn heading(line: &str) -> Option<(u32, &str)> {
-    let (index, name) = line.strip_prefix("Device ")?.split_once(": ")?;
-    Some((
-        index.parse().ok()?,
-        name.trim()
-            .strip_prefix(['"', '“'])?
-            .trim_end_matches(['"', '”']),
-    ))
+struct Heading<'a> {
+    index: u32,
+    name: &'a str,
 }
 
-fn read(text: &str) -> Result<Vec<View>, ReadError> {
-    let blank = || Sheet::new("cuda", &LABELS);
-    let (mut devices, mut system, mut links) = (Vec::new(), blank(), Vec::new());
-    let (mut expected, mut has_ended, mut depth) = (0, false, None);
+impl<'a> Heading<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (index, quoted) = line.strip_prefix("Device ")?.split_once(": ")?;
+        let name = quoted.trim().strip_prefix(['"', '“'])?;
+        Some(Self {
+            index: index.parse().ok()?,
+            name: name.trim_end_matches(['"', '”']),
+        })
+    }
+}
+
+/// `> Peer access from Tesla M2090 (GPU0) -> Tesla M2070 (GPU1) : No`
+struct PeerAccess {
+    from: u64,
+    to: u64,
+    is_supported: bool,
+}
+
+impl PeerAccess {
+    fn parse(line: &str) -> Option<Self> {
+        let index = |rest: &str| rest.split(')').next()?.parse().ok();
+        let (from, to) = line
+            .split("(GPU")
+            .skip(1)
+            .filter_map(index)
+            .collect_tuple()?;
+        Some(Self {
+            from,
+            to,
+            is_supported: values::flag(line.rsplit(':').next()?.trim())?,
+        })
+    }
+}
+
+struct Parser {
+    devices: DeviceList,
+    system: DeviceBuilder,
+    peers: Vec<PeerAccess>,
+    announced_devices: u64,
+    /// The last device has had its last line.
+    has_ended: bool,
+    /// How far the devices' lines are indented, if they are.
+    line_indent: Option<usize>,
+}
+
+fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
+    let mut parser = Parser {
+        devices: DeviceList::new(&DEVICE),
+        system: DeviceBuilder::new(&SYSTEM),
+        peers: Vec::new(),
+        announced_devices: 0,
+        has_ended: false,
+        line_indent: None,
+    };
     for line in text.lines() {
-        let trimmed = line.trim();
-        if let Some((index, name)) = heading(trimmed) {
-            devices.push(blank());
-            current(&mut devices, blank).set("index", index);
-            current(&mut devices, blank).set("name", name);
-            has_ended = false;
-        } else if trimmed.ends_with("CUDA Capable device(s)")
-            || trimmed.ends_with("supporting CUDA")
+        parser.add_line(line.trim(), indent(line));
+    }
+    Ok(vec![parser.into_listing()])
+}
+
+impl Parser {
+    fn add_line(&mut self, line: &str, indent: usize) {
+        if let Some(heading) = Heading::parse(line) {
+            let device = self.devices.begin();
+            device.set(cuda::INDEX, heading.index);
+            device.set(cuda::NAME, heading.name);
+            self.has_ended = false;
+        } else if line.ends_with("CUDA Capable device(s)") || line.ends_with("supporting CUDA") {
+            self.announced_devices = numbers::first_unsigned(line).unwrap_or(0);
+        } else if line.contains("Peer access from") {
+            self.peers.extend(PeerAccess::parse(line));
+        } else if starts_with_any(line, &["deviceQuery, ", "Result = "]) || line.contains("PASSED")
         {
-            expected = values::numbers(trimmed, true)
-                .first()
-                .and_then(|count| count.convert(crate::catalogue::Unit::Count)?.0.as_u64())
-                .unwrap_or(0);
-        } else if trimmed.contains("Peer access from") {
-            links.extend(peer_access(trimmed));
-        } else if trimmed.starts_with("deviceQuery, ")
-            || trimmed.starts_with("Result = ")
-            || trimmed.contains("PASSED")
-        {
-            has_ended = true;
-        } else if let Some((label, value)) = split(trimmed) {
-            // An unknown line is the device's only where it stands among lines that are.
-            let is_known = LABELS.get(label).is_some();
-            if is_known && label.starts_with("CUDA Driver Version") {
-                system.put(label, value);
-            } else if is_known || (depth == Some(indent(line)) && !has_ended) {
-                current(&mut devices, blank).put(label, value);
-                has_ended = current(&mut devices, blank).get("compute_mode").is_some();
-                depth = Some(indent(line)).filter(|depth| *depth > 0);
-            }
+            self.has_ended = true;
+        } else if let Some((label, value)) = split(line) {
+            self.add_value(label, value, indent);
         }
     }
-    let truncated = !has_ended || (devices.len() as u64) < expected;
-    let slot = |index: u64| {
-        devices
-            .iter()
-            .position(|device| device.get("index") == Some(&index.into()))
-            .map(|slot| (slot as u32).into())
-    };
-    let links = links
-        .into_iter()
-        .filter_map(|(from, to, can): (u64, u64, bool)| {
-            Some((
-                (slot(from)?, slot(to)?),
-                Values::from([("cuda.access_supported".into(), can.into())]),
-            ))
-        });
-    Ok(vec![View {
-        links: links.collect(),
-        ..view("cuda", devices.clone(), Some(system), truncated)
-    }])
+
+    fn add_value(&mut self, label: &str, value: &str, indent: usize) {
+        // An unknown line is the device's only where it stands among lines that are.
+        let is_within_device = self.line_indent == Some(indent) && !self.has_ended;
+        if SYSTEM.has(label) {
+            self.system.add_line(label, value);
+        } else if DEVICE.has(label) || is_within_device {
+            let device = self.devices.current();
+            device.add_line(label, value);
+            self.has_ended = device.has(cuda::COMPUTE_MODE);
+            self.line_indent = Some(indent).filter(|indent| *indent > 0);
+        }
+    }
+
+    fn into_listing(self) -> Listing {
+        let truncated = !self.has_ended || (self.devices.len() as u64) < self.announced_devices;
+        let mut listing = self.devices.into_listing(truncated);
+        listing.source.properties = self.system.to_values();
+
+        // A paste may leave devices out, so CUDA's number for one is not its position.
+        let mut positions: HashMap<u64, DeviceIndex> = HashMap::new();
+        for (position, device) in &listing.devices {
+            if let Some(index) = device.integer(cuda::INDEX) {
+                positions.entry(index).or_insert(*position);
+            }
+        }
+        for peer in self.peers {
+            if let (Some(from), Some(to)) = (positions.get(&peer.from), positions.get(&peer.to)) {
+                let access = vec![(cuda::ACCESS_SUPPORTED, peer.is_supported.into())];
+                listing.links.insert((*from, *to), Values::from(access));
+            }
+        }
+        listing
+    }
 }
 
 /// A line's label and value. Not every line has a colon between them.
 fn split(line: &str) -> Option<(&str, &str)> {
+    const RUNTIME_VERSION: &str = " Runtime Version";
+    // "(132) Multiprocessors, (128) CUDA Cores/MP: 16896 CUDA Cores"
     if line.starts_with('(') && line.contains("Multiprocessors") {
         return Some(("Multiprocessors", line));
     }
+    // The mode has a line of its own, below its label.
     if let Some(mode) = line.strip_prefix("< ") {
         return Some(("Compute Mode", mode));
     }
-    let at_value = |start: &str| line.find(start).map(|at| line.split_at(at));
-    let (label, value) = line
-        .split_once(':')
-        .or_else(|| at_value(" 1D="))
-        .or_else(|| at_value(" 2D="))
-        .or_else(|| {
-            line.find(" Runtime Version")
-                .map(|at| line.split_at(at + " Runtime Version".len()))
-        })?;
-    Some((label, value)).filter(|_| !value.trim().is_empty())
-}
-
-/// `> Peer access from Tesla M2090 (GPU0) -> Tesla M2070 (GPU1) : No`
-fn peer_access(line: &str) -> Option<(u64, u64, bool)> {
-    let (from, to) = line
-        .split("(GPU")
-        .skip(1)
-        .filter_map(|rest| rest.split(')').next()?.parse().ok())
-        .collect_tuple()?;
-    Some((from, to, values::flag(line.rsplit(':').next()?.trim())?))
+    let (label, value) = if let Some(at_colon) = line.split_once(':') {
+        at_colon
+    } else if let Some(dimensions) = line.find(" 1D=").or(line.find(" 2D=")) {
+        line.split_at(dimensions)
+    } else {
+        line.split_at(line.find(RUNTIME_VERSION)? + RUNTIME_VERSION.len())
+    };
+    if value.trim().is_empty() {
+        None
+    } else {
+        Some((label, value))
+    }
 }

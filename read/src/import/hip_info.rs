@@ -1,95 +1,127 @@
 //! The HIP samples' hipInfo, which prints the members of `hipDeviceProp_t`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::sheet::{Labels, Sheet};
-use super::{Format, current, values, view};
-use crate::catalogue::{self, Kind};
-use crate::join::View;
-use crate::{ReadError, Value, Values};
+use schema::catalogue::{Column, Kind};
+use schema::join::{DeviceIndex, Listing};
+use schema::keys::hip;
+use schema::{SourceId, Value, Values};
+
+use super::device_list::DeviceList;
+use super::format::{Format, starts_with_any};
+use super::table::{self, Table};
+use super::values;
+use crate::error::ReadError;
 
 pub const FORMAT: Format = Format {
     tool: "hipInfo",
-    is_start: |line| {
-        line.strip_prefix("device#")
-            .is_some_and(|index| index.trim() == "0")
-    },
-    is_sign: |line| {
-        ["pciBusID:", "multiProcessorCount:", "totalGlobalMem:"]
-            .iter()
-            .any(|label| line.starts_with(label))
+    is_first_line: |line| heading(line) == Some(0),
+    is_own_line: |line| {
+        starts_with_any(
+            line,
+            &["pciBusID:", "multiProcessorCount:", "totalGlobalMem:"],
+        )
     },
     read,
 };
 
-static LABELS: LazyLock<Labels> = LazyLock::new(|| {
-    let member = |property: &catalogue::Property| {
-        property
-            .column("wire")
-            .and(property.column("constant"))
-            .map(String::from)
-    };
-    Labels::parse(include_str!("../../imports/hip-info.tsv")).with("hip", member)
+/// The rows with a wire type are the struct's members, and their constant is the member's name.
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(SourceId::Hip, &table::HIP_INFO).with_catalogue(|_, row| {
+        row.column(Column::Wire)?;
+        row.constant()
+    })
 });
 
-fn read(text: &str) -> Result<Vec<View>, ReadError> {
-    let blank = || Sheet::new("hip", &LABELS);
-    let (mut devices, mut links, mut features, mut has_ended) =
-        (Vec::new(), Vec::new(), Vec::new(), false);
-    for line in text.lines().map(str::trim) {
-        if let Some(index) = line
-            .strip_prefix("device#")
-            .and_then(|index| index.trim().parse::<u32>().ok())
-        {
-            devices.push(blank());
-            current(&mut devices, blank).set("index", index);
-            (has_ended, features) = (false, Vec::new());
-        }
-        let Some((label, value)) = line
-            .split_once(':')
-            .filter(|(label, _)| !label.contains(' '))
-        else {
-            continue;
-        };
-        if let Some(feature) = label.strip_prefix("arch.has") {
-            features.push((feature, value.trim()));
-        } else if LABELS.get(label).is_some()
-            || (!has_ended && !devices.is_empty() && label.starts_with(char::is_lowercase))
-        {
-            let device = current(&mut devices, blank);
-            device.put(label, value);
-            // The set is whole only once a line follows it.
-            set_features(device, &std::mem::take(&mut features));
-        }
-        if let ("peers" | "non-peers", Some(own)) = (label, devices.len().checked_sub(1)) {
-            let others = value
-                .split("device#")
-                .filter_map(|other| other.trim().parse::<u32>().ok())
-                .filter(|other| *other != own as u32);
-            links.extend(others.map(|other| {
-                (
-                    ((own as u32).into(), other.into()),
-                    Values::from([("hip.access_supported".into(), (label == "peers").into())]),
-                )
-            }));
-            has_ended = true;
-        }
-    }
-    Ok(vec![View {
-        links: links.into_iter().collect(),
-        ..view("hip", devices, None, !has_ended)
-    }])
+/// The index in `device#   0`.
+fn heading(line: &str) -> Option<u32> {
+    line.strip_prefix("device#")?.trim().parse().ok()
 }
 
-fn set_features(device: &mut Sheet, features: &[(&str, &str)]) {
-    if let (Some(Kind::Flags(names)), [_, ..]) = (
-        catalogue::find("hip.properties.arch").map(|property| property.kind),
-        features,
-    ) {
-        let present = features.iter().filter(|(_, value)| *value == "1");
-        device.set(
-            "properties.arch",
-            Value::names(present.filter_map(|(feature, _)| values::name(names, feature))),
-        );
+struct Parser {
+    devices: DeviceList,
+    links: BTreeMap<(DeviceIndex, DeviceIndex), Values>,
+    /// The `arch.has…` lines that said 1, while such lines are being read.
+    arch_features: Option<Vec<&'static str>>,
+    /// The last device has had its peers, after which nothing is kept.
+    has_ended: bool,
+}
+
+fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
+    let mut parser = Parser {
+        devices: DeviceList::new(&TABLE),
+        links: BTreeMap::new(),
+        arch_features: None,
+        has_ended: false,
+    };
+    for line in text.lines() {
+        parser.add_line(line.trim());
+    }
+    let mut listing = parser.devices.into_listing(!parser.has_ended);
+    listing.links = parser.links;
+    Ok(vec![listing])
+}
+
+impl Parser {
+    fn add_line(&mut self, line: &str) {
+        if let Some(index) = heading(line) {
+            self.devices.begin().set(hip::INDEX, index);
+            self.arch_features = None;
+            self.has_ended = false;
+            return;
+        }
+        let Some((label, value)) = line.split_once(':') else {
+            return;
+        };
+        if label.contains(' ') {
+            return;
+        }
+        let may_be_member =
+            label.starts_with(char::is_lowercase) && !self.devices.is_empty() && !self.has_ended;
+        if let Some(feature) = label.strip_prefix("arch.has") {
+            self.add_arch_feature(feature, value.trim());
+        } else if TABLE.has(label) || may_be_member {
+            self.add_member(label, value);
+        }
+    }
+
+    fn add_arch_feature(&mut self, feature: &str, value: &str) {
+        let features = self.arch_features.get_or_insert_default();
+        let kind = hip::properties::ARCH.property().map(|row| row.kind);
+        if value == "1"
+            && let Some(Kind::Flags(names)) = kind
+            && let Some(name) = values::name(names, feature)
+        {
+            features.push(name);
+        }
+    }
+
+    fn add_member(&mut self, label: &str, value: &str) {
+        let device = self.devices.current();
+        device.add_line(label, value);
+        // The set is known to be whole only once a line follows it.
+        if let Some(features) = self.arch_features.take() {
+            device.set(hip::properties::ARCH, Value::names(features));
+        }
+        match label {
+            "peers" => self.add_links(value, true),
+            "non-peers" => self.add_links(value, false),
+            _ => {}
+        }
+    }
+
+    /// From `device#1 device#2`.
+    fn add_links(&mut self, others: &str, has_access: bool) {
+        let own = self.devices.len() as u32 - 1;
+        for other in others.split("device#") {
+            if let Ok(other) = other.trim().parse::<u32>()
+                && other != own
+            {
+                let access = vec![(hip::ACCESS_SUPPORTED, has_access.into())];
+                self.links.insert((own.into(), other.into()), access.into());
+            }
+        }
+        self.has_ended = true;
     }
 }

@@ -1,170 +1,238 @@
 //! ROCm's rocminfo.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::sheet::{Labels, Sheet};
-use super::{Format, current, indent, values, view};
-use crate::catalogue::{self, Unit};
-use crate::join::View;
-use crate::{ReadError, Value};
+use schema::hsa::{isa_name, numbered, pool_name};
+use schema::join::Listing;
+use schema::keys::hsa;
+use schema::{SourceId, Value};
+
+use super::builder::DeviceBuilder;
+use super::device_list::DeviceList;
+use super::format::{Format, indent};
+use super::table::{self, Table};
+use super::{numbers, values};
+use crate::error::ReadError;
 
 pub const FORMAT: Format = Format {
     tool: "rocminfo",
-    is_start: |line| line == "HSA System Attributes",
-    is_sign: |line| {
-        line == "HSA Agents" || numbered(line, "Agent ") || line.starts_with("Max Queue Number:")
+    is_first_line: |line| line == "HSA System Attributes",
+    is_own_line: |line| {
+        line == "HSA Agents" || is_heading(line, "Agent ") || line.starts_with("Max Queue Number:")
     },
     read,
 };
 
-static LABELS: LazyLock<Labels> =
-    LazyLock::new(|| Labels::parse(include_str!("../../imports/rocminfo.tsv")));
+static AGENT: LazyLock<Table> = LazyLock::new(|| Table::new(SourceId::Hsa, &table::ROCMINFO));
+static SYSTEM: LazyLock<Table> =
+    LazyLock::new(|| Table::new(SourceId::Hsa, &table::ROCMINFO_SYSTEM));
 
-fn numbered(line: &str, word: &str) -> bool {
+/// Whether a line is a word and a number, such as "Agent 2".
+fn is_heading(line: &str, word: &str) -> bool {
     line.strip_prefix(word)
         .is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
-/// Where in an agent the lines are.
+/// What the lines of an agent are about.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Section {
+    #[default]
+    Agent,
+    Pool,
+    Isa,
+}
+
+impl Section {
+    /// A label as the table has it. Pools and instruction sets reuse the agent's labels.
+    fn qualify(self, label: &str) -> String {
+        match self {
+            Self::Agent => label.into(),
+            Self::Pool => format!("pool/{label}"),
+            Self::Isa => format!("isa/{label}"),
+        }
+    }
+}
+
+/// What the earlier lines of an agent mean for the next.
 #[derive(Default)]
-struct Place<'a> {
-    /// "pool/" or "isa/", which their labels start with in the table.
-    object: &'a str,
-    /// The heading of the x, y and z that follow.
-    axes: &'a str,
-    roles: Vec<String>,
-    caches: [u64; 4],
+struct AgentState<'a> {
+    section: Section,
+    /// The label that the x, y and z below it belong to.
+    dimensions_label: Option<&'a str>,
+    /// How many pools and instruction sets have had each name.
+    name_counts: HashMap<String, usize>,
+    cache_sizes: [u64; 4],
 }
 
-fn read(text: &str) -> Result<Vec<View>, ReadError> {
-    let blank = || Sheet::new("hsa", &LABELS);
-    let (mut agents, mut system, mut place, mut has_ended) =
-        (Vec::new(), blank(), Place::default(), false);
-    for whole_line in text.lines() {
-        let line = whole_line.trim();
-        match line
-            .split_once(':')
-            .map(|(label, value)| (label, value.trim_start_matches(':').trim()))
-        {
-            _ if numbered(line, "Agent ") => {
-                agents.push(blank());
-                (place, has_ended) = (Place::default(), false);
-            }
-            _ if numbered(line, "Pool ") => place.object = "pool/",
-            _ if numbered(line, "ISA ") => place.object = "isa/",
-            _ if line.starts_with("*** Done") => has_ended = true,
-            _ if let Some((axis @ ("x" | "y" | "z"), size)) = line.split_once(' ') => {
-                let label = if place.axes.is_empty() {
-                    axis.into()
-                } else {
-                    format!("{}{}", place.object, place.axes)
-                };
-                agents
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|agent| agent.put(&label, size));
-            }
-            Some((label, value))
-                if LABELS
-                    .get(label)
-                    .is_some_and(|key| key.starts_with("system.")) =>
-            {
-                system.put(label, value)
-            }
-            Some((label, value))
-                if LABELS.get(label).is_some()
-                    || (!agents.is_empty() && !has_ended && indent(whole_line) > 0)
-                    || !place.object.is_empty()
-                        && LABELS.get(&format!("{}{label}", place.object)).is_some() =>
-            {
-                place.put(current(&mut agents, blank), label, value);
-            }
-            _ => {}
-        }
-    }
-    for position in 0..agents.len().min(crate::MAX_DEVICES) {
-        let index = agents[..position]
-            .iter()
-            .filter(|earlier| earlier.get("device") == agents[position].get("device"))
-            .count();
-        agents[position].set("index", index);
-    }
-    // An excerpt that ends with a whole agent has lost nothing but the last line.
-    let truncated = !has_ended
-        && !text
-            .trim_end()
-            .rsplit('\n')
-            .take(3)
-            .any(|line| line.contains("FBarrier Max Size") && text.ends_with('\n'));
-    Ok(vec![view("hsa", agents, Some(system), truncated)])
+struct Parser<'a> {
+    agents: DeviceList,
+    system: DeviceBuilder,
+    state: AgentState<'a>,
+    has_ended: bool,
 }
 
-impl<'a> Place<'a> {
-    fn put(&mut self, agent: &mut Sheet, label: &'a str, value: &str) {
-        let level = label
-            .strip_prefix('L')
-            .and_then(|level| level.parse::<usize>().ok())
-            .filter(|level| (1..=4).contains(level));
-        match (self.object, label) {
-            _ if label.ends_with("Dimension") => return self.axes = label,
-            (_, "ISA Info") => self.object = "",
-            ("", _) if let Some(level) = level => {
-                // A CPU's cache is printed in bytes, though it is called KB as well.
-                let factor = if agent.get("device") == Some(&"cpu".into()) {
-                    1
-                } else {
-                    1024
-                };
-                let size = values::numbers(value, false)
-                    .first()
-                    .and_then(|size| size.convert(Unit::Count)?.0.as_u64());
-                self.caches[level - 1] = size.unwrap_or(0).saturating_mul(factor);
-                agent.piecewise.insert("hsa.cache_size".into());
-                return agent.set("cache_size", Value::numbers(self.caches));
-            }
-            ("pool/", "Segment") => {
-                let (segment, flags) = value
-                    .split_once("; FLAGS:")
-                    .map_or((value, None), |(segment, flags)| {
-                        (segment, Some(flags.trim()))
-                    });
-                let bits = flags
-                    .zip(catalogue::find("hsa.pool.*.global_flags"))
-                    .and_then(|(flags, property)| values::convert(property, flags));
-                self.take_role(
-                    agent,
-                    catalogue::hsa_pool_role(
-                        &segment.to_lowercase(),
-                        bits.as_ref().map(|(bits, _)| bits),
-                    ),
-                );
-                flags
-                    .into_iter()
-                    .for_each(|flags| agent.put("pool/Flags", flags));
-                return agent.put("pool/Segment", segment);
-            }
-            ("isa/", "Name") => self.take_role(agent, catalogue::hsa_isa_role(value).into()),
-            _ => {}
+fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
+    let mut parser = Parser {
+        agents: DeviceList::new(&AGENT),
+        system: DeviceBuilder::new(&SYSTEM),
+        state: AgentState::default(),
+        has_ended: false,
+    };
+    for line in text.lines() {
+        parser.add_line(line.trim(), indent(line) > 0);
+    }
+    number_within_types(&mut parser.agents);
+    let truncated = !parser.has_ended && !ends_with_whole_agent(text);
+    let mut listing = parser.agents.into_listing(truncated);
+    listing.source.properties = parser.system.to_values();
+    Ok(vec![listing])
+}
+
+/// Whether a name is a target such as "amdgcn-amd-amdhsa--gfx942" or, in early releases, "AMD:AMDGPU:8:0:3".
+fn is_isa_target(name: &str) -> bool {
+    name.contains("-amdhsa") || name.contains(":AMDGPU:")
+}
+
+/// CPUs and GPUs are each counted from 0.
+fn number_within_types(agents: &mut DeviceList) {
+    let mut counts: HashMap<Option<Value>, usize> = HashMap::new();
+    for agent in &mut agents.devices {
+        let count = counts.entry(agent.get(hsa::DEVICE).cloned()).or_default();
+        agent.set(hsa::INDEX, *count);
+        *count += 1;
+    }
+}
+
+/// An excerpt that ends with a GPU's last line has lost nothing but "*** Done ***".
+fn ends_with_whole_agent(text: &str) -> bool {
+    let mut last_lines = text.trim_end().rsplit('\n').take(3);
+    text.ends_with('\n') && last_lines.any(|line| line.contains("FBarrier Max Size"))
+}
+
+impl<'a> Parser<'a> {
+    fn add_line(&mut self, line: &'a str, is_indented: bool) {
+        if is_heading(line, "Agent ") {
+            self.begin_agent();
+        } else if is_heading(line, "Pool ") {
+            self.state.section = Section::Pool;
+        } else if is_heading(line, "ISA ") {
+            self.state.section = Section::Isa;
+        } else if line.starts_with("*** Done") {
+            self.has_ended = true;
+        } else if let Some((axis @ ("x" | "y" | "z"), size)) = line.split_once(' ') {
+            self.add_dimension(axis, size);
+        } else if let Some((label, value)) = line.split_once(':') {
+            // Some labels end in two colons.
+            self.add_value(label, value.trim_start_matches(':').trim(), is_indented);
         }
-        // "49152(0xc000) KB" has its unit after the repeat in hex.
-        let value = match value
-            .split_once("(0x")
-            .and_then(|(number, rest)| Some((number, rest.split_once(')')?.1)))
-        {
-            Some((number, unit)) => format!("{number}{unit}"),
-            None => value.into(),
+    }
+
+    fn begin_agent(&mut self) {
+        self.agents.begin();
+        self.state = AgentState::default();
+        self.has_ended = false;
+    }
+
+    fn add_dimension(&mut self, axis: &str, size: &str) {
+        if self.agents.is_empty() {
+            return;
+        }
+        let label = match self.state.dimensions_label {
+            Some(label) => self.state.section.qualify(label),
+            None => axis.into(),
         };
-        agent.put(&format!("{}{label}", self.object), &value);
+        self.agents.current().add_line(&label, size);
     }
 
-    fn take_role(&mut self, agent: &mut Sheet, role: String) {
-        let earlier = self
-            .roles
-            .iter()
-            .filter(|earlier| **earlier == role)
-            .count();
-        agent.role = catalogue::numbered_role(&role, earlier);
-        self.roles.truncate(64);
-        self.roles.push(role);
+    fn add_value(&mut self, label: &'a str, value: &str, is_indented: bool) {
+        if SYSTEM.has(label) {
+            self.system.add_line(label, value);
+            return;
+        }
+        if self.is_of_next_agent(label, value) {
+            self.begin_agent();
+        }
+        let is_known = AGENT.has(label) || AGENT.has(&self.state.section.qualify(label));
+        let is_within_agent = is_indented && !self.agents.is_empty() && !self.has_ended;
+        if is_known || is_within_agent {
+            self.state.add_value(self.agents.current(), label, value);
+        }
     }
+
+    /// People leave out lines, and with them an agent's heading. An agent has one name and one type.
+    fn is_of_next_agent(&self, label: &str, value: &str) -> bool {
+        let is_repeated = |agent: &DeviceBuilder| agent.is_repeated(label);
+        let is_single = match AGENT.key(label) {
+            Some(hsa::NAME) => !is_isa_target(value),
+            Some(hsa::DEVICE) => true,
+            _ => false,
+        };
+        is_single && self.agents.last().is_some_and(is_repeated)
+    }
+}
+
+impl<'a> AgentState<'a> {
+    fn add_value(&mut self, agent: &mut DeviceBuilder, label: &'a str, value: &str) {
+        /// It is copied for each line below it.
+        const MAX_LABEL_BYTES: usize = 100;
+        if label.ends_with("Dimension") && label.len() <= MAX_LABEL_BYTES {
+            self.dimensions_label = Some(label);
+            return;
+        }
+        match (self.section, label) {
+            (Section::Agent, "L1") => return self.set_cache_size(agent, 0, value),
+            (Section::Agent, "L2") => return self.set_cache_size(agent, 1, value),
+            (Section::Agent, "L3") => return self.set_cache_size(agent, 2, value),
+            (Section::Agent, "L4") => return self.set_cache_size(agent, 3, value),
+            (Section::Pool, "Segment") => return self.begin_pool(agent, value),
+            (Section::Isa, "Name") => self.begin_instance(agent, isa_name(value).into()),
+            (_, "ISA Info") => self.section = Section::Agent,
+            _ => {}
+        }
+        agent.add_line(&self.section.qualify(label), &without_hex(value));
+    }
+
+    fn set_cache_size(&mut self, agent: &mut DeviceBuilder, position: usize, value: &str) {
+        // A CPU's cache is printed in bytes, though it is called KB as well.
+        let is_cpu = agent.get(hsa::DEVICE).and_then(Value::as_text) == Some("cpu");
+        let factor = if is_cpu { 1 } else { 1024 };
+        let size = numbers::first_unsigned(value).unwrap_or(0);
+        self.cache_sizes[position] = size.saturating_mul(factor);
+        agent.set_accumulated(hsa::CACHE_SIZE, Value::numbers(self.cache_sizes));
+    }
+
+    /// From "GLOBAL; FLAGS: COARSE GRAINED" or "GROUP".
+    fn begin_pool(&mut self, agent: &mut DeviceBuilder, value: &str) {
+        let (segment, flags) = match value.split_once("; FLAGS:") {
+            Some((segment, flags)) => (segment, Some(flags.trim())),
+            None => (value, None),
+        };
+        let flag_names = flags
+            .and_then(|flags| values::convert(hsa::pool::GLOBAL_FLAGS.listed(), flags))
+            .map(|converted| converted.value);
+        // The name becomes one part of each of the pool's keys.
+        let segment_name = format!("{:.32}", segment.to_lowercase().replace('.', "_"));
+        self.begin_instance(agent, pool_name(&segment_name, flag_names.as_ref()));
+        if let Some(flags) = flags {
+            agent.add_line("pool/Flags", flags);
+        }
+        agent.add_line("pool/Segment", segment);
+    }
+
+    fn begin_instance(&mut self, agent: &mut DeviceBuilder, name: String) {
+        let count = self.name_counts.entry(name.clone()).or_default();
+        agent.instance = numbered(&name, *count);
+        *count += 1;
+    }
+}
+
+/// "49152 KB" for "49152(0xc000) KB", so that the unit follows its number.
+fn without_hex(value: &str) -> String {
+    if let Some((number, rest)) = value.split_once("(0x")
+        && let Some((_, unit)) = rest.split_once(')')
+    {
+        return format!("{number}{unit}");
+    }
+    value.into()
 }

@@ -1,0 +1,23 @@
+//! What each importer provides.
+
+use schema::join::Listing;
+
+use crate::error::ReadError;
+
+/// One way in which a tool prints.
+pub struct Format {
+    pub tool: &'static str,
+    /// Whether a trimmed line is the first that the tool prints. Text with several such lines holds several outputs.
+    pub is_first_line: fn(&str) -> bool,
+    /// Whether a trimmed line is one that only this format has.
+    pub is_own_line: fn(&str) -> bool,
+    pub read: fn(&str) -> Result<Vec<Listing>, ReadError>,
+}
+
+pub fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+pub fn starts_with_any(line: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| line.starts_with(start))
+}

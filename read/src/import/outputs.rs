@@ -1,0 +1,202 @@
+//! Finds the outputs in a text, and reads each with its tool's importer.
+
+use schema::join::Listing;
+use schema::{Source, SourceId, Status};
+
+use super::format::{Format, starts_with_any};
+use super::{clinfo, clinfo_json, cupy, device_query, hip_info, nvidia_smi, rocminfo};
+use crate::error::ReadError;
+use crate::limits::MAX_DEVICES;
+
+const FORMATS: &[Format] = &[
+    clinfo_json::FORMAT,
+    clinfo::RAW,
+    clinfo::AMD,
+    clinfo::HUMAN,
+    rocminfo::FORMAT,
+    hip_info::FORMAT,
+    device_query::FORMAT,
+    nvidia_smi::XML,
+    nvidia_smi::TEXT,
+    cupy::FORMAT,
+];
+
+/// What a tool prints when its driver fails.
+struct Failure {
+    tool: &'static str,
+    source: SourceId,
+    /// Of several such lines, one with a later start here is the better explanation.
+    line_starts: &'static [&'static str],
+}
+
+const FAILURES: &[Failure] = &[
+    Failure {
+        tool: "nvidia-smi",
+        source: SourceId::Nvml,
+        line_starts: &[
+            "Failed to initialize NVML",
+            "NVIDIA-SMI has failed",
+            "Unable to determine the device handle",
+        ],
+    },
+    Failure {
+        tool: "deviceQuery",
+        source: SourceId::Cuda,
+        line_starts: &["cudaGetDeviceCount returned"],
+    },
+    Failure {
+        tool: "rocminfo",
+        source: SourceId::Hsa,
+        line_starts: &[
+            "ROCk module is NOT loaded",
+            "Unable to open /dev/kfd",
+            "hsa api call failure",
+        ],
+    },
+];
+
+/// Each output in a text, as the listings that it gives. The text has no colour codes, tabs or line prefixes.
+pub fn outputs(text: &str) -> Result<Vec<Vec<Listing>>, ReadError> {
+    let mut outputs = Vec::new();
+    for section in sections(text) {
+        outputs.push(read_section(section)?);
+    }
+    for failure in FAILURES {
+        record_failure(failure, text, &mut outputs);
+    }
+    if outputs.is_empty()
+        && let Some(error) = wrong_choice(text)
+    {
+        return Err(error);
+    }
+    Ok(outputs)
+}
+
+/// The part of a text that holds one output, with any stray lines around it.
+struct Section<'a> {
+    format: &'static Format,
+    text: &'a str,
+}
+
+/// Cuts a text where a tool starts, or where another tool's lines do.
+fn sections(text: &str) -> Vec<Section<'_>> {
+    let mut sections = Vec::new();
+    let mut current: Option<&Format> = None;
+    let mut start = 0;
+    let mut offset = 0;
+    for whole_line in text.split_inclusive('\n') {
+        let line = whole_line.trim();
+        if let Some(format) = current
+            && ends_output(format, line)
+        {
+            let text = &text[start..offset];
+            sections.push(Section { format, text });
+            current = None;
+            start = offset;
+        }
+        if current.is_none() {
+            current = format_of(line);
+        }
+        offset += whole_line.len();
+    }
+    if let Some(format) = current {
+        let text = &text[start..];
+        sections.push(Section { format, text });
+    }
+    sections
+}
+
+fn format_of(line: &str) -> Option<&'static Format> {
+    FORMATS.iter().find(|format| (format.is_own_line)(line))
+}
+
+fn ends_output(current: &Format, line: &str) -> bool {
+    let is_first_line = FORMATS.iter().any(|format| (format.is_first_line)(line));
+    is_first_line || (!(current.is_own_line)(line) && format_of(line).is_some())
+}
+
+fn read_section(Section { format, text }: Section) -> Result<Vec<Listing>, ReadError> {
+    let mut listings = (format.read)(text)?;
+    // A last line with no end may have lost the end of its number too.
+    if listings.iter().any(|listing| listing.source.truncated) && !text.ends_with('\n') {
+        let whole_lines = text.rsplit_once('\n').map_or("", |(before, _)| before);
+        if let Ok(shorter) = (format.read)(whole_lines)
+            && device_count(&shorter) > 0
+        {
+            listings = shorter;
+        }
+        for listing in &mut listings {
+            listing.source.truncated = true;
+        }
+    }
+    if device_count(&listings) > MAX_DEVICES {
+        return Err(ReadError::TooManyDevices);
+    }
+    for listing in &mut listings {
+        listing.source.imported_from = Some(format.tool.into());
+    }
+    Ok(listings)
+}
+
+fn device_count(listings: &[Listing]) -> usize {
+    listings.iter().map(|listing| listing.devices.len()).sum()
+}
+
+/// If the text has this failure, marks the tool's source as failed, or adds one where the tool printed nothing else.
+fn record_failure(failure: &Failure, text: &str, outputs: &mut Vec<Vec<Listing>>) {
+    let lines = text.lines().map(str::trim);
+    let messages = Vec::from_iter(lines.filter(|line| starts_with_any(line, failure.line_starts)));
+    let mut best_first = failure.line_starts.iter().rev();
+    let Some(message) =
+        best_first.find_map(|start| messages.iter().find(|line| line.starts_with(start)))
+    else {
+        return;
+    };
+    let detail = Some(message.to_string());
+    let mut listings = outputs.iter_mut().flatten();
+    if let Some(own) = listings.find(|listing| listing.source.name == failure.source) {
+        own.source.status = Status::Failed;
+        own.source.detail = detail;
+        own.source.truncated = false;
+    } else {
+        let source = Source {
+            detail,
+            imported_from: Some(failure.tool.into()),
+            ..Source::new(failure.source, Status::Failed)
+        };
+        outputs.push(vec![source.into()]);
+    }
+}
+
+/// Recognises the outputs that hold too little to read, and tells what to run instead.
+fn wrong_choice(text: &str) -> Option<ReadError> {
+    const SMI_XML: &str = "nvidia-smi -q -x";
+    const CHOICES: &[[&str; 3]] = &[
+        ["| NVIDIA-SMI", "the plain nvidia-smi table", SMI_XML],
+        ["(UUID: GPU-", "the list from nvidia-smi -L", SMI_XML],
+        [
+            "memory.total [MiB]",
+            "CSV from nvidia-smi --query-gpu",
+            SMI_XML,
+        ],
+        [
+            "ROCm System Management Interface",
+            "the table from rocm-smi",
+            "rocminfo",
+        ],
+        ["AMD-SMI", "the table from amd-smi", "rocminfo"],
+        ["Platform #0:", "the list from clinfo -l", "clinfo --raw"],
+        ["VULKANINFO", "vulkaninfo's output", "clinfo --raw"],
+        [
+            "VGA compatible controller",
+            "lspci's output",
+            "gpucaps collect",
+        ],
+    ];
+    for [excerpt, what, command] in CHOICES {
+        if text.contains(excerpt) {
+            return Some(ReadError::WrongChoice { what, command });
+        }
+    }
+    None
+}
