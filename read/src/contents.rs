@@ -1,0 +1,91 @@
+//! What was found in an input, before other tools' outputs are joined into reports.
+
+use schema::join::Listing;
+use schema::{Location, Problem, Report};
+
+use crate::error::ReadError;
+use crate::loaded::{Loaded, LoadedReport};
+use crate::{import, upgrade};
+
+#[derive(Default)]
+pub struct Contents {
+    pub reports: Vec<LoadedReport>,
+    pub tool_outputs: Vec<ToolOutputs>,
+    pub failures: Vec<Failure>,
+    pub problems: Vec<Problem>,
+}
+
+/// The outputs in one file, or under one label.
+#[derive(Clone)]
+pub struct ToolOutputs {
+    pub location: Location,
+    pub outputs: Vec<Vec<Listing>>,
+}
+
+/// An `Unreadable` problem, with its cause as data.
+pub struct Failure {
+    pub location: Location,
+    pub error: ReadError,
+}
+
+impl Contents {
+    /// Whether no report was found, good or bad.
+    pub fn is_empty(&self) -> bool {
+        self.reports.is_empty() && self.tool_outputs.is_empty() && self.failures.is_empty()
+    }
+
+    pub fn add_report(&mut self, location: Location, report: Result<Report, ReadError>) {
+        let report = match report {
+            Ok(report) => report,
+            Err(error) => return self.add_failure(location, error),
+        };
+        if report.sources.iter().any(|source| source.truncated) {
+            let location = location.clone();
+            self.problems.push(Problem::CutOff { location });
+        }
+        self.reports.push(LoadedReport::new(location, report));
+    }
+
+    pub fn add_import(&mut self, location: Location, mut report: Report) {
+        upgrade::report(&mut report);
+        self.add_report(location, Ok(report));
+    }
+
+    pub fn add_failure(&mut self, location: Location, error: ReadError) {
+        self.failures.push(Failure { location, error });
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.reports.extend(other.reports);
+        self.tool_outputs.extend(other.tool_outputs);
+        self.failures.extend(other.failures);
+        self.problems.extend(other.problems);
+    }
+
+    pub fn into_loaded(mut self) -> Loaded {
+        for ToolOutputs { location, outputs } in std::mem::take(&mut self.tool_outputs) {
+            let machines = import::machines(outputs);
+            let location = location_among(&location, machines.len());
+            for report in machines {
+                self.add_import(location.clone(), report);
+            }
+        }
+        let unreadable = self
+            .failures
+            .into_iter()
+            .map(|failure| Problem::Unreadable {
+                location: failure.location,
+                cause: failure.error.to_string(),
+            });
+        Loaded::new(self.reports, unreadable.chain(self.problems).collect())
+    }
+}
+
+/// The location of one of a file's reports. Several would count as one host if they all took the file's name.
+pub fn location_among(file: &Location, report_count: usize) -> Location {
+    let mut location = file.clone();
+    if report_count > 1 && location.label.is_none() {
+        location.host = None;
+    }
+    location
+}

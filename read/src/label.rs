@@ -1,0 +1,83 @@
+//! What a fan-out tool puts before each line: `node017: ` from clush and pdsh, `3: ` from `srun --label`, and
+//! `[pod/name/container] ` from `kubectl logs --prefix`.
+
+use schema::Location;
+
+/// Words that local programs start their own lines with, which look like a host's label.
+const NOT_HOSTS: &[&str] = &[
+    "bash", "sh", "zsh", "dash", "ksh", "csh", "tcsh", "fish", "env", "sudo", "timeout", "ssh",
+    "scp", "debug1", "debug2", "debug3", "stty", "tput", "mesg", "lmod", "salloc", "sbatch",
+    "kubectl", "gpucaps", "warning", "error", "fatal", "info", "note", "usage", "output", "report",
+];
+
+pub struct LabelledLine<'a> {
+    pub label: &'a str,
+    /// What follows the label and its space, with the line's end.
+    pub rest: &'a [u8],
+}
+
+pub fn split(line: &[u8]) -> Option<LabelledLine<'_>> {
+    // srun aligns its task numbers to the right, and a quote or a time leaves a space behind.
+    let line = line.trim_ascii_start();
+    let (line, terminator) = match line.strip_prefix(b"[") {
+        Some(tagged) if tagged.starts_with(b"pod/") => (tagged, b']'),
+        _ => (line, b':'),
+    };
+    let is_of_label = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'/' | b'@')
+    };
+    let (label, after) = line.split_at(line.iter().position(|byte| !is_of_label(byte))?);
+    let rest = match after.strip_prefix(&[terminator])? {
+        [b' ', rest @ ..] => rest,
+        // An editor may have trimmed the space of an empty line.
+        end @ ([] | [b'\r' | b'\n', ..]) => end,
+        _ => return None,
+    };
+    let label = str::from_utf8(label).ok()?;
+    (!label.is_empty()).then_some(LabelledLine { label, rest })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LabelKind {
+    Host,
+    /// A task's number or a pod, which does not tell its host.
+    Task,
+    /// The fan-out tool's own.
+    Tool,
+    /// A word such as `bash` or `Warning`.
+    Noise,
+}
+
+pub fn kind(label: &str) -> LabelKind {
+    if matches!(label, "srun" | "clush" | "slurmstepd") || label.starts_with("pdsh@") {
+        LabelKind::Tool
+    } else if label.starts_with("pod/") || label.bytes().all(|byte| byte.is_ascii_digit()) {
+        LabelKind::Task
+    } else if is_host_name(without_user(label)) {
+        LabelKind::Host
+    } else {
+        LabelKind::Noise
+    }
+}
+
+/// The place of one label's lines in a stream.
+pub fn locate(stream: &Location, label: &str) -> Location {
+    let is_host = kind(label) == LabelKind::Host;
+    Location {
+        path: stream.path.clone(),
+        label: Some(label.into()),
+        host: is_host.then(|| without_user(label).into()),
+    }
+}
+
+pub fn is_host_name(name: &str) -> bool {
+    let is_of_name = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(is_of_name)
+        && !name.chars().all(|c| c.is_ascii_digit())
+        && !NOT_HOSTS.iter().any(|word| word.eq_ignore_ascii_case(name))
+}
+
+fn without_user(label: &str) -> &str {
+    label.split_once('@').map_or(label, |(_, host)| host)
+}

@@ -1,0 +1,101 @@
+//! Puts a report together from the lines with its label, which may come in any order with other labels'.
+
+use serde::de::IgnoredAny;
+
+/// Only srun breaks lines, and at this many bytes.
+const SRUN_LINE_BYTES: usize = 1024;
+
+pub struct UnfinishedReport {
+    pub bytes: Vec<u8>,
+    /// How many lines of the input came before it.
+    pub lines_before: usize,
+    layout: Layout,
+    is_finished: bool,
+}
+
+enum Layout {
+    Indented,
+    /// One line, which may have been broken into parts of this length.
+    Compact {
+        part_length: usize,
+    },
+}
+
+impl UnfinishedReport {
+    /// Here and below, a line is without its label and with its end.
+    pub fn new(first_line: &[u8], lines_before: usize) -> Self {
+        if first_line.trim_ascii_end() == b"{" {
+            return Self {
+                bytes: first_line.into(),
+                lines_before,
+                layout: Layout::Indented,
+                is_finished: false,
+            };
+        }
+        let part = without_line_end(first_line);
+        let is_finished = if part.len() > SRUN_LINE_BYTES {
+            ends_like_report(part)
+        } else {
+            serde_json::from_slice::<IgnoredAny>(part).is_ok()
+        };
+        Self {
+            bytes: part.into(),
+            lines_before,
+            layout: Layout::Compact {
+                part_length: part.len(),
+            },
+            is_finished,
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    /// Adds a line, and returns whether it was the report's. One from the host's standard error is not.
+    pub fn add(&mut self, line: &[u8]) -> bool {
+        match self.layout {
+            Layout::Indented => {
+                if !matches!(line, [b' ' | b'\t' | b'}', ..]) {
+                    return false;
+                }
+                self.bytes.extend_from_slice(line);
+                self.is_finished = line.starts_with(b"}");
+            }
+            Layout::Compact { part_length } => {
+                let part = without_line_end(line);
+                self.bytes.extend_from_slice(part);
+                // If the last part is a full one, the report is finished by the end of the input.
+                self.is_finished = part.len() < part_length && ends_like_report(&self.bytes);
+            }
+        }
+        true
+    }
+
+    /// Adds the indented lines that follow with the same label, and returns their length with the labels.
+    ///
+    /// An indented report has thousands of lines, so this spares them a look-up each.
+    pub fn add_indented_lines(&mut self, text: &[u8], label_prefix: &[u8]) -> usize {
+        let Layout::Indented = self.layout else {
+            return 0;
+        };
+        let mut start = 0;
+        for newline in memchr::memchr_iter(b'\n', text) {
+            let Some(line @ [b' ', ..]) = text[start..=newline].strip_prefix(label_prefix) else {
+                break;
+            };
+            self.bytes.extend_from_slice(line);
+            start = newline + 1;
+        }
+        start
+    }
+}
+
+fn ends_like_report(text: &[u8]) -> bool {
+    matches!(text.trim_ascii_end(), [.., b']' | b'}', b'}'])
+}
+
+fn without_line_end(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}

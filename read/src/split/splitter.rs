@@ -1,0 +1,292 @@
+//! Sorts the lines of an input into pieces.
+
+use std::collections::VecDeque;
+use std::io::Read;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use memchr::memmem;
+use schema::Location;
+
+use super::labelled::UnfinishedReport;
+use super::lines::Lines;
+use super::piece::{Content, Piece, Surroundings};
+use super::report_start::{self, LOOKAHEAD_BYTES};
+use crate::error::ReadError;
+use crate::label::{self, LabelKind};
+use crate::limits::MAX_DOCUMENT_BYTES;
+use crate::page;
+
+/// The pieces of an input, read as they are asked for, so that a fleet's stream is never in memory whole.
+pub struct Splitter<'a> {
+    location: Location,
+    lines: Lines<'a>,
+    state: State,
+    ready: VecDeque<Piece>,
+    /// By label.
+    unfinished: HashMap<String, UnfinishedReport>,
+    other_text: Vec<u8>,
+    surroundings: Surroundings,
+    /// The next report is likely to be as long.
+    last_report_bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Lines,
+    /// Inside the element of a saved page that holds its reports.
+    PageReports {
+        has_batches: bool,
+    },
+    /// After that element, where the built-in examples are.
+    RestOfPage,
+    Ended,
+}
+
+impl Iterator for Splitter<'_> {
+    type Item = Piece;
+
+    fn next(&mut self) -> Option<Piece> {
+        while self.ready.is_empty() {
+            match self.state {
+                State::Ended => return None,
+                _ if self.lines.peek().is_empty() => self.finish(),
+                State::Lines => self.take_line(),
+                State::PageReports { has_batches } => self.take_page_batch(0, has_batches),
+                State::RestOfPage => self.skip_page_line(),
+            }
+        }
+        self.ready.pop_front()
+    }
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(location: Location, input: impl Read + Send + 'a) -> Self {
+        Self {
+            location,
+            lines: Lines::new(input),
+            state: State::Lines,
+            ready: VecDeque::new(),
+            unfinished: HashMap::default(),
+            other_text: Vec::new(),
+            surroundings: Surroundings::default(),
+            last_report_bytes: 0,
+        }
+    }
+
+    fn take_line(&mut self) {
+        if let Some(start) = report_start::find(self.lines.peek_bytes(LOOKAHEAD_BYTES)) {
+            match start.label {
+                Some(label) => self.start_labelled_report(label, start.offset),
+                None => self.take_report(start.offset),
+            }
+        } else if self.continue_labelled_report() {
+            // The line is taken.
+        } else if let Some(offset) = page::reports_start(self.lines.peek()) {
+            self.take_page_batch(offset, false);
+        } else {
+            self.other_text.extend_from_slice(self.lines.peek());
+            self.lines.consume_line();
+            if self.other_text.len() > MAX_DOCUMENT_BYTES {
+                self.other_text = Vec::new();
+                self.lines.fail(ReadError::TooLarge);
+            }
+        }
+    }
+
+    /// Takes a report with no label, and all that follows it up to the next report or page.
+    fn take_report(&mut self, offset: usize) {
+        let lines_before = self.lines.consumed_lines();
+        let mut bytes = Vec::with_capacity(self.last_report_bytes);
+        bytes.extend_from_slice(&self.lines.peek()[offset..]);
+        self.lines.consume_line();
+        let is_last = loop {
+            let indented = indented_lines(self.lines.buffered());
+            bytes.extend_from_slice(indented);
+            let length = indented.len();
+            self.lines.consume(length);
+            if bytes.len() > MAX_DOCUMENT_BYTES {
+                return self.lines.fail(ReadError::TooLarge);
+            }
+            let ahead = self.lines.peek_bytes(LOOKAHEAD_BYTES);
+            let is_indented = ahead.starts_with(b" ");
+            if ahead.is_empty()
+                || page::is_start(ahead)
+                || (!is_indented && report_start::find(ahead).is_some())
+            {
+                break ahead.is_empty();
+            }
+            bytes.extend_from_slice(self.lines.peek());
+            self.lines.consume_line();
+        };
+        self.last_report_bytes = bytes.len();
+        let location = self.location_of_part(is_last);
+        self.push(
+            location,
+            Content::Report {
+                bytes,
+                lines_before,
+            },
+        );
+    }
+
+    fn start_labelled_report(&mut self, label: String, offset: usize) {
+        match label::kind(&label) {
+            LabelKind::Task => self.surroundings.has_task_labels = true,
+            LabelKind::Host => self.surroundings.has_host_labels = true,
+            LabelKind::Tool | LabelKind::Noise => {}
+        }
+        if let Some(cut_off) = self.unfinished.remove(&label) {
+            self.push_labelled(&label, cut_off);
+        }
+        let lines_before = self.lines.consumed_lines();
+        let mut report = UnfinishedReport::new(&self.lines.peek()[offset..], lines_before);
+        self.lines.consume_line();
+        if report.is_finished() {
+            self.push_labelled(&label, report);
+            return;
+        }
+        // With other reports begun, room for a whole one each could be far more than they come to need.
+        if self.unfinished.is_empty() {
+            report.bytes.reserve(self.last_report_bytes);
+        }
+        self.unfinished.insert(label, report);
+    }
+
+    /// Takes the next line if it is of a report that has begun.
+    fn continue_labelled_report(&mut self) -> bool {
+        let length = self.lines.peek().len();
+        let (line, following) = self.lines.buffered().split_at(length);
+        let Some(labelled) = label::split(line) else {
+            return false;
+        };
+        let Some(report) = self.unfinished.get_mut(labelled.label) else {
+            return false;
+        };
+        if !report.add(labelled.rest) {
+            return false;
+        }
+        if report.is_finished() {
+            let finished = self.unfinished.remove_entry(labelled.label);
+            self.lines.consume_line();
+            if let Some((label, report)) = finished {
+                self.push_labelled(&label, report);
+            }
+            return true;
+        }
+        let label_prefix = &line[..length - labelled.rest.len()];
+        let following_length = report.add_indented_lines(following, label_prefix);
+        self.lines.consume_line();
+        self.lines.consume(following_length);
+        if report.bytes.len() > MAX_DOCUMENT_BYTES {
+            self.unfinished.clear();
+            self.lines.fail(ReadError::TooLarge);
+        }
+        true
+    }
+
+    /// Takes the batch that starts at an offset in the next line.
+    fn take_page_batch(&mut self, offset: usize, had_batches: bool) {
+        let line = &self.lines.peek()[offset..];
+        // Base64 has no `<`, so one ends the element.
+        let end_tag = memchr::memchr(b'<', line);
+        let batch = line[..end_tag.unwrap_or(line.len())].trim_ascii().to_vec();
+        self.lines.consume_line();
+        let has_batches = had_batches || !batch.is_empty();
+        if !batch.is_empty() {
+            self.push(
+                Location::new(&self.location.path),
+                Content::PageBatch(batch),
+            );
+        }
+        self.state = match end_tag {
+            Some(_) => State::RestOfPage,
+            None => State::PageReports { has_batches },
+        };
+        if end_tag.is_some() && !has_batches {
+            self.push(
+                Location::new(&self.location.path),
+                Content::Failure(ReadError::EmptyPage),
+            );
+        }
+    }
+
+    fn skip_page_line(&mut self) {
+        if memmem::find(self.lines.peek(), b"</html>").is_some() {
+            self.state = State::Lines;
+        }
+        self.lines.consume_line();
+    }
+
+    fn finish(&mut self) {
+        let unfinished = std::mem::take(&mut self.unfinished).into_iter();
+        for (label, report) in unfinished.sorted_by_key(|(_, report)| report.lines_before) {
+            self.push_labelled(&label, report);
+        }
+        let mut failure = self.lines.take_error();
+        if let State::PageReports { .. } = self.state {
+            failure.get_or_insert(ReadError::DamagedPage("it is truncated".into()));
+        }
+        if let Some(error) = failure {
+            self.push(self.location_of_part(true), Content::Failure(error));
+        }
+        if !self.other_text.is_empty() || !self.surroundings.has_pieces {
+            let text = Content::Text {
+                bytes: std::mem::take(&mut self.other_text),
+                surroundings: self.surroundings,
+            };
+            self.push(self.location_of_part(true), text);
+        }
+        self.state = State::Ended;
+    }
+
+    /// A file of several reports is not named after the host of any.
+    fn location_of_part(&self, is_last: bool) -> Location {
+        let mut location = self.location.clone();
+        if self.surroundings.has_pieces || !is_last {
+            location.host = None;
+        }
+        location
+    }
+
+    fn push_labelled(&mut self, label: &str, report: UnfinishedReport) {
+        self.last_report_bytes = report.bytes.len();
+        let content = Content::Report {
+            bytes: report.bytes,
+            lines_before: report.lines_before,
+        };
+        self.push(label::locate(&self.location, label), content);
+    }
+
+    fn push(&mut self, location: Location, content: Content) {
+        self.surroundings.has_pieces = true;
+        self.ready.push_back(Piece { location, content });
+    }
+}
+
+/// The whole lines at the start of a text that begin with a space: the inside of an indented report.
+fn indented_lines(text: &[u8]) -> &[u8] {
+    const STEP: usize = 64;
+    if !text.starts_with(b" ") {
+        return &[];
+    }
+    let ends_indent = |byte: u8, next: u8| (byte == b'\n') & (next != b' ');
+    // With no early exit inside a step, the compiler compares its bytes all at once.
+    let mut skipped = 0;
+    while let Some(window) = text[skipped..].first_chunk::<{ STEP + 1 }>() {
+        if (0..STEP).fold(false, |found, at| {
+            found | ends_indent(window[at], window[at + 1])
+        }) {
+            break;
+        }
+        skipped += STEP;
+    }
+    let exact = text[skipped..]
+        .windows(2)
+        .position(|pair| ends_indent(pair[0], pair[1]));
+    let last_newline = match exact {
+        Some(offset) => Some(skipped + offset),
+        None => memchr::memrchr(b'\n', text),
+    };
+    last_newline.map_or(&[], |newline| &text[..=newline])
+}
