@@ -28,6 +28,7 @@ mod key;
 mod key_map;
 pub mod opencl;
 mod pci;
+pub mod redact;
 mod report;
 mod source;
 mod time;

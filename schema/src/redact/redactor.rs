@@ -1,0 +1,56 @@
+//! What a command redacts with.
+
+use super::own_names::{LocalNames, OwnNames};
+use super::pseudonyms::Pseudonyms;
+use super::scrubber::Scrubber;
+use crate::input::{Location, Problem};
+use crate::report::Report;
+
+/// Stands for what a host printed, or for an error that quotes its input.
+const WITHHELD: &str = "the message is redacted";
+
+/// One name gets one pseudonym in all that a redactor is given.
+pub struct Redactor {
+    pseudonyms: Pseudonyms,
+    local: LocalNames,
+}
+
+impl Redactor {
+    /// The salt must be random and never stored: with it, a guess at a name or a serial can be checked.
+    pub fn new(salt: [u8; 16], local: LocalNames) -> Self {
+        Self {
+            pseudonyms: Pseudonyms::new(salt),
+            local,
+        }
+    }
+
+    pub fn report(&self, report: Report) -> Report {
+        let own = OwnNames::of(&report, &self.local, &self.pseudonyms);
+        Scrubber::new(&report, own, &self.pseudonyms).report(report)
+    }
+
+    /// A host gets the pseudonym that it has in its report. So does a label, which is usually the host.
+    pub fn location(&self, location: &Location) -> Location {
+        let host = |name: &str| self.pseudonyms.host(name);
+        Location {
+            path: self.pseudonyms.of("input", &location.path),
+            label: location.label.as_deref().map(host),
+            host: location.host.as_deref().map(host),
+        }
+    }
+
+    pub fn problem(&self, problem: &Problem) -> Problem {
+        let location = self.location(problem.location());
+        match problem {
+            Problem::Unreadable { .. } => Problem::Unreadable {
+                location,
+                cause: WITHHELD.into(),
+            },
+            Problem::CutOff { .. } => Problem::CutOff { location },
+            Problem::Message { .. } => Problem::Message {
+                location,
+                text: WITHHELD.into(),
+            },
+        }
+    }
+}
