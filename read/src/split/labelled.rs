@@ -2,6 +2,8 @@
 
 use serde::de::IgnoredAny;
 
+use super::indented::{LineRun, copy_labelled_lines};
+
 /// Only srun breaks lines, and at this many bytes.
 const SRUN_LINE_BYTES: usize = 1024;
 
@@ -72,22 +74,14 @@ impl UnfinishedReport {
         true
     }
 
-    /// Adds the indented lines that follow with the same label, and returns their length with the labels.
-    ///
-    /// An indented report has thousands of lines, so this spares them a look-up each.
-    pub fn add_indented_lines(&mut self, text: &[u8], label_prefix: &[u8]) -> usize {
-        let Layout::Indented = self.layout else {
-            return 0;
-        };
-        let mut start = 0;
-        for newline in memchr::memchr_iter(b'\n', text) {
-            let Some(line @ [b' ', ..]) = text[start..=newline].strip_prefix(label_prefix) else {
-                break;
-            };
-            self.bytes.extend_from_slice(line);
-            start = newline + 1;
+    /// Adds the indented lines at the start of a text that have the report's label.
+    pub fn add_indented_lines(&mut self, text: &[u8], label_prefix: &[u8]) -> LineRun {
+        // Where hosts' lines alternate, there is no run to set up for.
+        if matches!(self.layout, Layout::Indented) && text.starts_with(label_prefix) {
+            copy_labelled_lines(text, label_prefix, &mut self.bytes)
+        } else {
+            LineRun::default()
         }
-        start
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
+use super::indented::LineRun;
 use crate::error::ReadError;
 use crate::limits::{MAX_DOCUMENT_BYTES, MAX_STREAM_BYTES};
 use crate::text;
@@ -76,11 +77,11 @@ impl<'a> Lines<'a> {
     }
 
     /// Consumes whole lines of `buffered`.
-    pub fn consume(&mut self, length: usize) {
-        if length > 0 {
-            self.consumed_lines += memchr::memchr_iter(b'\n', &self.buffered()[..length]).count();
-            self.start += length;
+    pub fn consume(&mut self, run: LineRun) {
+        if run.lines > 0 {
+            self.start += run.bytes;
             self.line_length = None;
+            self.consumed_lines += run.lines;
         }
     }
 

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use memchr::memmem;
 use schema::Location;
 
+use super::indented::indented_lines;
 use super::labelled::UnfinishedReport;
 use super::lines::Lines;
 use super::piece::{Content, Piece, Surroundings};
@@ -101,10 +102,10 @@ impl<'a> Splitter<'a> {
         bytes.extend_from_slice(&self.lines.peek()[offset..]);
         self.lines.consume_line();
         let is_last = loop {
-            let indented = indented_lines(self.lines.buffered());
-            bytes.extend_from_slice(indented);
-            let length = indented.len();
-            self.lines.consume(length);
+            let following = self.lines.buffered();
+            let run = indented_lines(following);
+            bytes.extend_from_slice(&following[..run.bytes]);
+            self.lines.consume(run);
             if bytes.len() > MAX_DOCUMENT_BYTES {
                 return self.lines.fail(ReadError::TooLarge);
             }
@@ -175,9 +176,9 @@ impl<'a> Splitter<'a> {
             return true;
         }
         let label_prefix = &line[..length - labelled.rest.len()];
-        let following_length = report.add_indented_lines(following, label_prefix);
+        let run = report.add_indented_lines(following, label_prefix);
         self.lines.consume_line();
-        self.lines.consume(following_length);
+        self.lines.consume(run);
         if report.bytes.len() > MAX_DOCUMENT_BYTES {
             self.unfinished.clear();
             self.lines.fail(ReadError::TooLarge);
@@ -262,31 +263,4 @@ impl<'a> Splitter<'a> {
         self.surroundings.has_pieces = true;
         self.ready.push_back(Piece { location, content });
     }
-}
-
-/// The whole lines at the start of a text that begin with a space: the inside of an indented report.
-fn indented_lines(text: &[u8]) -> &[u8] {
-    const STEP: usize = 64;
-    if !text.starts_with(b" ") {
-        return &[];
-    }
-    let ends_indent = |byte: u8, next: u8| (byte == b'\n') & (next != b' ');
-    // With no early exit inside a step, the compiler compares its bytes all at once.
-    let mut skipped = 0;
-    while let Some(window) = text[skipped..].first_chunk::<{ STEP + 1 }>() {
-        if (0..STEP).fold(false, |found, at| {
-            found | ends_indent(window[at], window[at + 1])
-        }) {
-            break;
-        }
-        skipped += STEP;
-    }
-    let exact = text[skipped..]
-        .windows(2)
-        .position(|pair| ends_indent(pair[0], pair[1]));
-    let last_newline = match exact {
-        Some(offset) => Some(skipped + offset),
-        None => memchr::memrchr(b'\n', text),
-    };
-    last_newline.map_or(&[], |newline| &text[..=newline])
 }
