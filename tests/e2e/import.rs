@@ -2,11 +2,14 @@
 
 use std::io::Write;
 
-use analysis::Node;
+use analysis::findings::Inspector;
+use analysis::{Node, Selection};
 use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use schema::{ReadError, Report};
+use read::Reader;
+use schema::keys::opencl;
+use schema::{Key, Location, Report, Value};
 
 use crate::support::{Run, Scratch, assert_has, assert_valid, capture, corpus, root, run};
 
@@ -34,25 +37,19 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn every_output_agrees_with_the_collected_report() {
     // The captures are of another board of the same model.
     let board = "--ignore=nvml.vbios_version,nvml.board_part_number,*sub_system_id,*subsystem_id,nvml.inforom_*";
+    let collected = std::fs::read(root().join("examples/h100.json")).unwrap();
+    let collected = &read::reports(&collected).unwrap()[0].devices[0];
     for output in OUTPUTS {
         assert_valid(&run(["import", &path(output)]).exits(0).json());
-        let diff = run([
-            "diff",
-            "examples/h100.json#0",
-            &format!("{}#0", path(output)),
-            board,
-            "--all",
-            "--format=json",
-        ])
-        .exits(0)
-        .json();
-        let shared = diff["devices"][0]["rows"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|row| row["verdict"] == "same");
-        assert!(shared.count() > 50, "{output}");
+        let device = format!("{}#0", path(output));
+        run(["diff", "examples/h100.json#0", &device, board]).exits(0);
         run(["check", &path(output)]).exits(0);
+
+        // An empty device would differ in nothing too.
+        let imported = read::reports(capture(&format!("h100/{output}")).as_bytes()).unwrap();
+        let agreeing = values(&imported).filter(|(key, value)| collected.get(*key) == Some(value));
+        let count = agreeing.count();
+        assert!(count >= 40, "{output} has {count} of the collected values");
     }
 }
 
@@ -73,6 +70,25 @@ fn outputs_of_one_machine_join() {
             && properties["opencl.max_compute_units"] == 132
             && properties["nvml.max_pcie_link_width"] == 16
     );
+}
+
+#[test]
+fn outputs_of_two_machines_are_not_joined() {
+    let other = "tests/fixtures/captures/h200/nvidia-smi.xml";
+    let refused = run(["import", &path("deviceQuery.txt"), other]).exits(2);
+    assert_has(&refused.stderr, &["H100", "H200", "not of one machine"]);
+}
+
+#[test]
+fn a_number_of_64_bits_in_a_list_reads_back() {
+    let scratch = Scratch::new();
+    let huge = capture("h100/clinfo.txt").replace("1024x1024x64", "18446744073709551615x1024x64");
+    let imported = run(["import", &scratch.write("clinfo.txt", huge)])
+        .exits(0)
+        .stdout;
+    assert_has(&imported, &["[18446744073709551615,1024,64]"]);
+    let again = run(["import", &scratch.write("report.json", &imported)]).exits(0);
+    assert_eq!(again.stdout, imported);
 }
 
 #[test]
@@ -101,15 +117,15 @@ fn a_file_as_it_arrives_reads_like_the_clean_one() {
                 .into(),
             gzip(clean.as_bytes()),
         ];
-        let expected = schema::read(clean.as_bytes()).unwrap();
+        let expected = read::reports(clean.as_bytes()).unwrap();
         for (number, arrival) in arrivals.iter().enumerate() {
             assert!(
-                schema::read(arrival).as_ref() == Ok(&expected),
+                read::reports(arrival).as_ref() == Ok(&expected),
                 "arrival {number} of {clean:.60}"
             );
         }
         assert_eq!(
-            schema::read(format!("{clean}\n{clean}").as_bytes())
+            read::reports(format!("{clean}\n{clean}").as_bytes())
                 .unwrap()
                 .iter()
                 .flat_map(|report| &report.devices)
@@ -129,7 +145,7 @@ fn a_paste_keeps_machines_apart_and_stray_lines_out() {
     );
     for other in [report, capture("h200/nvidia-smi-q.txt")] {
         assert_eq!(
-            schema::read(format!("{query}{other}").as_bytes())
+            read::reports(format!("{query}{other}").as_bytes())
                 .unwrap()
                 .len(),
             2
@@ -137,22 +153,22 @@ fn a_paste_keeps_machines_apart_and_stray_lines_out() {
     }
     for prefix in ["[10:00:01] ", "2027-01-02T10:00:01.5Z ", "node017: "] {
         assert!(
-            schema::read(
+            read::reports(
                 query
                     .lines()
                     .map(|line| format!("{prefix}{line}\n"))
                     .join("")
                     .as_bytes()
-            ) == schema::read(query.as_bytes()),
+            ) == read::reports(query.as_bytes()),
             "{prefix}"
         );
     }
     assert!(
-        schema::read(
+        read::reports(
             query
                 .replace("  Warp size", "  me@box:/data$ ls\n  Warp size")
                 .as_bytes()
-        ) == schema::read(query.as_bytes())
+        ) == read::reports(query.as_bytes())
     );
 }
 
@@ -174,7 +190,7 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let scratch = Scratch::new();
     let entities = "<?xml version=\"1.0\"?>\n<!DOCTYPE a [<!ENTITY x SYSTEM \"file:///etc/passwd\">]>\n<nvidia_smi_log><gpu id=\"0\"><product_name>A&x;</product_name></gpu></nvidia_smi_log>";
     assert_eq!(
-        schema::read(entities.as_bytes()).unwrap()[0].devices[0].name,
+        read::reports(entities.as_bytes()).unwrap()[0].devices[0].name,
         "A"
     );
     let bomb = gzip(&vec![b' '; 1 << 20]).repeat(4096);
@@ -212,22 +228,23 @@ fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
             row.split('\t').nth(7).unwrap().parse::<usize>().unwrap(),
         );
         let path = index.with_file_name(file);
-        let node = Node::new(
-            file,
-            schema::read(&std::fs::read(&path).unwrap())
-                .unwrap()
-                .remove(0),
-        );
+        let reports = read::reports(&std::fs::read(&path).unwrap()).unwrap();
         let listed = if file.starts_with("clinfo") {
-            node.devices()
-                .map(|device| device.opencl_prefixes().len())
-                .sum()
+            // Each driver that lists a device gives it an index.
+            let keys = reports[0]
+                .devices
+                .iter()
+                .flat_map(|device| device.identity.keys());
+            keys.filter(|key| key.listed() == Some(opencl::INDEX))
+                .count()
         } else {
-            node.gpus().len()
+            Node::new(Location::new(file), reports[0].clone())
+                .gpus()
+                .len()
         };
         assert_eq!(listed, count, "{file}");
         assert!(
-            node.report.sources.iter().all(|source| !source.truncated),
+            reports[0].sources.iter().all(|source| !source.truncated),
             "{file}"
         );
         let checked = run(["check".as_ref(), path.as_os_str()])
@@ -239,8 +256,14 @@ fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
     }
 }
 
-/// The drivers' values, by device and key.
-fn values(reports: &[Report]) -> impl Iterator<Item = (&String, &schema::Value)> {
+fn reports_despite_problems(bytes: &[u8]) -> Vec<Report> {
+    let loaded = Reader::default().read(&Location::default(), bytes);
+    let (reports, _) = loaded.map(|loaded| loaded.report).into_parts();
+    reports
+}
+
+/// The properties of the first device.
+fn values(reports: &[Report]) -> impl Iterator<Item = (Key, &Value)> {
     reports
         .iter()
         .flat_map(|report| &report.devices)
@@ -254,9 +277,14 @@ proptest! {
     #[test]
     fn a_cut_paste_holds_no_wrong_value(output in prop::sample::select(&OUTPUTS), share in 0.05..0.95) {
         let text = capture(&format!("h100/{output}"));
-        let (whole, cut) = (schema::read(text.as_bytes()).unwrap(), &text.as_bytes()[..(text.len() as f64 * share) as usize]);
-        let Ok(part) = schema::read(cut) else { return Ok(()) };
-        for (key, value) in values(&part).filter(|(key, _)| schema::catalogue::find(key).is_some()) {
+        let (whole, cut) = (read::reports(text.as_bytes()).unwrap(), &text.as_bytes()[..(text.len() as f64 * share) as usize]);
+        let part = reports_despite_problems(cut);
+        if part.is_empty() {
+            // Only a paste that stops within the tool's header may be refused.
+            prop_assert!(share < 0.1, "{output} at {}", cut.len());
+            return Ok(());
+        }
+        for (key, value) in values(&part).filter(|(key, _)| key.listed().is_some()) {
             prop_assert!(whole[0].devices[0].get(key).is_none_or(|right| right == value), "{output} at {}: {key} is {value}", cut.len());
         }
         prop_assert!(part[0].sources.iter().any(|source| source.truncated) || values(&part).eq(values(&whole)), "{output} at {}", cut.len());
@@ -269,9 +297,9 @@ proptest! {
             let start = at.index(bytes.len());
             bytes.splice(start..bytes.len().min(start + length), text.bytes());
         }
-        match schema::read(&bytes) {
-            Ok(reports) => reports.into_iter().for_each(|report| drop(analysis::check::findings(&analysis::Selection::whole(&Node::new("", report))))),
-            Err(error) => prop_assert!(!matches!(error, ReadError::Io(_) | ReadError::TooLarge)),
+        for report in reports_despite_problems(&bytes) {
+            let node = Node::new(Location::default(), report);
+            Inspector::default().findings(&Selection::whole(&node));
         }
     }
 }

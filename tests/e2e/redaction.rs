@@ -1,9 +1,9 @@
 //! `--redact`.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::support::nvidia::{self, uuid};
-use crate::support::{Scratch, assert_has, assert_valid, run};
+use crate::support::{Scratch, assert_has, assert_valid, gpucaps, run};
 
 #[track_caller]
 fn assert_hidden(text: &str, secrets: &[&str]) {
@@ -79,6 +79,149 @@ fn secrets_are_found_in_messages_and_unknown_fields() {
             "987654321",
         ],
     );
+}
+
+#[test]
+fn a_host_that_was_renamed_is_hidden_too() {
+    let scratch = Scratch::new();
+    let report = scratch.edited("report.json", "h100", |report| {
+        report["host"]["name"] = json!("gpu17.acme.com");
+        report["host"]["labels"] = json!({"project-kestrel": "yes", "rack": "06"});
+        report["host"]["properties"]["host.os"] = json!("Linux (GPU17.ACME.COM)");
+        report["sources"][0]["library"] = json!("/scratch/jdoe/conda/lib/libcuda.so.1");
+        report["sources"][0]["output"] = json!("gpu17 cannot reach falcon at 10.20.30.40");
+    });
+    let redacted = run(["import", &report, "--redact", "--host-name", "anon"])
+        .exits(0)
+        .stdout;
+    assert_hidden(
+        &redacted,
+        &["gpu17", "acme", "jdoe", "kestrel", "falcon", "10.20.30"],
+    );
+    assert_has(&redacted, &["/libcuda.so.1", "0000:00:06.0"]);
+}
+
+/// Reports with an error that only a sentence holds, a stub in a user's folder, older firmware, and nothing wrong.
+fn troubled_reports(scratch: &Scratch) -> [String; 4] {
+    let edited = |name: &str, edit: fn(&mut Json)| {
+        scratch.edited(&format!("{name}.json"), "h100", |report| {
+            report["host"]["name"] = json!("h100");
+            report["host"]["labels"] =
+                json!({"partition": "gpu", "state": "lost", "driver": "580"});
+            edit(report);
+        })
+    };
+    [
+        edited("lost", |report| {
+            let sources = report["sources"].as_array_mut().unwrap();
+            let nvml = sources
+                .iter_mut()
+                .find(|source| source["name"] == "nvml")
+                .unwrap();
+            nvml["status"] = json!("failed");
+            nvml["detail"] = json!(
+                "nvmlDeviceGetHandleByIndex_v2 returned 15 (NVML_ERROR_GPU_IS_LOST) on falcon7"
+            );
+        }),
+        edited("stub", |report| {
+            report["sources"][0]["properties"]["cuda.skipped_stubs"] =
+                json!(["/home/mallard/stubs/libcuda.so"]);
+        }),
+        edited("firmware", |report| {
+            report["devices"][0]["properties"]["nvml.vbios_version"] = json!("96.00.10.00.01");
+        }),
+        edited("healthy", |_| {}),
+    ]
+}
+
+/// Redacts reports in one run, so under one salt, and gives a file for each.
+fn redact_together(scratch: &Scratch, paths: &[String]) -> Vec<String> {
+    let texts = paths
+        .iter()
+        .map(|path| std::fs::read_to_string(path).unwrap() + "\n");
+    let stream = scratch.write("stream.jsonl", String::from_iter(texts));
+    let redacted = run(["import", &stream, "--redact"]).exits(0).stdout;
+    let reports = redacted.lines().enumerate();
+    reports
+        .map(|(number, report)| scratch.write(&format!("redacted-{number}.json"), report))
+        .collect()
+}
+
+/// A command's exit code, and the values of these fields wherever they are in its JSON.
+fn verdicts(arguments: &[&str], fields: &[&str]) -> (Option<i32>, Vec<String>) {
+    fn gather(json: &Json, fields: &[&str], found: &mut Vec<String>) {
+        match json {
+            Json::Array(items) => {
+                for item in items {
+                    gather(item, fields, found);
+                }
+            }
+            Json::Object(members) => {
+                for (name, member) in members {
+                    if let Some(text) = member.as_str()
+                        && fields.contains(&name.as_str())
+                    {
+                        found.push(text.into());
+                    }
+                    gather(member, fields, found);
+                }
+            }
+            _ => {}
+        }
+    }
+    let output = gpucaps()
+        .args(arguments)
+        .arg("--format=json")
+        .output()
+        .unwrap();
+    let mut found = Vec::new();
+    gather(
+        &serde_json::from_slice(&output.stdout).unwrap(),
+        fields,
+        &mut found,
+    );
+    (output.status.code(), found)
+}
+
+#[test]
+fn findings_are_the_same_before_and_after() {
+    let scratch = Scratch::new();
+    let plain = troubled_reports(&scratch);
+    let redacted = redact_together(&scratch, &plain);
+    let findings = |path: &str| verdicts(&["check", path], &["id", "severity"]);
+    assert!(findings(&plain[0]).1.contains(&"gpu.lost".into()));
+    assert!(
+        findings(&plain[1])
+            .1
+            .contains(&"driver.stub_library".into())
+    );
+    assert_eq!(redacted.len(), plain.len());
+    for (plain, redacted) in plain.iter().zip(&redacted) {
+        assert_eq!(findings(redacted), findings(plain), "{plain}");
+    }
+}
+
+#[test]
+fn differences_are_the_same_before_and_after() {
+    let scratch = Scratch::new();
+    let plain = troubled_reports(&scratch);
+    let redacted = redact_together(&scratch, &plain);
+    let from_healthy = |paths: &[String], other: usize| {
+        verdicts(&["diff", &paths[3], &paths[other]], &["key", "verdict"])
+    };
+    assert!(
+        from_healthy(&plain, 2)
+            .1
+            .contains(&"nvml.vbios_version".into())
+    );
+    for other in 0..plain.len() {
+        assert_eq!(
+            from_healthy(&redacted, other),
+            from_healthy(&plain, other),
+            "{}",
+            plain[other]
+        );
+    }
 }
 
 #[test]

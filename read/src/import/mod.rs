@@ -18,6 +18,8 @@ mod nvidia_smi;
 mod outputs;
 mod rocminfo;
 mod table;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub use machines::{NotOneMachine, machines, one_machine};

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use schema::hsa::{isa_name, numbered, pool_name};
 use schema::join::Listing;
 use schema::keys::hsa;
-use schema::{SourceId, Value};
+use schema::{Key, SourceId, Value};
 
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
@@ -82,6 +82,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
     for line in text.lines() {
         parser.add_line(line.trim(), indent(line) > 0);
     }
+    restore_gpu_type(&mut parser.agents);
     number_within_types(&mut parser.agents);
     let truncated = !parser.has_ended && !ends_with_whole_agent(text);
     let mut listing = parser.agents.into_listing(truncated);
@@ -92,6 +93,19 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
 /// Whether a name is a target such as "amdgcn-amd-amdhsa--gfx942" or, in early releases, "AMD:AMDGPU:8:0:3".
 fn is_isa_target(name: &str) -> bool {
     name.contains("-amdhsa") || name.contains(":AMDGPU:")
+}
+
+/// A paste may lack an agent's "Device Type" line. Only a GPU has an AMDGCN instruction set.
+fn restore_gpu_type(agents: &mut DeviceList) {
+    let is_amdgcn = |(key, value): (Key, &Value)| {
+        let name = value.as_text().unwrap_or("");
+        hsa::isa::NAME.matches(key) && name.starts_with("amdgcn-")
+    };
+    for agent in &mut agents.devices {
+        if !agent.has(hsa::DEVICE) && agent.values().any(is_amdgcn) {
+            agent.set(hsa::DEVICE, "gpu");
+        }
+    }
 }
 
 /// CPUs and GPUs are each counted from 0.
