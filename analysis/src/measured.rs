@@ -1,57 +1,98 @@
 //! What `collect --measure` found, beside what the drivers claim.
 
-use schema::{Device, Value};
+use schema::keys::{device, measured};
+use schema::{Key, Role, Value};
 
-/// Each rate, the share by which two healthy devices of one model may differ in it, and the row of its theoretical peak.
-/// Transfers also depend on the host's memory and on which socket the collector ran on.
-const RATES: [(&str, f64, Option<&str>); 5] = [
-    (
-        "measured.memory_bandwidth",
-        0.1,
-        Some("device.memory_bandwidth"),
-    ),
-    ("measured.fp32_flops", 0.1, Some("device.fp32_flops")),
-    ("measured.fp64_flops", 0.1, Some("device.fp64_flops")),
-    ("measured.host_to_device_bandwidth", 0.35, None),
-    ("measured.device_to_host_bandwidth", 0.35, None),
+use crate::node::DeviceView;
+
+struct RateRule {
+    key: Key,
+    /// The share by which two healthy devices of one model may differ.
+    tolerance: f64,
+    /// The row of its theoretical peak.
+    peak: Option<Key>,
+}
+
+const ON_DEVICE_TOLERANCE: f64 = 0.1;
+
+/// Transfers also depend on the host's memory, and on which socket the collector ran on.
+const TRANSFER_TOLERANCE: f64 = 0.35;
+
+/// Launch latency depends more on the host than on the device.
+const LATENCY_TOLERANCE: f64 = 0.5;
+
+const RATES: &[RateRule] = &[
+    RateRule {
+        key: measured::MEMORY_BANDWIDTH,
+        tolerance: ON_DEVICE_TOLERANCE,
+        peak: Some(device::MEMORY_BANDWIDTH),
+    },
+    RateRule {
+        key: measured::FP32_FLOPS,
+        tolerance: ON_DEVICE_TOLERANCE,
+        peak: Some(device::FP32_FLOPS),
+    },
+    RateRule {
+        key: measured::FP64_FLOPS,
+        tolerance: ON_DEVICE_TOLERANCE,
+        peak: Some(device::FP64_FLOPS),
+    },
+    RateRule {
+        key: measured::HOST_TO_DEVICE_BANDWIDTH,
+        tolerance: TRANSFER_TOLERANCE,
+        peak: None,
+    },
+    RateRule {
+        key: measured::DEVICE_TO_HOST_BANDWIDTH,
+        tolerance: TRANSFER_TOLERANCE,
+        peak: None,
+    },
 ];
 
-pub fn tolerances() -> impl Iterator<Item = (&'static str, f64)> {
-    RATES
-        .into_iter()
-        .map(|(key, tolerance, _)| (key, tolerance))
+/// A rate that was measured on a device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    pub key: Key,
+    pub measured: f64,
+    /// Its theoretical peak where that is known, which is the row `peak_of(key)`.
+    pub peak: Option<f64>,
+}
+
+/// Each rate, with the share by which two healthy devices of one model may differ in it.
+pub fn rates_with_tolerance() -> impl Iterator<Item = (Key, f64)> {
+    RATES.iter().map(|rule| (rule.key, rule.tolerance))
 }
 
 /// How far a measurement may be from another of a like device, and still be noise.
-pub fn noise(key: &str, amount: f64) -> f64 {
-    match tolerances().find(|(rate, _)| *rate == key) {
-        Some((_, share)) => share * amount,
-        None if key.ends_with("_spread") => f64::INFINITY,
-        // It depends more on the host than on the device.
-        None if key == "measured.launch_latency" => amount / 2.0,
+pub fn noise(key: Key, amount: f64) -> f64 {
+    match rule_for(key) {
+        Some(rule) => rule.tolerance * amount,
+        None if key.has(Role::Spread) => f64::INFINITY,
+        None if key == measured::LAUNCH_LATENCY => LATENCY_TOLERANCE * amount,
         None => 0.0,
     }
 }
 
-/// A rate that was measured, and its theoretical peak where that is known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Rate {
-    pub key: &'static str,
-    pub measured: f64,
-    pub peak: Option<(&'static str, f64)>,
+/// The row that holds a rate's theoretical peak.
+pub fn peak_of(key: Key) -> Option<Key> {
+    rule_for(key)?.peak
 }
 
-/// `get` gives the device's common rows.
-pub fn rates<'a>(
-    device: &Device,
-    get: impl Fn(&str) -> Option<&'a Value>,
-) -> impl Iterator<Item = Rate> {
-    RATES.into_iter().filter_map(move |(key, _, peak)| {
-        let measured = device.readings.get(key)?.as_f64()?;
+pub fn rates(device: DeviceView<'_>) -> impl Iterator<Item = Rate> {
+    RATES.iter().filter_map(move |rule| {
+        let measured = device.readings.get(rule.key)?.as_f64()?;
+        let peak = rule
+            .peak
+            .and_then(|row| device.get(row))
+            .and_then(Value::as_f64);
         Some(Rate {
-            key,
+            key: rule.key,
             measured,
-            peak: peak.and_then(|peak| Some((peak, get(peak)?.as_f64()?))),
+            peak,
         })
     })
+}
+
+fn rule_for(key: Key) -> Option<&'static RateRule> {
+    RATES.iter().find(|rule| rule.key == key)
 }

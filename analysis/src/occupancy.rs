@@ -1,8 +1,13 @@
 //! Whether a kernel launches on a device, and how much of a compute unit it fills.
 
+use schema::keys::{arch, device};
+use schema::{Key, Vendor};
 use serde::Serialize;
 
-use crate::DeviceView;
+use crate::node::DeviceView;
+
+/// On AMD, a block of several waves needs a barrier, of which each compute unit has this many.
+const BARRIERS_PER_CU: u64 = 16;
 
 /// What one block of a kernel needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,141 +49,127 @@ pub struct Fit {
     pub note: Option<String>,
 }
 
-/// How many blocks each resource has room for.
-struct Room {
+/// What one compute unit has room for.
+struct Capacity {
     unit: &'static str,
     warps_per_block: u64,
     max_warps: u64,
+    /// How many blocks each resource allows.
     blocks: Vec<(Resource, u64)>,
 }
 
 impl Kernel {
-    pub fn fit(&self, device: DeviceView) -> Fit {
-        if let Some((resource, note)) = self.refusal(device) {
-            return Fit {
-                launches: Some(false),
-                blocks_per_unit: Some(0),
-                occupancy: Some(0.0),
-                limited_by: vec![resource],
-                note: Some(note),
-                unit: None,
-            };
+    pub fn fit(&self, gpu: DeviceView) -> Fit {
+        if let Some(refusal) = self.refusal(gpu) {
+            return refusal;
         }
-        let Some(room) = self.on_nvidia(device).or_else(|| self.on_amd(device)) else {
+        let Some(capacity) = self.on_nvidia(gpu).or_else(|| self.on_amd(gpu)) else {
             return Fit {
                 note: Some("the architecture's allocation rules are not known".into()),
                 ..Fit::default()
             };
         };
-        let blocks = room
-            .blocks
-            .iter()
+        let allowed = capacity.blocks.iter();
+        let blocks = allowed
+            .clone()
             .map(|(_, blocks)| *blocks)
             .min()
             .unwrap_or(0);
-        let needs_opt_in = limit(device, "device.shared_memory_per_block_default")
-            .is_some_and(|default| self.shared > default);
+        let scarcest = allowed.filter(|(_, allowed)| *allowed == blocks);
+        let default_shared = limit(gpu, device::SHARED_MEMORY_PER_BLOCK_DEFAULT);
+        let note = if blocks == 0 {
+            Some("one block needs more than a compute unit has")
+        } else if default_shared.is_some_and(|default| self.shared > default) {
+            Some("the kernel must opt in to this much shared memory")
+        } else {
+            None
+        };
         Fit {
             launches: Some(blocks > 0),
-            unit: Some(room.unit),
+            unit: Some(capacity.unit),
             blocks_per_unit: Some(blocks),
-            occupancy: Some((blocks * room.warps_per_block) as f64 / room.max_warps as f64),
-            limited_by: room
-                .blocks
-                .iter()
-                .filter(|(_, room)| *room == blocks)
-                .map(|(resource, _)| *resource)
-                .collect(),
-            note: match blocks {
-                0 => Some("one block needs more than a compute unit has".into()),
-                _ => {
-                    needs_opt_in.then(|| "the kernel must opt in to this much shared memory".into())
-                }
-            },
+            occupancy: Some((blocks * capacity.warps_per_block) as f64 / capacity.max_warps as f64),
+            limited_by: scarcest.map(|(resource, _)| *resource).collect(),
+            note: note.map(String::from),
         }
     }
 
-    /// The first limit on a single block that the kernel passes.
-    fn refusal(&self, device: DeviceView) -> Option<(Resource, String)> {
-        let is_amd = device.vendor() == Some("AMD");
-        let limits = [
+    /// The result if the kernel passes a limit on a single block.
+    fn refusal(&self, gpu: DeviceView) -> Option<Fit> {
+        let registers = match gpu.vendor() {
+            Some(Vendor::Amd) => self.amd_registers,
+            _ => self.nvidia_registers,
+        };
+        for (resource, wanted, key) in [
             (
                 Resource::Threads,
                 self.threads,
-                "device.max_threads_per_block",
-                "threads",
+                device::MAX_THREADS_PER_BLOCK,
             ),
             (
                 Resource::SharedMemory,
                 self.shared,
-                "device.shared_memory_per_block",
-                "bytes of shared memory",
+                device::SHARED_MEMORY_PER_BLOCK,
             ),
             (
                 Resource::Registers,
-                if is_amd {
-                    self.amd_registers
-                } else {
-                    self.nvidia_registers
-                },
-                "device.max_registers_per_thread",
-                "registers",
+                registers,
+                device::MAX_REGISTERS_PER_THREAD,
             ),
             (
                 Resource::ScalarRegisters,
                 self.amd_scalar_registers,
-                "arch.max_sgprs_per_wave",
-                "scalar registers",
+                arch::MAX_SGPRS_PER_WAVE,
             ),
-        ];
-        limits
-            .into_iter()
-            .find_map(|(resource, wanted, key, what)| {
-                let allowed = limit(device, key).filter(|allowed| wanted > *allowed)?;
-                Some((
-                    resource,
-                    format!("{wanted} {what} wanted, {allowed} allowed"),
-                ))
-            })
+        ] {
+            let Some(allowed) = limit(gpu, key).filter(|allowed| wanted > *allowed) else {
+                continue;
+            };
+            let unit = if resource == Resource::SharedMemory {
+                "bytes of "
+            } else {
+                ""
+            };
+            return Some(Fit {
+                launches: Some(false),
+                unit: None,
+                blocks_per_unit: Some(0),
+                occupancy: Some(0.0),
+                limited_by: vec![resource],
+                note: Some(format!(
+                    "{wanted} {unit}{resource} wanted, {allowed} allowed"
+                )),
+            });
+        }
+        None
     }
 
     /// By the rules of NVIDIA's `cuda_occupancy.h`, with the largest shared memory carve-out.
-    fn on_nvidia(&self, device: DeviceView) -> Option<Room> {
-        let get = |name: &str| limit(device, &format!("arch.{name}"));
-        let warp = get("warp_size")?;
-        let (warps_per_block, max_warps) = (
-            self.threads.div_ceil(warp).max(1),
-            get("max_warps_per_multiprocessor")?,
-        );
+    fn on_nvidia(&self, gpu: DeviceView) -> Option<Capacity> {
+        let warps_per_block = self.threads.div_ceil(limit(gpu, arch::WARP_SIZE)?).max(1);
+        let max_warps = limit(gpu, arch::MAX_WARPS_PER_MULTIPROCESSOR)?;
         let mut blocks = vec![
             (Resource::Threads, max_warps / warps_per_block),
-            (Resource::Blocks, get("max_blocks_per_multiprocessor")?),
+            (
+                Resource::Blocks,
+                limit(gpu, arch::MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+            ),
         ];
         if self.nvidia_registers > 0 {
-            // Each sub-partition has its own share of the registers, and a block is checked as if spread over all.
-            let (per_warp, partitions) = (
-                (self.nvidia_registers * warp)
-                    .next_multiple_of(get("register_allocation_unit_per_warp")?),
-                get("sub_partitions_per_sm")?,
-            );
-            // 6.0 has two, but refuses what would not launch on the rest of its family, which has four.
-            let fits = per_warp * warps_per_block.next_multiple_of(partitions.max(4))
-                <= get("max_registers_per_block")?;
-            let warps =
-                get("max_registers_per_multiprocessor")? / partitions / per_warp * partitions;
             blocks.push((
                 Resource::Registers,
-                if fits { warps / warps_per_block } else { 0 },
+                self.blocks_by_nvidia_registers(gpu, warps_per_block)?,
             ));
         }
-        let shared = (self.shared + get("reserved_shared_memory_per_block").unwrap_or(0))
-            .next_multiple_of(get("shared_memory_allocation_unit_bytes")?);
-        blocks.extend(
-            get("max_shared_memory_per_multiprocessor")?
-                .checked_div(shared)
-                .map(|blocks| (Resource::SharedMemory, blocks)),
-        );
-        Some(Room {
+        let reserved = limit(gpu, arch::RESERVED_SHARED_MEMORY_PER_BLOCK).unwrap_or(0);
+        let shared = (self.shared + reserved)
+            .next_multiple_of(limit(gpu, arch::SHARED_MEMORY_ALLOCATION_UNIT_BYTES)?);
+        if let Some(allowed) =
+            limit(gpu, arch::MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?.checked_div(shared)
+        {
+            blocks.push((Resource::SharedMemory, allowed));
+        }
+        Some(Capacity {
             unit: "SM",
             warps_per_block,
             max_warps,
@@ -186,42 +177,66 @@ impl Kernel {
         })
     }
 
+    /// Each sub-partition has its own share of the registers, and a block is checked as if spread over all.
+    fn blocks_by_nvidia_registers(&self, gpu: DeviceView, warps_per_block: u64) -> Option<u64> {
+        let allocation_unit = limit(gpu, arch::REGISTER_ALLOCATION_UNIT_PER_WARP)?;
+        let per_warp = (self.nvidia_registers * limit(gpu, arch::WARP_SIZE)?)
+            .next_multiple_of(allocation_unit);
+        let sub_partitions = limit(gpu, arch::SUB_PARTITIONS_PER_SM)?;
+        // sm_60 has two, but refuses what would not launch on the rest of its family, which has four.
+        let per_block = per_warp * warps_per_block.next_multiple_of(sub_partitions.max(4));
+        if per_block > limit(gpu, arch::MAX_REGISTERS_PER_BLOCK)? {
+            return Some(0);
+        }
+        let per_sub_partition =
+            limit(gpu, arch::MAX_REGISTERS_PER_MULTIPROCESSOR)? / sub_partitions;
+        Some(per_sub_partition / per_warp * sub_partitions / warps_per_block)
+    }
+
     /// By the rules of LLVM's AMDGPU back end, for the native wavefront size and RDNA's default WGP mode.
-    fn on_amd(&self, device: DeviceView) -> Option<Room> {
-        /// A block of several waves needs a barrier, of which each compute unit has this many.
-        const BARRIERS_PER_CU: u64 = 16;
-        let get = |name: &str| limit(device, &format!("arch.{name}"));
-        let cus = get("cus_per_wgp").unwrap_or(1);
-        let (simds, per_simd) = (cus * get("simds_per_cu")?, get("max_waves_per_simd")?);
-        let waves_per_block = self.threads.div_ceil(get("native_wavefront_size")?).max(1);
+    fn on_amd(&self, gpu: DeviceView) -> Option<Capacity> {
+        let cus = limit(gpu, arch::CUS_PER_WGP).unwrap_or(1);
+        let simds = cus * limit(gpu, arch::SIMDS_PER_CU)?;
+        let max_waves_per_simd = limit(gpu, arch::MAX_WAVES_PER_SIMD)?;
+        let waves_per_block = self
+            .threads
+            .div_ceil(limit(gpu, arch::NATIVE_WAVEFRONT_SIZE)?)
+            .max(1);
         let blocks_of = |waves_per_simd: u64| waves_per_simd * simds / waves_per_block;
-        let mut blocks = vec![(Resource::Threads, blocks_of(per_simd))];
-        blocks.extend((waves_per_block > 1).then_some((Resource::Blocks, BARRIERS_PER_CU * cus)));
-        let by_vgprs = get("vgprs_per_simd_lane")?.checked_div(
-            self.amd_registers
-                .next_multiple_of(get("vgpr_allocation_unit")?),
-        );
-        blocks.extend(by_vgprs.map(|waves| (Resource::Registers, blocks_of(waves))));
-        let by_sgprs =
-            get("sgprs_per_simd").and_then(|file| file.checked_div(self.amd_scalar_registers));
-        blocks.extend(by_sgprs.map(|waves| (Resource::ScalarRegisters, blocks_of(waves))));
-        let by_lds = (cus * get("lds_per_cu_bytes")?).checked_div(
-            self.shared
-                .next_multiple_of(get("lds_allocation_unit_bytes")?),
-        );
-        blocks.extend(by_lds.map(|blocks| (Resource::SharedMemory, blocks)));
-        Some(Room {
+
+        let mut blocks = vec![(Resource::Threads, blocks_of(max_waves_per_simd))];
+        if waves_per_block > 1 {
+            blocks.push((Resource::Blocks, BARRIERS_PER_CU * cus));
+        }
+        let vgprs = self
+            .amd_registers
+            .next_multiple_of(limit(gpu, arch::VGPR_ALLOCATION_UNIT)?);
+        if let Some(waves) = limit(gpu, arch::VGPRS_PER_SIMD_LANE)?.checked_div(vgprs) {
+            blocks.push((Resource::Registers, blocks_of(waves)));
+        }
+        if let Some(sgprs) = limit(gpu, arch::SGPRS_PER_SIMD)
+            && let Some(waves) = sgprs.checked_div(self.amd_scalar_registers)
+        {
+            blocks.push((Resource::ScalarRegisters, blocks_of(waves)));
+        }
+        let lds = self
+            .shared
+            .next_multiple_of(limit(gpu, arch::LDS_ALLOCATION_UNIT_BYTES)?);
+        if let Some(allowed) = (cus * limit(gpu, arch::LDS_PER_CU_BYTES)?).checked_div(lds) {
+            blocks.push((Resource::SharedMemory, allowed));
+        }
+        Some(Capacity {
             unit: if cus > 1 { "WGP" } else { "CU" },
             warps_per_block: waves_per_block,
-            max_warps: per_simd * simds,
+            max_warps: max_waves_per_simd * simds,
             blocks,
         })
     }
 }
 
-fn limit(device: DeviceView, key: &str) -> Option<u64> {
-    device
-        .get(key)?
+/// A limit that is safe to divide by and to multiply.
+fn limit(gpu: DeviceView, key: Key) -> Option<u64> {
+    gpu.get(key)?
         .as_u64()
         .filter(|limit| (1..1 << 32).contains(limit))
 }
@@ -233,7 +248,8 @@ mod tests {
 
     use super::Resource::*;
     use super::*;
-    use crate::{Node, architecture};
+    use crate::architecture;
+    use crate::node::Node;
 
     fn fit(target: &str, threads: u64, registers: u64, shared: u64) -> Fit {
         let kernel = Kernel {
@@ -243,7 +259,13 @@ mod tests {
             shared,
             amd_scalar_registers: 0,
         };
-        kernel.fit(Node::new("", architecture::find(target).unwrap().to_report()).device(0))
+        kernel.fit(
+            Node::new(
+                schema::Location::new(""),
+                architecture::find(target).unwrap().to_report(),
+            )
+            .device(0),
+        )
     }
 
     #[test]

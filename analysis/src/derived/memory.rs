@@ -1,233 +1,259 @@
 //! Memory, caches and shared memory.
 
-use super::Rows;
+use schema::keys::{arch, cuda, device, drm, hip, hsa, kfd, level_zero, nvml, opencl};
+use schema::{Key, KeyTemplate, Reason, Value, Vendor};
 
-pub const KFD_BANKS: [&str; 2] = [
-    "kfd.mem_bank.vram_public.size_in_bytes",
-    "kfd.mem_bank.vram_private.size_in_bytes",
-];
+use super::identity::compute_capability;
+use super::rows::{Rows, worded};
+use super::traits::has_multi_die_family;
+
 const MIB: f64 = 1024.0 * 1024.0;
 
-pub(super) fn fill(rows: &mut Rows) {
+/// `HSA_CAP_MEM_EDCSUPPORTED` in the kernel's `kfd_sysfs.h`.
+const KFD_MEMORY_ECC: u64 = 1 << 20;
+
+pub fn fill(rows: &mut Rows) {
     size(rows);
+    bus(rows);
     bandwidth(rows);
-    caches(rows);
-    shared(rows);
-    rows.row("device.managed_memory").keys(&[
-        "cuda.managed_memory",
-        "hip.managed_memory",
-        "hip.properties.managed_memory",
+    l2_cache(rows);
+    last_level_cache(rows);
+    shared_memory_per_block(rows);
+    shared_memory_per_unit(rows);
+    ecc(rows);
+    rows.row(device::MANAGED_MEMORY).keys(&[
+        cuda::MANAGED_MEMORY,
+        hip::MANAGED_MEMORY,
+        hip::properties::MANAGED_MEMORY,
     ]);
-    // AMD's runtimes say no on GPUs whose ECC is always on.
-    let (has_ecc, is_amd) = (
-        rows.has("level_zero.properties.flags", "ecc"),
-        rows.is("AMD"),
-    );
-    let kernel_says = rows
-        .integer("kfd.capability")
-        .map(|bits| bits >> 20 & 1 == 1)
-        .filter(|enabled| *enabled);
-    rows.row("device.ecc_enabled")
-        .keys(&["nvml.ecc_mode.current", "cuda.ecc_enabled"])
-        .fallbacks()
-        .value("bit 20 of kfd.capability", kernel_says)
-        .value("level_zero.properties.flags has ecc", has_ecc)
-        .keys_if(!is_amd, &["opencl.error_correction_support"]);
+}
+
+/// A member of KFD's two banks of device memory: the one that the CPU can map, and the other.
+pub fn vram_banks(member: KeyTemplate) -> [Key; 2] {
+    [member.with("vram_public"), member.with("vram_private")]
+}
+
+/// The bytes of one level in `hsa.cache_size`, which lists the L1 first.
+pub fn hsa_cache_level(sizes: &Value, level: usize) -> Option<u64> {
+    sizes
+        .as_numbers()?
+        .get(level - 1)?
+        .as_u64()
+        .filter(|bytes| *bytes > 0)
 }
 
 fn size(rows: &mut Rows) {
-    let is_integrated = rows.flag("device.integrated");
-    // On an APU, Mesa and DRM give only what the firmware set aside. Only discrete boards name their memory's maker.
-    let is_discrete = is_integrated.map_or(
-        rows.get("drm.mem_info_vram_vendor").is_some(),
-        |integrated| !integrated,
+    let is_integrated = rows.flag(device::INTEGRATED) == Some(true);
+    let is_discrete = match rows.flag(device::INTEGRATED) {
+        Some(is_integrated) => !is_integrated,
+        // Only discrete boards name their memory's maker.
+        None => rows.get(drm::MEM_INFO_VRAM_VENDOR).is_some(),
+    };
+    let is_nvidias_opencl = rows.is_gpu_of(Vendor::Nvidia) && !rows.has_third_party_opencl();
+    // On an APU, Mesa and DRM give only what the firmware set aside.
+    let is_mesa_on_apu =
+        rows.is_gpu_of(Vendor::Amd) && rows.has_third_party_opencl() && is_integrated;
+
+    let (total, reserved) = (nvml::memory_info::TOTAL, nvml::memory_info::RESERVED);
+    let is_slice_without_reserve =
+        rows.spec.is_partition() && rows.integer(reserved).unwrap_or(0) == 0;
+    let mut unreserved = rows.estimate([total, reserved], |[total, reserved]| total - reserved);
+    if let Some(unreserved) = &mut unreserved {
+        // CUDA's own figure can be this far from the difference.
+        unreserved.step += MIB;
+    }
+
+    let mut row = rows.row(device::MEMORY);
+    row.keys(&[cuda::TOTAL_MEM]);
+    if !is_discrete {
+        // Each API draws its own line through the memory that an integrated GPU shares.
+        row.fallbacks();
+    }
+    row.keys(&[
+        hip::properties::TOTAL_GLOBAL_MEM,
+        hsa::pool::SIZE.with("global_coarse"),
+    ])
+    .sum(&vram_banks(kfd::mem_bank::SIZE_IN_BYTES))
+    .keys_if(is_nvidias_opencl, &[opencl::GLOBAL_MEM_SIZE])
+    .estimate(worded("{} − {}", &[total, reserved]), unreserved)
+    .fallbacks()
+    .keys_if(is_slice_without_reserve, &[total])
+    .keys(&[level_zero::memory_properties::TOTAL_SIZE])
+    .keys_if(
+        !is_nvidias_opencl && !is_mesa_on_apu,
+        &[opencl::GLOBAL_MEM_SIZE],
     );
-    let opencl_is_whole =
-        !(rows.is("AMD") && rows.has_third_party_opencl() && is_integrated == Some(true));
-    let own_opencl = rows.is("NVIDIA") && !rows.has_third_party_opencl();
-    let is_slice = rows.device.parent.is_some()
-        && rows
-            .get("nvml.memory_info.reserved")
-            .is_none_or(|reserved| reserved.as_u64() == Some(0));
-    let row = rows.row("device.memory").keys(&["cuda.total_mem"]);
-    // Each API draws its own line through the memory that an integrated GPU shares.
-    (if is_discrete { row } else { row.fallbacks() })
-        .keys(&[
-            "hip.properties.total_global_mem",
-            "hsa.pool.global_coarse.size",
-        ])
-        .sum(&KFD_BANKS)
-        .keys_if(own_opencl, &["opencl.global_mem_size"])
-        .formula(
-            "{} − {}",
-            ["nvml.memory_info.total", "nvml.memory_info.reserved"],
-            |[total, reserved]| total - reserved,
-        )
-        .within("nvml.memory_info.total −", MIB)
+    rows.row(device::MEMORY_INSTALLED)
+        .keys_if(!is_integrated, &[total])
+        .keys_if(is_discrete, &[drm::MEM_INFO_VRAM_TOTAL]);
+}
+
+fn bus(rows: &mut Rows) {
+    rows.row(device::MEMORY_BUS_WIDTH)
+        .keys(&[cuda::GLOBAL_MEMORY_BUS_WIDTH])
         .fallbacks()
-        .keys_if(is_slice, &["nvml.memory_info.total"])
-        .keys(&["level_zero.memory_properties.total_size"])
-        .keys_if(opencl_is_whole && !own_opencl, &["opencl.global_mem_size"]);
-    rows.row("device.memory_installed")
-        .keys_if(is_integrated != Some(true), &["nvml.memory_info.total"])
-        .keys_if(is_discrete, &["drm.mem_info_vram_total"]);
+        .keys(&[
+            nvml::MEMORY_BUS_WIDTH,
+            hip::MEMORY_BUS_WIDTH,
+            hip::properties::MEMORY_BUS_WIDTH,
+        ])
+        .keys(&vram_banks(kfd::mem_bank::WIDTH));
+    rows.row(device::MEMORY_CLOCK)
+        .fallbacks()
+        .keys(&[
+            cuda::MEMORY_CLOCK_RATE,
+            nvml::max_clock_info::MEM,
+            hip::MEMORY_CLOCK_RATE,
+            hip::properties::MEMORY_CLOCK_RATE,
+        ])
+        .keys(&vram_banks(kfd::mem_bank::MEM_CLK_MAX));
 }
 
 fn bandwidth(rows: &mut Rows) {
-    rows.row("device.memory_bus_width")
-        .keys(&["cuda.global_memory_bus_width"])
-        .fallbacks()
-        .keys(&[
-            "nvml.memory_bus_width",
-            "hip.memory_bus_width",
-            "hip.properties.memory_bus_width",
-        ])
-        .keys(&[
-            "kfd.mem_bank.vram_public.width",
-            "kfd.mem_bank.vram_private.width",
-        ]);
-    rows.row("device.memory_clock")
-        .fallbacks()
-        .keys(&[
-            "cuda.memory_clock_rate",
-            "nvml.max_clock_info.mem",
-            "hip.memory_clock_rate",
-            "hip.properties.memory_clock_rate",
-        ])
-        .keys(&[
-            "kfd.mem_bank.vram_public.mem_clk_max",
-            "kfd.mem_bank.vram_private.mem_clk_max",
-        ]);
-
-    // NVIDIA scales the clock so that data moves twice a cycle, except on integrated GPUs. A partition reports the
-    // whole bus, and a lone partition of CDNA 3 can be told only by its few dies.
-    let is_whole = rows.device.parent.is_none() && rows.flag("device.integrated") != Some(true);
+    let (clock, width) = (device::MEMORY_CLOCK, device::MEMORY_BUS_WIDTH);
+    if rows.get(clock).is_none() || rows.get(width).is_none() {
+        return;
+    }
+    // A partition reports the whole bus, and a lone partition of CDNA 3 can be told only by its few dies.
     let has_every_die =
-        rows.text("arch.family") != Some("CDNA3") || rows.amount("device.dies") >= Some(4.0);
-    let [clock, width] = ["device.memory_clock", "device.memory_bus_width"];
-    let (is_nvidia, has_inputs) = (
-        rows.is("NVIDIA"),
-        rows.get(clock).is_some() && rows.get(width).is_some(),
-    );
-    let row = rows
-        .row("device.memory_bandwidth")
-        .formula_if(
-            is_whole && is_nvidia,
-            "2 × {} × {} ÷ 8",
-            [clock, width],
-            |[clock, width]| 2.0 * clock * width / 8.0,
-        )
-        .formula_if(
-            is_whole && has_every_die,
-            "{} × {} × {} ÷ 8",
-            ["arch.memory_transfers_per_clock", clock, width],
-            |[a, b, c]| a * b * c / 8.0,
-        );
-    if has_inputs {
-        row.or_unknown("the data rate per clock, or this part's share of the bus, is not known");
-    }
-}
+        rows.text(arch::FAMILY) != Some("CDNA3") || rows.amount(device::DIES) >= Some(4.0);
+    let owns_the_bus =
+        !rows.spec.is_partition() && has_every_die && rows.flag(device::INTEGRATED) != Some(true);
+    let is_nvidia = rows.is_gpu_of(Vendor::Nvidia);
 
-fn caches(rows: &mut Rows) {
-    let level = |rows: &Rows, level: usize| {
-        rows.get("hsa.cache_size")?
-            .as_numbers()?
-            .get(level - 1)?
-            .as_u64()
-            .filter(|bytes| *bytes > 0)
-    };
-    let (second, third) = (level(rows, 2), level(rows, 3));
-    // AMD's drivers give the L2 of one die.
-    let is_multi_die = matches!(rows.text("arch.family"), Some("CDNA3" | "CDNA4"))
-        || rows.amount("device.dies") > Some(1.0);
-    let dies = if is_multi_die {
-        rows.amount("device.dies")
-    } else {
-        Some(1.0)
-    };
-    let each_die = |source: &str| {
-        if is_multi_die {
-            format!("{source} × device.dies")
-        } else {
-            source.into()
+    let mut row = rows.row(device::MEMORY_BANDWIDTH);
+    if owns_the_bus {
+        if is_nvidia {
+            // NVIDIA scales the clock of a discrete GPU so that data moves twice a cycle.
+            row.formula("2 × {} × {} ÷ 8", [clock, width], |[clock, width]| {
+                2.0 * clock * width / 8.0
+            });
         }
-    };
-    let in_all = |[bytes]: [f64; 1]| bytes * dies.unwrap_or(0.0);
-    let second = second
-        .zip(dies)
-        .map(|(bytes, dies)| bytes.saturating_mul(dies as u64));
-    // OpenCL's "global cache" is the L1 on NVIDIA and AMD.
-    let row = rows
-        .row("device.l2_cache")
-        .keys(&["cuda.l2_cache_size"])
-        .fallbacks()
-        .value(each_die("level 2 of hsa.cache_size"), second)
-        .formula(&each_die("{}"), ["kfd.cache.l2_data.size"], in_all)
-        .formula(&each_die("{}"), ["hip.l2_cache_size"], in_all)
-        .formula(&each_die("{}"), ["hip.properties.l2_cache_size"], in_all);
-    if is_multi_die {
-        row.or_unknown("the drivers give the L2 of one die, and the number of dies is not known");
+        row.formula(
+            "{} × {} × {} ÷ 8",
+            [arch::MEMORY_TRANSFERS_PER_CLOCK, clock, width],
+            |[transfers, clock, width]| transfers * clock * width / 8.0,
+        );
     }
-
-    // HIP does not tell of AMD's Infinity Cache, so only HSA or KFD can show that there is none.
-    let (is_intel, own_opencl) = (rows.is("Intel"), !rows.has_third_party_opencl());
-    let had_no_l3 = rows.text("arch.family").is_some_and(|family| {
-        family.starts_with("GCN") || ["CDNA1", "CDNA2", "RDNA1"].contains(&family)
-    });
-    let l2_is_last = rows.is("NVIDIA")
-        || had_no_l3
-        || (rows.flag("arch.apu") == Some(true)
-            && third.is_none()
-            && rows.get("hsa.cache_size").is_some());
-    rows.row("device.last_level_cache")
-        .fallbacks()
-        .value("level 3 of hsa.cache_size", third)
-        .keys(&["kfd.cache.l3_data.size"])
-        .keys_if(l2_is_last, &["device.l2_cache"])
-        .keys_if(is_intel, &["level_zero.cache_properties.cache_size"])
-        .keys_if(is_intel && own_opencl, &["opencl.global_mem_cache_size"]);
+    row.or_missing(
+        Reason::Unknown,
+        "the data rate per clock, or this part's share of the bus, is not known",
+    );
 }
 
-fn shared(rows: &mut Rows) {
-    const WITHOUT_OPT_IN: &[&str] = &[
-        "hsa.pool.group.size",
-        "kfd.lds_size_in_kb",
-        "hip.max_shared_memory_per_block",
-        "hip.properties.shared_mem_per_block",
-        "level_zero.compute_properties.max_shared_local_memory",
+/// OpenCL's "global cache" is left out, since it is the L1 on NVIDIA and AMD.
+fn l2_cache(rows: &mut Rows) {
+    let per_die = [
+        kfd::cache::SIZE.with("l2_data"),
+        hip::L2_CACHE_SIZE,
+        hip::properties::L2_CACHE_SIZE,
     ];
-    const BY_ARCHITECTURE: &[&str] = &[
-        "arch.max_lds_per_workgroup_bytes",
-        "arch.max_slm_per_work_group_bytes",
+    let by_hsa = rows
+        .get(hsa::CACHE_SIZE)
+        .and_then(|sizes| hsa_cache_level(sizes, 2));
+    let dies = rows.integer(device::DIES);
+    let is_multi_die = has_multi_die_family(rows) || dies > Some(1);
+
+    let mut row = rows.row(device::L2_CACHE);
+    row.keys(&[cuda::L2_CACHE_SIZE]).fallbacks();
+    if !is_multi_die {
+        row.value(worded("level 2 of {}", &[hsa::CACHE_SIZE]), by_hsa)
+            .keys(&per_die);
+        return;
+    }
+    let of_all_dies = by_hsa
+        .zip(dies)
+        .map(|(bytes, dies)| bytes.saturating_mul(dies));
+    row.value(
+        worded("level 2 of {} × {}", &[hsa::CACHE_SIZE, device::DIES]),
+        of_all_dies,
+    );
+    for key in per_die {
+        row.product(key, device::DIES);
+    }
+    row.or_missing(
+        Reason::Unknown,
+        "the drivers give the L2 of one die, and the number of dies is not known",
+    );
+}
+
+fn last_level_cache(rows: &mut Rows) {
+    let family = rows.text(arch::FAMILY).unwrap_or("");
+    let family_lacks_l3 =
+        family.starts_with("GCN") || ["CDNA1", "CDNA2", "RDNA1"].contains(&family);
+    // HIP does not tell of AMD's Infinity Cache, so only HSA can show that an APU has none.
+    let hsa_shows_no_l3 = rows
+        .get(hsa::CACHE_SIZE)
+        .is_some_and(|sizes| hsa_cache_level(sizes, 3).is_none());
+    let l2_is_last = rows.is_gpu_of(Vendor::Nvidia)
+        || family_lacks_l3
+        || (rows.flag(arch::APU) == Some(true) && hsa_shows_no_l3);
+    let is_intel = rows.is_gpu_of(Vendor::Intel);
+    let is_intels_opencl = is_intel && !rows.has_third_party_opencl();
+    rows.row(device::LAST_LEVEL_CACHE)
+        .fallbacks()
+        .infer("level 3 of {}", hsa::CACHE_SIZE, |sizes| {
+            hsa_cache_level(sizes, 3)
+        })
+        .keys(&[kfd::cache::SIZE.with("l3_data")])
+        .keys_if(l2_is_last, &[device::L2_CACHE])
+        .keys_if(is_intel, &[level_zero::cache_properties::CACHE_SIZE])
+        .keys_if(is_intels_opencl, &[opencl::GLOBAL_MEM_CACHE_SIZE]);
+}
+
+fn shared_memory_per_block(rows: &mut Rows) {
+    let without_opt_in = [
+        hsa::pool::SIZE.with("group"),
+        kfd::LDS_SIZE_IN_KB,
+        hip::MAX_SHARED_MEMORY_PER_BLOCK,
+        hip::properties::SHARED_MEM_PER_BLOCK,
+        level_zero::compute_properties::MAX_SHARED_LOCAL_MEMORY,
+    ];
+    let by_architecture = [
+        arch::MAX_LDS_PER_WORKGROUP_BYTES,
+        arch::MAX_SLM_PER_WORK_GROUP_BYTES,
     ];
     // NVIDIA's OpenCL gives the default, 48 KiB, whatever the GPU has. Opting in came with Volta.
-    let is_nvidia = rows.is("NVIDIA");
-    let major = rows
-        .text("device.compute_capability")
-        .and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-    let has_no_opt_in = major.is_some_and(|major| major < 7);
-    rows.row("device.shared_memory_per_block")
-        .keys(&["cuda.max_shared_memory_per_block_optin"])
-        .keys(WITHOUT_OPT_IN)
+    let predates_opt_in = compute_capability(rows).is_some_and(|capability| capability < 7.0);
+    let opencl_gives_the_most = predates_opt_in || !rows.is_gpu_of(Vendor::Nvidia);
+    rows.row(device::SHARED_MEMORY_PER_BLOCK)
+        .keys(&[cuda::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN])
+        .keys(&without_opt_in)
         .fallbacks()
-        .keys(&["arch.max_shared_memory_per_block_optin"])
-        .keys_if(has_no_opt_in, &["cuda.max_shared_memory_per_block"])
-        .keys_if(!is_nvidia || has_no_opt_in, &["opencl.local_mem_size"])
-        .keys(BY_ARCHITECTURE);
-    rows.row("device.shared_memory_per_block_default")
-        .keys(&["cuda.max_shared_memory_per_block"])
-        .keys(WITHOUT_OPT_IN)
+        .keys(&[arch::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN])
+        .keys_if(predates_opt_in, &[cuda::MAX_SHARED_MEMORY_PER_BLOCK])
+        .keys_if(opencl_gives_the_most, &[opencl::LOCAL_MEM_SIZE])
+        .keys(&by_architecture);
+    rows.row(device::SHARED_MEMORY_PER_BLOCK_DEFAULT)
+        .keys(&[cuda::MAX_SHARED_MEMORY_PER_BLOCK])
+        .keys(&without_opt_in)
         .fallbacks()
-        .keys(&["opencl.local_mem_size", "arch.max_shared_memory_per_block"])
-        .keys(BY_ARCHITECTURE);
-    // HIP's figures "per multiprocessor" are the whole device's in many releases.
-    rows.row("device.shared_memory_per_unit")
-        .keys(&["cuda.max_shared_memory_per_multiprocessor"])
+        .keys(&[opencl::LOCAL_MEM_SIZE, arch::MAX_SHARED_MEMORY_PER_BLOCK])
+        .keys(&by_architecture);
+}
+
+/// HIP's figures "per multiprocessor" are left out, since they are the whole device's in many releases.
+fn shared_memory_per_unit(rows: &mut Rows) {
+    rows.row(device::SHARED_MEMORY_PER_UNIT)
+        .keys(&[cuda::MAX_SHARED_MEMORY_PER_MULTIPROCESSOR])
         .fallbacks()
         .keys(&[
-            "arch.max_shared_memory_per_multiprocessor",
-            "arch.lds_per_cu_bytes",
-            "arch.slm_per_subslice_bytes",
-        ])
-        .keys(&["opencl.local_mem_size_per_compute_unit_amd"]);
+            arch::MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+            arch::LDS_PER_CU_BYTES,
+            arch::SLM_PER_SUBSLICE_BYTES,
+            opencl::LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD,
+        ]);
+}
+
+/// AMD's runtimes say no on GPUs whose ECC is always on, so only a yes from its kernel driver counts.
+fn ecc(rows: &mut Rows) {
+    let is_amd = rows.is_gpu_of(Vendor::Amd);
+    rows.row(device::ECC_ENABLED)
+        .keys(&[nvml::ecc_mode::CURRENT, cuda::ECC_ENABLED])
+        .fallbacks()
+        .infer("bit 20 of {}", kfd::CAPABILITY, |bits| {
+            (bits.as_u64()? & KFD_MEMORY_ECC != 0).then_some(true)
+        })
+        .has("{} has ecc", level_zero::properties::FLAGS, "ecc")
+        .keys_if(!is_amd, &[opencl::ERROR_CORRECTION_SUPPORT]);
 }

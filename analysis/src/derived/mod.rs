@@ -2,80 +2,56 @@
 //!
 //! Each row lists its sources in order of preference. A source that would mislead is left out, with the reason.
 
-mod accelerator;
-pub mod architecture;
 mod compute;
+mod data_types;
+mod derivation;
 mod features;
+mod hsa_agent;
 mod identity;
+mod launch;
 mod memory;
-pub mod plausible;
+mod misleading;
+mod peaks;
+mod placement;
+mod plausible;
 mod rows;
+mod spec;
+mod target;
 #[cfg(test)]
 mod tests;
+mod traits;
+mod vendor;
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+pub use derivation::{Derivation, DerivedRows, Origin, equal_within};
+pub use misleading::{Misleading, misleading_values};
+pub use placement::derive_placement;
+pub use plausible::Doubts;
+use rows::Rows;
+pub use spec::{DeviceSpec, SourceState};
+pub(crate) use target::kfd_target;
+pub use vendor::vendor;
 
-use schema::{Unavailable, Value, catalogue};
-
-pub use self::identity::vendor;
-use self::rows::Rows;
-use crate::{DeviceView, sheet};
-
-#[derive(Debug, Default)]
-pub struct Facts {
-    /// For each row, the answer of every source that has one, the best first.
-    pub known: BTreeMap<&'static str, Vec<Fact>>,
-    /// Rows that are left empty on purpose.
-    pub missing: BTreeMap<&'static str, Unavailable>,
+/// All that is worked out from a device's spec.
+#[derive(Debug)]
+pub struct Derived {
+    pub rows: DerivedRows,
     /// The drivers' values that no row rests on.
-    pub doubts: plausible::Doubts,
+    pub doubts: Doubts,
 }
 
-/// One source's answer for a row.
-#[derive(Clone, Debug)]
-pub struct Fact {
-    pub value: Value,
-    /// The key or table that it comes from, with any conversion.
-    pub origin: Cow<'static, str>,
-    /// How far it may be from the true value.
-    pub step: f64,
-    /// It will do where there is no other, but a healthy machine's better sources may disagree with it.
-    pub is_fallback: bool,
-}
-
-impl Fact {
-    /// The keys that the origin names.
-    pub fn inputs(&self) -> impl Iterator<Item = &str> {
-        self.origin
-            .split([' ', ',', '(', ')'])
-            .filter(|word| word.contains('.') && catalogue::find(word).is_some())
-    }
-
-    /// The key that this fact only repeats, in another unit at most.
-    pub fn repeats(&self) -> Option<&str> {
-        let key = self.origin.split(", from ").next()?;
-        catalogue::find(key).map(|_| key)
-    }
-
-    pub fn agrees_with(&self, other: &Self) -> bool {
-        sheet::equal(&self.value, &other.value, self.step.max(other.step))
-    }
-}
-
-pub fn work_out(device: DeviceView) -> Facts {
-    let mut rows = Rows::new(device);
+pub fn derive(spec: &DeviceSpec) -> Derived {
+    let doubts = Doubts::of(spec);
+    let mut rows = Rows::new(spec, &doubts);
     // Each step may use the rows of those before it.
-    for step in [
-        identity::fill,
-        architecture::fill,
-        identity::fill_kin,
-        compute::fill,
-        memory::fill,
-        features::fill,
-        accelerator::fill,
-    ] {
-        step(&mut rows);
-    }
-    rows.facts
+    target::fill(&mut rows);
+    traits::fill(&mut rows);
+    identity::fill(&mut rows);
+    compute::fill(&mut rows);
+    launch::fill(&mut rows);
+    peaks::fill(&mut rows);
+    memory::fill(&mut rows);
+    data_types::fill(&mut rows);
+    features::fill(&mut rows);
+    hsa_agent::fill(&mut rows);
+    Derived { rows: rows.finish(), doubts }
 }

@@ -1,41 +1,54 @@
 //! The means by which a row states its sources.
 
-use std::borrow::Cow;
-
 use itertools::Itertools;
-use schema::catalogue::{self, Unit};
-use schema::{DeviceKind, Reason, Value};
+use schema::catalogue::Kind;
+use schema::{DeviceKind, Key, Reason, SourceId, Value, Vendor};
 
+use super::derivation::{Derivation, DerivedRows, Origin};
 use super::plausible::Doubts;
-use super::{Fact, Facts};
-use crate::DeviceView;
+use super::spec::DeviceSpec;
+use super::vendor::vendor;
 
 /// The rows of one device, while they are worked out.
 pub struct Rows<'a> {
-    pub device: DeviceView<'a>,
-    pub facts: Facts,
+    pub spec: &'a DeviceSpec,
+    doubts: &'a Doubts,
     /// The maker, for a GPU. CPUs and other accelerators follow no vendor's special rules.
-    gpu_vendor: Option<&'a str>,
+    gpu_vendor: Option<Vendor>,
+    derived: DerivedRows,
+}
+
+/// The result of a formula, and how far the rounding of its inputs can move it.
+#[derive(Clone, Copy)]
+pub struct Estimate {
+    pub amount: f64,
+    pub step: f64,
+}
+
+/// An origin in words, with a `{}` for each input.
+pub fn worded(wording: &'static str, inputs: &[Key]) -> Origin {
+    debug_assert_eq!(wording.matches("{}").count(), inputs.len(), "{wording}");
+    Origin::Formula {
+        wording,
+        inputs: inputs.to_vec(),
+    }
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(device: DeviceView<'a>) -> Self {
-        let gpu_vendor = device.vendor().filter(|_| device.kind() == DeviceKind::Gpu);
+    pub fn new(spec: &'a DeviceSpec, doubts: &'a Doubts) -> Self {
         Self {
-            device,
-            facts: Facts {
-                doubts: Doubts::of(&device),
-                ..Facts::default()
-            },
-            gpu_vendor,
+            spec,
+            doubts,
+            gpu_vendor: vendor(spec).filter(|_| spec.kind == DeviceKind::Gpu),
+            derived: DerivedRows::default(),
         }
     }
 
-    pub fn row(&mut self, key: &'static str) -> Row<'_, 'a> {
-        debug_assert!(
-            catalogue::find(key).is_some(),
-            "{key} is not in the catalogue"
-        );
+    pub fn finish(self) -> DerivedRows {
+        self.derived
+    }
+
+    pub fn row(&mut self, key: Key) -> Row<'_, 'a> {
         Row {
             rows: self,
             key,
@@ -43,243 +56,213 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn is(&self, vendor: &str) -> bool {
+    pub fn is_gpu_of(&self, vendor: Vendor) -> bool {
         self.gpu_vendor == Some(vendor)
-    }
-
-    /// A row that was worked out earlier, or a driver's value.
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        debug_assert!(
-            catalogue::find(key).is_some(),
-            "{key} is not in the catalogue"
-        );
-        match catalogue::source_of(key) {
-            "device" | "arch" => self.facts.known.get(key).map(|facts| &facts[0].value),
-            _ => self
-                .device
-                .raw(key)
-                .filter(|_| !self.facts.doubts.cover(key)),
-        }
-    }
-
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.get(key)?.as_text()
-    }
-
-    pub fn flag(&self, key: &str) -> Option<bool> {
-        self.get(key)?.as_bool()
-    }
-
-    pub fn integer(&self, key: &str) -> Option<u64> {
-        self.get(key)?.as_u64()
-    }
-
-    /// Whether a set is known and holds a name.
-    pub fn has(&self, key: &str, name: &str) -> Option<bool> {
-        Some(self.get(key)?.as_names()?.contains(name))
-    }
-
-    /// A number in its base unit. Drivers give zero or -1 for what they do not know.
-    pub fn amount(&self, key: &str) -> Option<f64> {
-        Some(self.get(key)?.as_f64()? * factor(key)).filter(|amount| *amount > 0.0)
-    }
-
-    /// How far the number under a key may be off, in its base unit.
-    fn step(&self, key: &str) -> f64 {
-        let imported = || {
-            self.device
-                .precision
-                .get(key)
-                .map_or(0.0, |step| step * factor(key))
-        };
-        self.facts
-            .known
-            .get(key)
-            .map_or_else(imported, |facts| facts[0].step)
     }
 
     /// Whether the plain `opencl.*` keys come from a driver that serves other makers' hardware.
     pub fn has_third_party_opencl(&self) -> bool {
-        schema::join::is_third_party(&self.device)
+        schema::opencl::is_third_party(&self.spec.device)
+    }
+
+    /// A row that was worked out earlier, a value of the host, or a driver's value that is not in doubt.
+    pub fn get(&self, key: Key) -> Option<&Value> {
+        match key.source() {
+            source if source.is_derived() => self.derived.get(key),
+            SourceId::Host => self.spec.host.get(key),
+            _ if self.doubts.cover(key) => None,
+            _ => self.spec.raw(key),
+        }
+    }
+
+    pub fn text(&self, key: Key) -> Option<&str> {
+        self.get(key)?.as_text()
+    }
+
+    pub fn flag(&self, key: Key) -> Option<bool> {
+        self.get(key)?.as_bool()
+    }
+
+    pub fn integer(&self, key: Key) -> Option<u64> {
+        self.get(key)?.as_u64()
+    }
+
+    /// A number in its base unit. Drivers give zero or -1 for what they do not know.
+    pub fn amount(&self, key: Key) -> Option<f64> {
+        let amount = self.get(key)?.as_f64()? * key.unit().factor();
+        (amount > 0.0).then_some(amount)
+    }
+
+    /// Works a whole number out from the amounts under some keys, if all have one.
+    pub fn estimate<const N: usize>(
+        &self,
+        keys: [Key; N],
+        formula: impl Fn([f64; N]) -> f64,
+    ) -> Option<Estimate> {
+        let amounts = keys
+            .iter()
+            .filter_map(|key| self.amount(*key))
+            .collect_array::<N>()?;
+        let amount = formula(amounts).round();
+        let mut step = 0.0;
+        for (index, key) in keys.into_iter().enumerate() {
+            let mut nudged = amounts;
+            nudged[index] += self.step(key);
+            step += (formula(nudged).round() - amount).abs();
+        }
+        (amount > 0.0).then_some(Estimate { amount, step })
+    }
+
+    /// How far the number under a key may be off, in its base unit.
+    fn step(&self, key: Key) -> f64 {
+        match self.derived.best(key) {
+            Some(derivation) => derivation.step,
+            None => self.spec.device.rounding(key) * key.unit().factor(),
+        }
     }
 }
 
-fn factor(key: &str) -> f64 {
-    catalogue::find(key).map_or(1.0, |property| property.unit.base().1)
-}
-
-/// Adds answers to one row, in their order of preference.
+/// Adds answers to one row, in their order of preference. A method adds nothing where an input has no value.
 pub struct Row<'r, 'a> {
     rows: &'r mut Rows<'a>,
-    key: &'static str,
+    key: Key,
     is_fallback: bool,
 }
 
 impl Row<'_, '_> {
+    /// Marks the answers that follow as fallbacks.
+    pub fn fallbacks(&mut self) -> &mut Self {
+        self.is_fallback = true;
+        self
+    }
+
     /// Takes the value of each key that has one of the right type.
-    pub fn keys(mut self, keys: &[&'static str]) -> Self {
-        let is_flag = catalogue::find(self.key)
-            .is_some_and(|property| property.kind == catalogue::Kind::Bool);
-        for key in keys {
-            let Some(given) = self
-                .rows
-                .get(key)
-                .filter(|value| is_flag == value.as_bool().is_some())
-            else {
+    pub fn keys(&mut self, keys: &[Key]) -> &mut Self {
+        let is_flag = self
+            .key
+            .property()
+            .is_some_and(|property| property.kind == Kind::Bool);
+        for &key in keys {
+            let Some(given) = self.rows.get(key) else {
                 continue;
             };
-            let (value, step) = match given {
-                Value::Number(_) => (
-                    self.rows.amount(key).and_then(Value::float),
-                    self.rows.step(key),
-                ),
-                other => (
-                    Some(other.clone()).filter(|value| value.as_text() != Some("")),
-                    0.0,
-                ),
-            };
-            let origin = match catalogue::find(key).map_or(Unit::None, |property| property.unit) {
-                unit if unit.base().0 != unit => format!("{key}, from {unit}").into(),
-                _ => Cow::Borrowed(*key),
-            };
-            self = self.add(origin, value, step);
+            if is_flag != given.as_bool().is_some() || given.as_text() == Some("") {
+                continue;
+            }
+            if given.as_f64().is_some() {
+                let amount = self.rows.amount(key).and_then(Value::float);
+                self.add(Origin::Key(key), amount, self.rows.step(key));
+            } else {
+                self.add(Origin::Key(key), Some(given.clone()), 0.0);
+            }
         }
         self
     }
 
-    pub fn keys_if(self, condition: bool, keys: &[&'static str]) -> Self {
-        self.keys(if condition { keys } else { &[] })
+    pub fn keys_if(&mut self, condition: bool, keys: &[Key]) -> &mut Self {
+        if condition { self.keys(keys) } else { self }
     }
 
-    /// Marks the answers that follow as fallbacks.
-    pub fn fallbacks(self) -> Self {
-        Self {
-            is_fallback: true,
-            ..self
-        }
+    /// Takes a key's value in another form, such as a packed version as text.
+    pub fn convert<V: Into<Value>>(
+        &mut self,
+        key: Key,
+        convert: impl FnOnce(&Value) -> Option<V>,
+    ) -> &mut Self {
+        let value = self.rows.get(key).and_then(convert);
+        self.value(Origin::Key(key), value)
     }
 
-    pub fn value(
-        self,
-        origin: impl Into<Cow<'static, str>>,
-        value: Option<impl Into<Value>>,
-    ) -> Self {
-        self.add(origin.into(), value.map(Into::into), 0.0)
+    /// Concludes something from one key, which the `{}` in the wording stands for.
+    pub fn infer<V: Into<Value>>(
+        &mut self,
+        wording: &'static str,
+        key: Key,
+        infer: impl FnOnce(&Value) -> Option<V>,
+    ) -> &mut Self {
+        let value = self.rows.get(key).and_then(infer);
+        self.value(worded(wording, &[key]), value)
     }
 
-    /// Works a whole number out from the amounts under some keys, if all have one. `{}` in the origin stands for each key.
+    /// Whether the set under a key holds a name.
+    pub fn has(&mut self, wording: &'static str, key: Key, name: &str) -> &mut Self {
+        self.infer(wording, key, |set| Some(set.as_names()?.contains(name)))
+    }
+
     pub fn formula<const N: usize>(
-        self,
-        origin: &str,
-        keys: [&str; N],
+        &mut self,
+        wording: &'static str,
+        keys: [Key; N],
         formula: impl Fn([f64; N]) -> f64,
-    ) -> Self {
-        let Some(amounts) = keys
-            .iter()
-            .filter_map(|key| self.rows.amount(key))
-            .collect_array::<N>()
-        else {
-            return self;
-        };
-        let result = formula(amounts).round();
-        // A rounded input makes the result uncertain by as much as it can move it.
-        let moved = |index: usize| {
-            let mut nudged = amounts;
-            nudged[index] += self.rows.step(keys[index]);
-            (formula(nudged).round() - result).abs()
-        };
-        let step = (0..N).map(moved).sum();
-        let origin: String = origin.split("{}").interleave(keys).collect();
-        self.add(
-            origin.into(),
-            Value::float(result).filter(|_| result > 0.0),
-            step,
-        )
+    ) -> &mut Self {
+        let estimate = self.rows.estimate(keys, formula);
+        self.estimate(worded(wording, &keys), estimate)
     }
 
-    pub fn formula_if<const N: usize>(
-        self,
-        condition: bool,
-        origin: &str,
-        keys: [&str; N],
-        formula: impl Fn([f64; N]) -> f64,
-    ) -> Self {
-        if condition {
-            self.formula(origin, keys, formula)
-        } else {
-            self
-        }
+    pub fn product(&mut self, a: Key, b: Key) -> &mut Self {
+        self.formula("{} × {}", [a, b], |[a, b]| a * b)
+    }
+
+    pub fn product_of_three(&mut self, a: Key, b: Key, c: Key) -> &mut Self {
+        self.formula("{} × {} × {}", [a, b, c], |[a, b, c]| a * b * c)
+    }
+
+    pub fn quotient(&mut self, dividend: Key, divisor: Key) -> &mut Self {
+        self.formula("{} ÷ {}", [dividend, divisor], |[a, b]| a / b)
     }
 
     /// Adds up those of the keys that have an amount.
-    pub fn sum(self, keys: &[&'static str]) -> Self {
-        let present = keys
+    pub fn sum(&mut self, keys: &[Key]) -> &mut Self {
+        let amounts = keys
             .iter()
-            .filter(|key| self.rows.amount(key).is_some())
-            .collect_vec();
-        let total = present
-            .iter()
-            .filter_map(|key| self.rows.amount(key))
-            .reduce(|a, b| a + b);
-        self.add(
-            present.iter().join(" + ").into(),
-            total.and_then(Value::float),
-            0.0,
-        )
-    }
-
-    /// A list with one number from each key.
-    pub fn list(self, keys: &[&'static str]) -> Self {
-        let numbers: Option<Vec<u64>> = keys
-            .iter()
-            .map(|key| self.rows.integer(key).filter(|number| *number > 0))
-            .collect();
-        self.add(keys.join(", ").into(), numbers.map(Value::numbers), 0.0)
-    }
-
-    /// Widens the uncertainty of the answer whose origin starts like this.
-    pub fn within(self, origin: &str, step: f64) -> Self {
-        let facts = self
-            .rows
-            .facts
-            .known
-            .get_mut(self.key)
-            .into_iter()
-            .flatten();
-        facts
-            .filter(|fact| fact.origin.starts_with(origin))
-            .for_each(|fact| fact.step += step);
-        self
-    }
-
-    /// Says why the row is empty, if it is.
-    pub fn or_missing(self, reason: Reason, detail: &str) {
-        if !self.rows.facts.known.contains_key(self.key) {
-            self.rows
-                .facts
-                .missing
-                .insert(self.key, reason.because(detail));
+            .filter_map(|key| Some((*key, self.rows.amount(*key)?)));
+        let (present, amounts): (Vec<Key>, Vec<f64>) = amounts.unzip();
+        let total = Value::float(amounts.iter().sum());
+        match present[..] {
+            [] => self,
+            [only] => self.value(Origin::Key(only), total),
+            _ => self.value(Origin::Sum(present), total),
         }
     }
 
-    /// As [`Self::or_missing`], for a value that exists but cannot be had reliably.
-    pub fn or_unknown(self, detail: &str) {
-        self.or_missing(Reason::Other("unknown".into()), detail);
+    /// A list with one number from each key.
+    pub fn list(&mut self, keys: &[Key]) -> &mut Self {
+        let positive = |key: &Key| self.rows.integer(*key).filter(|number| *number > 0);
+        let numbers: Option<Vec<u64>> = keys.iter().map(positive).collect();
+        self.value(Origin::List(keys.to_vec()), numbers.map(Value::numbers))
     }
 
-    fn add(self, origin: Cow<'static, str>, value: Option<Value>, step: f64) -> Self {
-        if let Some(value) = value {
-            self.rows
-                .facts
-                .known
-                .entry(self.key)
-                .or_default()
-                .push(Fact {
-                    value,
-                    origin,
-                    step,
-                    is_fallback: self.is_fallback,
-                });
+    pub fn value(&mut self, origin: Origin, value: Option<impl Into<Value>>) -> &mut Self {
+        self.add(origin, value.map(Into::into), 0.0)
+    }
+
+    pub fn estimate(&mut self, origin: Origin, estimate: Option<Estimate>) -> &mut Self {
+        match estimate {
+            Some(Estimate { amount, step }) => self.add(origin, Value::float(amount), step),
+            None => self,
+        }
+    }
+
+    /// Says why the row is empty, if it is.
+    pub fn or_missing(&mut self, reason: Reason, detail: &str) {
+        let derived = &mut self.rows.derived;
+        if !derived.known.contains(self.key) {
+            derived.missing.insert(self.key, reason.because(detail));
+        }
+    }
+
+    fn add(&mut self, origin: Origin, value: Option<Value>, step: f64) -> &mut Self {
+        let Some(value) = value else { return self };
+        let derivation = Derivation {
+            value,
+            origin,
+            step,
+            is_fallback: self.is_fallback,
+        };
+        let known = &mut self.rows.derived.known;
+        match known.get_mut(self.key) {
+            Some(better) => better.push(derivation),
+            None => known.insert(self.key, vec![derivation]),
         }
         self
     }

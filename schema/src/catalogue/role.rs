@@ -37,6 +37,8 @@ pub enum Role {
     Reserve,
     /// The threads of a warp or wavefront: always a power of two.
     WarpSize,
+    /// Who may run kernels on the device: any process, one at a time, or none.
+    ComputeMode,
     /// A CUDA version as the driver packs it: 12040 for 12.4.
     CudaVersion,
     /// Every working source gives it for every GPU.

@@ -1,0 +1,96 @@
+//! The built-in architectures, from `data/{nvidia,amd,intel}.tsv`.
+
+use std::ops::RangeInclusive;
+
+use schema::{Device, Key, Report, Value, Vendor, keys};
+
+static ARCHITECTURES: &[Architecture] = include!(concat!(env!("OUT_DIR"), "/architectures.rs"));
+
+/// A row of a vendor's table.
+#[derive(Debug)]
+pub struct Architecture {
+    /// What code is compiled for, such as `sm_90`.
+    pub target: &'static str,
+    pub vendor: Vendor,
+    pub family: Option<&'static str>,
+    ip_ranges: &'static [IpRange],
+    /// The `arch.*` keys that the table knows. An empty cell is unknown, and is left out.
+    pub(crate) traits: &'static [(Key, Cell)],
+}
+
+/// Some of Intel's IP versions.
+#[derive(Debug)]
+struct IpRange {
+    major: u64,
+    releases: RangeInclusive<u64>,
+}
+
+/// A `Value` that can be a constant.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cell {
+    /// The architecture is known to have no such number.
+    Absent,
+    Bool(bool),
+    Number(f64),
+    Numbers(&'static [u32]),
+    Names(&'static [&'static str]),
+    Text(&'static str),
+}
+
+pub fn all() -> &'static [Architecture] {
+    ARCHITECTURES
+}
+
+pub fn find(target: &str) -> Option<&'static Architecture> {
+    all().iter().find(|listed| listed.target == target)
+}
+
+/// The Intel architecture that an IP version belongs to.
+pub(crate) fn with_ip_version(major: u64, release: u64) -> Option<&'static Architecture> {
+    let covers = |range: &IpRange| range.major == major && range.releases.contains(&release);
+    all()
+        .iter()
+        .find(|listed| listed.ip_ranges.iter().any(covers))
+}
+
+impl Architecture {
+    /// "sm_90 (Hopper)"
+    pub fn name(&self) -> String {
+        match self.family {
+            Some(family) => format!("{} ({family})", self.target),
+            None => self.target.into(),
+        }
+    }
+
+    /// A report of a device that has this architecture and nothing else.
+    pub fn to_report(&self) -> Report {
+        let mut device = Device {
+            id: self.target.into(),
+            name: self.name(),
+            ..Device::default()
+        };
+        device.insert(keys::arch::TARGET, self.target.into());
+        Report {
+            devices: vec![device],
+            ..Report::default()
+        }
+    }
+
+    /// Whether the table has a cell for a trait, even one that says the architecture lacks it.
+    pub(crate) fn lists(&self, key: Key) -> bool {
+        self.traits.iter().any(|(listed, _)| *listed == key)
+    }
+}
+
+impl Cell {
+    pub(crate) fn to_value(self) -> Option<Value> {
+        match self {
+            Self::Absent => None,
+            Self::Bool(flag) => Some(flag.into()),
+            Self::Number(number) => Value::float(number),
+            Self::Numbers(numbers) => Some(Value::numbers(numbers.iter().copied())),
+            Self::Names(names) => Some(Value::names(names.iter().copied())),
+            Self::Text(text) => Some(text.into()),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The input of the common rows.
+
+use schema::{Block, Device, DeviceKind, Key, SourceId, Value, Values};
+
+/// All that a device's common rows, and the findings on its values, can rest on. They are given nothing else, so
+/// devices with equal specs can share them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DeviceSpec {
+    /// The name and the compared values. It has no id, parent, address, serial or reading.
+    pub device: Device,
+    pub kind: DeviceKind,
+    /// The physical device, if this is a partition of one.
+    pub parent: Option<Device>,
+    /// One of each sort of its partitions.
+    pub partitions: Vec<Device>,
+    pub seen_by: Vec<SourceState>,
+    /// The system-wide values of the sources that see it, such as the driver's version.
+    pub system: Block<Values>,
+    /// The host's software and environment.
+    pub host: Block<Values>,
+    /// Whether the ports that lead to it are known.
+    pub has_pci_path: bool,
+    /// How many GPUs are one XGMI hop away, if KFD sees it.
+    pub xgmi_peers: Option<usize>,
+}
+
+/// A source that sees a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SourceState {
+    pub id: SourceId,
+    /// Every driver of it has the status `ok`.
+    pub is_ok: bool,
+    pub is_imported: bool,
+}
+
+impl DeviceSpec {
+    /// A value as a driver gave it: the device's own, or a system-wide one.
+    pub fn raw(&self, key: Key) -> Option<&Value> {
+        self.device.get(key).or_else(|| self.system.get(key))
+    }
+
+    pub fn source(&self, id: SourceId) -> Option<SourceState> {
+        self.seen_by.iter().copied().find(|source| source.id == id)
+    }
+
+    pub fn is_seen_by(&self, id: SourceId) -> bool {
+        self.source(id).is_some()
+    }
+
+    pub fn is_partition(&self) -> bool {
+        self.parent.is_some()
+    }
+}

@@ -1,0 +1,82 @@
+//! Where a device did not deliver what it claims.
+
+use schema::catalogue::Unit;
+use schema::keys::{self, cuda, device};
+use schema::{Key, Reason, SourceId, Unavailable, Value, Vendor};
+
+use super::finding::{Finding, quote};
+use super::id::FindingId;
+use crate::measured::{self, Rate};
+use crate::node::{DeviceType, DeviceView};
+
+/// A healthy device reaches well over this share of a peak, even a laptop's or one whose ECC costs bandwidth.
+const LEAST_SHARE: f64 = 0.6;
+
+/// Whether a measurement was withheld because its kernel computed the wrong answer.
+pub fn is_wrong_result(key: Key, why: &Unavailable) -> bool {
+    key.source() == SourceId::Measured && why.reason == Reason::Inconsistent
+}
+
+pub fn wrong_results(device: &DeviceType) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (key, why) in device.spec.device.unavailable.iter() {
+        if is_wrong_result(key, why) {
+            let evidence = format!("{key}: {}", why.detail);
+            findings.push(Finding::new(FindingId::MeasuredWrongResult, evidence).about([key]));
+        }
+    }
+    findings
+}
+
+pub fn findings(device: DeviceView) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (key, value) in device.readings.iter() {
+        if key.source() == SourceId::Measured {
+            findings.extend(failed_claim(device, key, value));
+        }
+    }
+    for rate in measured::rates(device) {
+        findings.extend(low_rate(device, rate));
+    }
+    findings
+}
+
+fn failed_claim(device: DeviceView, key: Key, observed: &Value) -> Option<Finding> {
+    let claimed = match key {
+        keys::measured::WARP_SIZE => device.get(cuda::WARP_SIZE)?,
+        keys::measured::ARCHITECTURE => device.get(device::ARCHITECTURE)?,
+        // A flag says whether a launch at one of the driver's limits worked.
+        _ if observed.as_bool() == Some(false) => {
+            return Some(Finding::of_value(
+                FindingId::MeasuredClaimFailed,
+                key,
+                observed,
+            ));
+        }
+        _ => return None,
+    };
+    if claimed == observed {
+        return None;
+    }
+    let evidence = format!("{}, but the driver claims {claimed}", quote(key, observed));
+    Some(Finding::new(FindingId::MeasuredClaimFailed, evidence).about([key]))
+}
+
+fn low_rate(device: DeviceView, rate: Rate) -> Option<Finding> {
+    let share = rate.measured / rate.peak?;
+    // Other makers' peaks need packed or dual-issue instructions, and a slice has only a share of its GPU's.
+    let is_peak_reachable = !device.is_partition()
+        && (rate.key.unit() != Unit::Flops || device.vendor() == Some(Vendor::Nvidia));
+    if share >= LEAST_SHARE || !is_peak_reachable {
+        return None;
+    }
+    let measured = quote(rate.key, device.get(rate.key)?);
+    let evidence = format!(
+        "{measured}, {:.0}% of the theoretical figure",
+        100.0 * share
+    );
+    Some(
+        Finding::new(FindingId::MeasuredLow, evidence)
+            .about([rate.key, measured::peak_of(rate.key)?]),
+    )
+}

@@ -1,0 +1,30 @@
+//! What a report alone shows to be wrong with a machine.
+//!
+//! | Findings on | Rest on | Files |
+//! |---|---|---|
+//! | Drivers, visibility, links | The node's type | `drivers`, `sources`, `visibility`, `usable`, `nvlink` |
+//! | Values and settings | The device's type | `values`, `settings` |
+//! | Health and measurements | The device's readings | `health`, `measurements` |
+
+mod drivers;
+mod finding;
+#[cfg(test)]
+mod fixture;
+mod health;
+mod id;
+mod inspector;
+mod measurements;
+mod nvlink;
+mod settings;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod usable;
+mod values;
+#[cfg(test)]
+mod verdict_tests;
+mod visibility;
+
+pub use finding::{Finding, merge};
+pub use id::{FindingId, Severity};
+pub use inspector::Inspector;

@@ -1,0 +1,244 @@
+//! Why a source failed.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use schema::keys::host::{self, device_node};
+use schema::{ErrorCause, Key, KeyTemplate, KnownError, Role, Source, SourceId, Status, Value};
+
+use super::finding::Finding;
+use super::id::{FindingId, Severity};
+use super::visibility::{self, api_vendor};
+use crate::node::NodeType;
+
+/// The device node of NVIDIA's unified memory module.
+const UVM_NODE: &str = "nvidia-uvm";
+
+pub fn findings(node: &NodeType, source: &Source) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let causes = causes(node, source);
+    if !causes.is_empty() {
+        let is_needed = is_needed(node, source);
+        findings.extend(
+            causes
+                .into_iter()
+                .map(|cause| cause.at_most_if(!is_needed, Severity::Note)),
+        );
+    } else if source.status.is_fault() {
+        findings.push(unexplained_failure(node, source));
+    } else {
+        findings.extend(visibility::finding(node, source));
+    }
+    if let Status::Other(status) = source.status {
+        let evidence = format!("{} has the status \"{status}\"", source.title());
+        findings.push(Finding::new(FindingId::SourceUnknownStatus, evidence));
+    }
+    if source.truncated {
+        let tool = source
+            .imported_from
+            .as_deref()
+            .unwrap_or(source.name.name());
+        findings.push(Finding::new(FindingId::SourceTruncated, tool));
+    }
+    findings
+}
+
+/// A vendor's API is not needed on a machine that is known to have none of that vendor's GPUs.
+fn is_needed(node: &NodeType, source: &Source) -> bool {
+    let Some(vendor) = api_vendor(source.name) else {
+        return true;
+    };
+    let is_bus_known = node
+        .drivers_of(SourceId::Pci)
+        .any(|pci| matches!(pci.status, Status::Ok | Status::NoDevices));
+    !is_bus_known
+        || node
+            .inventory
+            .gpus()
+            .any(|gpu| gpu.device_type.vendor == Some(vendor))
+}
+
+/// The known reasons for a source's trouble.
+fn causes(node: &NodeType, source: &Source) -> Vec<Finding> {
+    let causes = [
+        skipped_stubs(source).or_else(|| {
+            by_error(
+                source,
+                ErrorCause::StubLibrary,
+                FindingId::DriverStubLibrary,
+            )
+        }),
+        version_mismatch(node, source),
+        by_error(source, ErrorCause::FabricNotReady, FindingId::FabricManager),
+        by_error(source, ErrorCause::GpuLost, FindingId::GpuLost),
+        denied_device_node(source)
+            .or_else(|| by_error(source, ErrorCause::Permission, FindingId::DriverPermission))
+            .or_else(|| broken_uvm(source)),
+    ];
+    causes.into_iter().flatten().collect()
+}
+
+/// What the source said of its error.
+fn error_text(source: &Source) -> Option<String> {
+    source
+        .detail
+        .clone()
+        .or_else(|| Some(source.error.as_ref()?.to_string()))
+}
+
+fn by_error(source: &Source, cause: ErrorCause, id: FindingId) -> Option<Finding> {
+    if source.cause()? != cause {
+        return None;
+    }
+    Some(Finding::new(id, error_text(source)?))
+}
+
+fn skipped_stubs(source: &Source) -> Option<Finding> {
+    let (key, stubs) = source
+        .properties
+        .iter()
+        .find(|(key, _)| key.has(Role::SkippedStubs))?;
+    let finding = Finding::new(
+        FindingId::DriverStubLibrary,
+        format!("programs load {stubs}"),
+    )
+    .about([key]);
+    Some(finding.at_most_if(source.status == Status::Ok, Severity::Warning))
+}
+
+fn version_mismatch(node: &NodeType, source: &Source) -> Option<Finding> {
+    let module = node
+        .get(host::NVIDIA_MODULE_VERSION)
+        .and_then(Value::as_text);
+    // A CUDA library that is newer than the module is how forward compatibility works, so it counts only if it fails.
+    let must_match = source.name == SourceId::Nvml
+        || (source.name == SourceId::Cuda && source.status.is_fault());
+    let differs = module
+        .zip(library_version(source))
+        .is_some_and(|(module, library)| module != library);
+    if !(must_match && differs) && source.cause() != Some(ErrorCause::VersionMismatch) {
+        return None;
+    }
+    let facts = [
+        source
+            .library
+            .as_ref()
+            .map(|path| format!("the library is {path}")),
+        module.map(|version| format!("the module is {version}")),
+        error_text(source),
+    ];
+    let evidence = facts.into_iter().flatten().join("; ");
+    Some(
+        Finding::new(FindingId::DriverVersionMismatch, evidence)
+            .about([host::NVIDIA_MODULE_VERSION]),
+    )
+}
+
+/// `580.95.05` for `libcuda.so.580.95.05`. The 1 of `libcuda.so.1` is no release.
+fn library_version(source: &Source) -> Option<&str> {
+    let (_, version) = source.library.as_ref()?.rsplit_once(".so.")?;
+    version.contains('.').then_some(version)
+}
+
+/// A file under `/dev` that the probe tried to open after its API failed to start.
+struct DeviceNode<'a> {
+    source: &'a Source,
+    name: &'static str,
+    errno: u64,
+}
+
+impl<'a> DeviceNode<'a> {
+    fn all(source: &'a Source) -> impl Iterator<Item = Self> {
+        let errnos = source
+            .properties
+            .iter()
+            .filter(|(key, _)| device_node::ERRNO.matches(*key));
+        errnos.filter_map(move |(key, errno): (Key, _)| {
+            Some(Self {
+                source,
+                name: key.instance()?,
+                errno: errno.as_u64()?,
+            })
+        })
+    }
+
+    /// `renderD` for `renderD128`.
+    fn stem(&self) -> &'static str {
+        self.name
+            .trim_end_matches(|character: char| character.is_ascii_digit())
+    }
+
+    fn opened(&self) -> bool {
+        self.errno == 0
+    }
+
+    fn is_denied(&self) -> bool {
+        KnownError::find(SourceId::Host, self.errno as i64)
+            .is_some_and(|error| error.cause == ErrorCause::Permission)
+    }
+
+    fn text(&self, member: KeyTemplate) -> String {
+        self.source
+            .properties
+            .get(member.with(self.name))
+            .map_or("unknown".into(), Value::to_string)
+    }
+}
+
+fn denied_device_node(source: &Source) -> Option<Finding> {
+    // A scheduler denies the nodes of the GPUs that a job was not given, so one open node of a kind clears the rest.
+    let opened: HashSet<&str> = DeviceNode::all(source)
+        .filter(DeviceNode::opened)
+        .map(|file| file.stem())
+        .collect();
+    let denied =
+        DeviceNode::all(source).find(|file| file.is_denied() && !opened.contains(file.stem()))?;
+    let evidence = format!(
+        "{}: {}; its mode is {} and its group {}",
+        denied.name,
+        denied.text(device_node::OPEN),
+        denied.text(device_node::MODE),
+        denied.text(device_node::GROUP)
+    );
+    Some(Finding::new(FindingId::DriverPermission, evidence))
+}
+
+/// CUDA has no error code of its own for this.
+fn broken_uvm(source: &Source) -> Option<Finding> {
+    if source.name != SourceId::Cuda || source.cause()? != ErrorCause::Unexplained {
+        return None;
+    }
+    let uvm = DeviceNode::all(source).find(|file| file.name == UVM_NODE && !file.opened())?;
+    let evidence = format!(
+        "{}; /dev/{UVM_NODE}: {}",
+        error_text(source)?,
+        uvm.text(device_node::OPEN)
+    );
+    Some(Finding::new(FindingId::DriverUvm, evidence))
+}
+
+fn unexplained_failure(node: &NodeType, source: &Source) -> Finding {
+    let last_line = source
+        .output
+        .as_deref()
+        .and_then(|output| output.lines().next_back());
+    let facts = [
+        error_text(source),
+        last_line.map(|line| format!("it printed: {line}")),
+    ];
+    let evidence = format!(
+        "{} {}: {}",
+        source.title(),
+        source.status.name().replace('_', " "),
+        facts.into_iter().flatten().join("; ")
+    );
+    let finding = Finding::new(FindingId::SourceFailed, evidence);
+    // A crash or a hang takes a program down with it, whichever GPU the program is after.
+    if source.status != Status::Failed {
+        return finding;
+    }
+    // Loaders pass over an OpenCL driver that returns an error, and programs do not read KFD's files themselves.
+    let goes_unnoticed = matches!(source.name, SourceId::Opencl | SourceId::Kfd);
+    finding
+        .at_most_if(goes_unnoticed, Severity::Warning)
+        .at_most_if(!is_needed(node, source), Severity::Note)
+}

@@ -1,0 +1,208 @@
+//! Why an API that did not fail misses some of its vendor's GPUs.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use schema::keys::{device, host, kfd, nvml, pci};
+use schema::{DeviceKind, Key, Source, SourceId, SourceKind, Status, Value, Vendor};
+
+use super::finding::Finding;
+use super::id::{FindingId, Severity};
+use crate::node::{InstalledDevice, NodeType};
+use crate::units;
+
+/// Whose GPUs a source serves, if it is one vendor's API.
+pub fn api_vendor(source: SourceId) -> Option<Vendor> {
+    let descriptor = source.descriptor();
+    descriptor
+        .vendor
+        .filter(|_| descriptor.kind == SourceKind::Api)
+}
+
+/// Whether a source is an API that only watches and manages GPUs. No variable hides a GPU from it.
+pub fn is_management_api(source: SourceId) -> bool {
+    source == SourceId::Nvml
+}
+
+/// The variables that are set to hide devices from an API.
+pub struct Masks {
+    pub keys: Vec<Key>,
+    /// `CUDA_VISIBLE_DEVICES="0,1"`
+    pub text: String,
+}
+
+impl Masks {
+    pub fn of(node: &NodeType, api: SourceId) -> Option<Self> {
+        let mut keys = Vec::new();
+        let mut settings = Vec::new();
+        for &key in api.descriptor().masks {
+            if let Some(value) = node.get(key) {
+                let variable = key.name().rsplit('.').next()?;
+                keys.push(key);
+                settings.push(format!("{variable}=\"{value}\""));
+            }
+        }
+        (!keys.is_empty()).then(|| Self {
+            keys,
+            text: settings.join(" and "),
+        })
+    }
+}
+
+pub fn finding(node: &NodeType, source: &Source) -> Option<Finding> {
+    if source.is_imported() || matches!(source.status, Status::Skipped | Status::Other(_)) {
+        return None;
+    }
+    let coverage = Coverage::new(node, source, api_vendor(source.name)?);
+    if coverage.missed.is_empty() {
+        return None;
+    }
+    let mut finding = coverage.explain()?;
+    finding.devices = coverage.missed.iter().map(|gpu| gpu.id.clone()).collect();
+    Some(finding)
+}
+
+/// Which of its vendor's GPUs an API sees.
+struct Coverage<'a> {
+    node: &'a NodeType,
+    api: &'a Source,
+    gpus: Vec<&'a InstalledDevice>,
+    /// Those that it should see and does not.
+    missed: Vec<&'a InstalledDevice>,
+}
+
+impl<'a> Coverage<'a> {
+    fn new(node: &'a NodeType, api: &'a Source, vendor: Vendor) -> Self {
+        let gpus = node
+            .inventory
+            .gpus()
+            .filter(|gpu| gpu.device_type.vendor == Some(vendor))
+            .collect_vec();
+        let mut missed = Vec::new();
+        for &gpu in &gpus {
+            // Another kernel driver has a finding of its own, and a GPU with no address may only have failed to join.
+            let driver = gpu.spec().device.text(pci::DRIVER);
+            let has_driver =
+                driver.is_none_or(|driver| vendor.descriptor().kernel_drivers.contains(&driver));
+            if has_driver
+                && gpu.address().is_some()
+                && !node.inventory.family_is_seen_by(gpu, api.name)
+            {
+                missed.push(gpu);
+            }
+        }
+        Self {
+            node,
+            api,
+            gpus,
+            missed,
+        }
+    }
+
+    fn explain(&self) -> Option<Finding> {
+        let api = self.api.name;
+        if self.api.status == Status::Absent {
+            let detail = self.api.detail.as_deref().unwrap_or(api.name());
+            return api
+                .descriptor()
+                .ships_with_driver
+                .then(|| Finding::new(FindingId::DriverLibraryMissing, detail));
+        }
+        let seen = self.gpus.len() - self.missed.len();
+        let count = format!(
+            "{api} sees {seen} of {}",
+            units::count(self.gpus.len(), "GPU")
+        );
+        if let Some(masks) = Masks::of(self.node, api) {
+            let finding = Finding::new(
+                FindingId::VisibilityMask,
+                format!("{count} under {}", masks.text),
+            );
+            return Some(
+                finding
+                    .about(masks.keys)
+                    .at_most_if(self.sees_a_gpu(), Severity::Note),
+            );
+        }
+        // Under MIG, CUDA shows one slice and no other GPU.
+        if api == SourceId::Cuda && self.gpus.iter().any(|gpu| is_in_mig_mode(gpu)) {
+            return None;
+        }
+        let evidence = match &self.api.detail {
+            Some(detail) => format!("{count}: {detail}"),
+            None => count,
+        };
+        Some(Finding {
+            severity: self.severity_without_mask(),
+            ..Finding::new(FindingId::VisibilityUnseen, evidence)
+        })
+    }
+
+    fn sees_a_gpu(&self) -> bool {
+        let mut specs = self
+            .node
+            .inventory
+            .devices
+            .iter()
+            .map(InstalledDevice::spec);
+        self.api.status == Status::Ok
+            && specs.any(|spec| spec.kind == DeviceKind::Gpu && spec.is_seen_by(self.api.name))
+    }
+
+    fn severity_without_mask(&self) -> Severity {
+        if self.node.get(kfd::DENIED_NODES).is_some() {
+            return Severity::Note;
+        }
+        if !self.sees_a_gpu() {
+            // Level Zero's loader is often installed without the driver for any GPU.
+            return if self.api.name == SourceId::LevelZero {
+                Severity::Note
+            } else {
+                Severity::Warning
+            };
+        }
+        match self.node.get(host::CONTAINER).and_then(Value::as_text) {
+            Some("none") if self.misses_a_gpu_for_no_reason() => Severity::Error,
+            Some("none") | None => Severity::Warning,
+            Some(_) => Severity::Note,
+        }
+    }
+
+    /// Whether some missed GPU can be neither outside the job's cgroup nor one that the API does not support.
+    fn misses_a_gpu_for_no_reason(&self) -> bool {
+        let inventory = &self.node.inventory;
+        let vendor = api_vendor(self.api.name);
+        let working = self
+            .node
+            .sources()
+            .iter()
+            .filter(|source| source.status == Status::Ok && !source.is_imported());
+        let apis = working
+            .map(|source| source.name)
+            .filter(|api| api_vendor(*api) == vendor)
+            .unique()
+            .collect_vec();
+        // A cgroup hides a GPU from the management API too, so where that API misses it as well it may be another job's.
+        let may_be_in_cgroup = apis.iter().any(|api| is_management_api(*api));
+        let seen = self
+            .gpus
+            .iter()
+            .filter(|gpu| inventory.family_is_seen_by(gpu, self.api.name));
+        let supported_chips: HashSet<_> = seen.map(|gpu| gpu.spec().raw(pci::DEVICE)).collect();
+
+        self.missed.iter().any(|gpu| {
+            // The graphics of a laptop's processor often has no compute driver.
+            if gpu.device_type.get(device::INTEGRATED) == Some(&Value::Bool(true)) {
+                return false;
+            }
+            let another_api_sees_it = apis
+                .iter()
+                .any(|api| inventory.family_is_seen_by(gpu, *api));
+            another_api_sees_it
+                || (!may_be_in_cgroup && supported_chips.contains(&gpu.spec().raw(pci::DEVICE)))
+        })
+    }
+}
+
+pub fn is_in_mig_mode(gpu: &InstalledDevice) -> bool {
+    gpu.spec().device.flag(nvml::mig_mode::CURRENT) == Some(true)
+}
