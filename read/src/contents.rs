@@ -29,6 +29,15 @@ pub struct Failure {
 }
 
 impl Contents {
+    pub fn of_reports(file: &Location, reports: Vec<Result<Report, ReadError>>) -> Self {
+        let location = location_among(file, reports.len());
+        let mut contents = Self::default();
+        for report in reports {
+            contents.add_report(location.clone(), report);
+        }
+        contents
+    }
+
     /// Whether no report was found, good or bad.
     pub fn is_empty(&self) -> bool {
         self.reports.is_empty() && self.tool_outputs.is_empty() && self.failures.is_empty()

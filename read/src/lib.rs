@@ -19,6 +19,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 mod text;
+mod text_reader;
 mod upgrade;
 
 pub use error::ReadError;

@@ -159,8 +159,13 @@ fn describe(json: &str, error: &serde_json::Error, lines_before: usize) -> ReadE
 
 /// The key whose value was refused. A column is of little help in a report of one line.
 fn key_before<'a>(json: &'a str, error: &serde_json::Error) -> Option<&'a str> {
-    let line = json.lines().nth(error.line().checked_sub(1)?)?;
-    let (before_colon, value) = line.get(..error.column())?.rsplit_once("\":")?;
+    // The line's end is not looked for: it may be far off, with many more objects before it.
+    let lines_before = json
+        .split_inclusive('\n')
+        .take(error.line().checked_sub(1)?);
+    let line_start: usize = lines_before.map(str::len).sum();
+    let before_error = json.get(line_start..line_start + error.column())?;
+    let (before_colon, value) = before_error.rsplit_once("\":")?;
     let (_, key) = before_colon.rsplit_once('"')?;
     // After a closing brace, the error is about the object as a whole.
     (!value.contains('}')).then_some(key)
