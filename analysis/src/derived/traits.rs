@@ -22,10 +22,7 @@ pub fn has_listed_amd_target(rows: &Rows) -> bool {
 }
 
 pub fn fill(rows: &mut Rows) {
-    let Some(target) = rows.text(device::ARCHITECTURE) else {
-        return;
-    };
-    let listed = architecture::find(target);
+    let listed = rows.text(device::ARCHITECTURE).and_then(architecture::find);
     if let Some(listed) = listed {
         for (key, cell) in listed.traits {
             rows.row(*key)
@@ -36,6 +33,9 @@ pub fn fill(rows: &mut Rows) {
         rows.row(arch::TARGET).keys(&[device::ARCHITECTURE]);
         rows.row(arch::MAX_WARPS_PER_MULTIPROCESSOR)
             .quotient(cuda::MAX_THREADS_PER_MULTIPROCESSOR, cuda::WARP_SIZE);
+    }
+    if rows.get(device::ARCHITECTURE).is_none() {
+        return;
     }
     // What the table lacks comes from the driver where it can, and is otherwise left unknown.
     for key in Key::of_source(SourceId::Arch) {
