@@ -1,9 +1,8 @@
-//! Builds the viewer into one HTML page, and extracts the GPU makers' names from the PCI ID database.
+//! Builds the viewer into one HTML page.
 //!
 //! The viewer is built here so that `cargo install` needs only the wasm32 target: no trunk, wasm-pack or Node.
 
 use std::env::var;
-use std::fmt::Write;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,6 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use flate2::Compression;
 use flate2::read::GzEncoder;
-use pci_ids::FromId;
 use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
@@ -23,6 +21,8 @@ fn main() -> Result<()> {
     let out = PathBuf::from(var("OUT_DIR")?);
     for input in [
         "viewer",
+        "render",
+        "read",
         "analysis",
         "schema",
         "examples",
@@ -31,7 +31,6 @@ fn main() -> Result<()> {
     ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
-    fs::write(out.join("pci-names.txt"), pci_names()?)?;
     fs::write(out.join("index.html"), page(&root, &out)?)?;
     Ok(())
 }
@@ -95,6 +94,7 @@ fn build_viewer(root: &Path, out: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(var("CARGO")?);
     cargo.args([
         "build",
+        "--locked",
         "--package",
         "gpucaps-viewer",
         "--target",
@@ -147,33 +147,4 @@ fn examples(folder: &Path) -> Result<String> {
             .replace('<', "\\u003c"))
     };
     files.iter().map(compact).collect()
-}
-
-/// Lines of `vendor name` and `vendor:device name`.
-fn pci_names() -> Result<String> {
-    let mut lines = String::new();
-    for (id, maker) in [
-        (0x10de, "NVIDIA"),
-        (0x1002, "AMD"),
-        (0x8086, "Intel"),
-        (0x1d94, "Hygon"),
-        (0x1ed5, "Moore Threads"),
-    ] {
-        writeln!(lines, "{id:04x} {maker}")?;
-        let is_gpu = |name: &str| {
-            maker != "Intel"
-                || ["Graphics", "Arc", "GPU", "Xe", "Iris"]
-                    .iter()
-                    .any(|word| name.contains(word))
-        };
-        let devices = pci_ids::Vendor::from_id(id)
-            .into_iter()
-            .flat_map(|vendor| vendor.devices());
-        for device in
-            devices.filter(|device| is_gpu(device.name()) && !device.name().contains("Xeon"))
-        {
-            writeln!(lines, "{id:04x}:{:04x} {}", device.id(), device.name())?;
-        }
-    }
-    Ok(lines)
 }

@@ -1,103 +1,118 @@
 //! Keys as users type and read them.
 
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use itertools::Itertools;
-use schema::catalogue;
+use schema::{Key, SourceId};
 use wildmatch::WildMatch;
 
-use crate::Node;
+use crate::node::Node;
 
-/// The keys that hold a device's own UUID, the best first.
-pub(crate) const UUIDS: [&str; 5] = [
-    "nvml.uuid",
-    "cuda.uuid",
-    "hsa.uuid",
-    "level_zero.properties.uuid",
-    "opencl.uuid_khr",
-];
+/// How alike a typed key and a real one must be for it to be suggested, from 0 to 1.
+const LEAST_LIKENESS: f64 = 0.6;
 
-#[derive(Debug, thiserror::Error)]
-#[error("there is no key \"{key}\"{}", suggestion.as_ref().map(|key| format!(". Did you mean \"{key}\"?")).unwrap_or_default())]
+#[derive(Debug)]
 pub struct UnknownKey {
-    key: String,
-    suggestion: Option<&'static str>,
+    key: Key,
+    suggestion: Option<Key>,
 }
 
-/// Accepts a key that the catalogue or one of the reports has.
-pub fn check<'a>(key: &str, nodes: impl IntoIterator<Item = &'a Node>) -> Result<(), UnknownKey> {
-    let holds = |node: &Node| {
-        let of_device = |device: &schema::Device| {
-            device.get(key).is_some() || device.unavailable.contains_key(key)
-        };
-        node.get(key).is_some() || node.report.devices.iter().any(of_device)
-    };
-    if catalogue::find(key).is_some() || nodes.into_iter().any(holds) {
+impl fmt::Display for UnknownKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "there is no key \"{}\"", self.key)?;
+        match self.suggestion {
+            Some(key) => write!(f, ". Did you mean \"{key}\"?"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for UnknownKey {}
+
+/// Refuses a misspelt key. One that the catalogue lacks will do if some report has it.
+pub fn check(key: Key, is_in_a_report: impl FnOnce() -> bool) -> Result<(), UnknownKey> {
+    if key.property().is_some() || is_in_a_report() {
         return Ok(());
     }
-    let typed = key.to_lowercase();
-    let likeness = |property: &catalogue::Property| {
-        let constant = property
-            .constant()
-            .is_some_and(|constant| constant.eq_ignore_ascii_case(key));
-        let similar =
-            |known: &str| strsim::normalized_damerau_levenshtein(&known.to_lowercase(), &typed);
-        if constant {
-            1.0
-        } else {
-            similar(property.key).max(similar(property.name()))
-        }
-    };
-    let scored = catalogue::all()
+    let scored = Key::all()
         .iter()
         .rev()
-        .map(|property| (likeness(property), property.key));
+        .map(|known| (likeness(key.name(), *known), *known));
     let best = scored
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .filter(|(score, _)| *score > 0.6);
+        .max_by(|(a, _), (b, _)| a.total_cmp(b))
+        .filter(|(score, _)| *score > LEAST_LIKENESS);
     Err(UnknownKey {
-        key: key.into(),
-        suggestion: best.map(|(_, key)| key),
+        key,
+        suggestion: best.map(|(_, known)| known),
     })
 }
 
-/// As [`check`], for keys that may hold a `*`. Those are accepted as they are.
-pub fn check_patterns<'a, 'p>(
-    patterns: impl IntoIterator<Item = &'p String>,
-    nodes: impl IntoIterator<Item = &'a Node> + Clone,
-) -> Result<(), UnknownKey> {
-    patterns
-        .into_iter()
-        .filter(|key| !key.contains('*'))
-        .try_for_each(|key| check(key, nodes.clone()))
-}
-
-/// Whether a key is of a machine as a whole, and not of a device.
-pub fn is_of_machine(key: &str) -> bool {
-    ["host", "node"].contains(&catalogue::source_of(key))
-}
-
-/// The label of a key, with its role or driver where it has one.
-pub fn label(key: &str) -> String {
-    let Some(property) = catalogue::find(key) else {
-        return key.into();
+fn likeness(typed: &str, known: Key) -> f64 {
+    let constant = known.property().and_then(|property| property.constant());
+    if constant.is_some_and(|constant| constant.eq_ignore_ascii_case(typed)) {
+        return 1.0;
+    }
+    let similarity = |name: &str| {
+        strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &typed.to_lowercase())
     };
-    let driver = key
-        .split('.')
-        .next()
-        .and_then(|prefix| prefix.split_once('@'))
-        .map(|(_, driver)| driver);
-    let role = property
-        .key
-        .contains('*')
-        .then(|| key.split('.').nth(2))
-        .flatten();
-    match [role, driver].into_iter().flatten().join(", ") {
-        qualifier if qualifier.is_empty() => property.label.into(),
-        qualifier => format!("{} ({qualifier})", property.label),
+    similarity(known.name()).max(similarity(known.name_in_source()))
+}
+
+/// The keys that the user typed and the catalogue lacks, while the reports are read.
+pub struct UnlistedKeys(Vec<(Key, AtomicBool)>);
+
+impl UnlistedKeys {
+    pub fn among(typed: impl IntoIterator<Item = Key>) -> Self {
+        let unlisted = typed.into_iter().filter(|key| key.property().is_none());
+        Self(unlisted.map(|key| (key, AtomicBool::new(false))).collect())
+    }
+
+    pub fn look_in(&self, node: &Node) {
+        for (key, is_found) in &self.0 {
+            is_found.fetch_or(is_in_report(*key, node), Ordering::Relaxed);
+        }
+    }
+
+    /// Refuses a key that no report had.
+    pub fn check(self) -> Result<(), UnknownKey> {
+        self.0
+            .into_iter()
+            .try_for_each(|(key, is_found)| check(key, || is_found.into_inner()))
     }
 }
 
-/// Keys to leave out. A `*` stands for any text.
-#[derive(Clone, Default)]
+/// Whether a report has a value for a key, or a reason for having none.
+pub fn is_in_report(key: Key, node: &Node) -> bool {
+    node.get(key).is_some()
+        || node
+            .devices()
+            .any(|device| device.get(key).is_some() || device.why_missing(key).is_some())
+}
+
+/// Whether a key is of a machine as a whole, and not of a device.
+pub fn is_of_machine(key: Key) -> bool {
+    matches!(key.source(), SourceId::Host | SourceId::Node)
+}
+
+/// The label of a key, with its instance or driver where it has one.
+pub fn label(key: Key) -> String {
+    let Some(property) = key.property() else {
+        return key.to_string();
+    };
+    let qualifier = [key.instance(), key.driver()]
+        .into_iter()
+        .flatten()
+        .join(", ");
+    if qualifier.is_empty() {
+        property.label.into()
+    } else {
+        format!("{} ({qualifier})", property.label)
+    }
+}
+
+/// Keys that the user names. A `*` stands for any text.
+#[derive(Clone, Debug, Default)]
 pub struct KeyPatterns(Vec<WildMatch>);
 
 impl KeyPatterns {
@@ -110,11 +125,25 @@ impl KeyPatterns {
         )
     }
 
-    pub fn matches(&self, key: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(key))
+    pub fn matches(&self, key: Key) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(key.name()))
+    }
+
+    pub fn matches_any(&self, keys: &[Key]) -> bool {
+        keys.iter().any(|key| self.matches(*key))
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Those with no `*`, which must be real keys.
+    pub fn exact_keys(&self) -> impl Iterator<Item = Key> {
+        let exact = self
+            .0
+            .iter()
+            .map(WildMatch::pattern)
+            .filter(|pattern| !pattern.contains('*'));
+        exact.map(|name| Key::parse(&name))
     }
 }

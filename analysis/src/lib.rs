@@ -1,23 +1,20 @@
-//! What reports mean. The terminal and the browser both render these results, and decide nothing themselves.
+//! What reports mean: derived rows, then comparison, checks and fleets, each using only those before it.
 //!
-//! Nothing here does I/O.
+//! The terminal and the browser both render these results, and decide nothing themselves. Nothing here does I/O.
 
+pub mod architecture;
 pub mod check;
-mod common;
 pub mod compare;
+pub mod derived;
+pub mod findings;
 pub mod fleet;
+pub mod hosts;
 pub mod keys;
+pub mod lookup;
 pub mod measured;
-mod node;
+mod memo;
+pub mod node;
 pub mod occupancy;
-pub mod render;
-mod select;
-mod sheet;
-mod summary;
-pub mod topology;
 pub mod units;
 
-pub use common::architecture;
-pub use node::{DeviceView, Node};
-pub use select::{SelectError, Selection};
-pub use summary::Summary;
+pub use node::{DeviceView, Node, Selection, TypeCache};

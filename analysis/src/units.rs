@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use itertools::Itertools;
-use schema::Value;
 use schema::catalogue::Unit;
+use schema::{Key, Value};
 use thousands::Separable;
 use unit_prefix::NumberPrefix;
 
@@ -14,26 +14,48 @@ pub fn human(value: &Value, unit: Unit) -> String {
 }
 
 /// As [`human`], in the unit of a key.
-pub fn of_key(key: &str, value: &Value) -> String {
-    human(
-        value,
-        schema::catalogue::find(key).map_or(Unit::None, |property| property.unit),
-    )
+pub fn of_key(key: Key, value: &Value) -> String {
+    human(value, key.unit())
 }
 
-/// Reads an amount such as `79 GiB` or `1.5GHz` into `unit`. A bare number is taken to be in that unit already.
+/// Reads an amount such as `79 GiB`, `79G` or `1.5GHz` into `unit`. A bare number is taken to be in that unit already.
 pub fn parse(text: &str, unit: Unit) -> Result<f64, String> {
     let text = text.trim();
-    if let Some(number) = text
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
-        .or(Value::from(text).as_u64().map(|hex| hex as f64))
-    {
+    if let Some(number) = parse_bare(text) {
         return Ok(number);
     }
-    let (base, factor) = unit.base();
-    let symbols: &[&str] = match base {
+    let symbols = symbols(unit.base());
+    let Some(symbol) = symbols.first() else {
+        return Err(format!("\"{text}\" is not a plain number"));
+    };
+    let prefixed = symbols
+        .iter()
+        .find_map(|symbol| text.strip_suffix(symbol))
+        .unwrap_or(text);
+    match parse_prefixed(prefixed, unit.base()) {
+        Some(amount) if amount.is_finite() => Ok(amount / unit.factor()),
+        _ => {
+            let prefixes = if unit.base() == Unit::Bytes {
+                "G or Gi"
+            } else {
+                "G"
+            };
+            Err(format!(
+                "\"{text}\" is not a number, or an amount in {symbol} with a prefix such as {prefixes}"
+            ))
+        }
+    }
+}
+
+/// A decimal or hex number with no unit.
+pub fn parse_bare(text: &str) -> Option<f64> {
+    let decimal = text.parse().ok().filter(|number: &f64| number.is_finite());
+    decimal.or_else(|| Some(schema::parse_unsigned(text)? as f64))
+}
+
+/// The ways to write a base unit, the usual one first.
+pub fn symbols(base: Unit) -> &'static [&'static str] {
+    match base {
         Unit::Bytes => &["B"],
         Unit::Hz => &["Hz"],
         Unit::Watts => &["W"],
@@ -45,43 +67,30 @@ pub fn parse(text: &str, unit: Unit) -> Result<f64, String> {
         Unit::Gigatransfers => &["GT/s"],
         Unit::Seconds => &["s"],
         _ => &[],
-    };
-    let amount = symbols
-        .iter()
-        .find_map(|symbol| text.strip_suffix(symbol))
-        .and_then(|prefixed| {
-            let fractions = [("m", 1e-3), ("µ", 1e-6), ("u", 1e-6), ("n", 1e-9)];
-            if let Some((number, scale)) = fractions
-                .iter()
-                .find_map(|(prefix, scale)| Some((prefixed.strip_suffix(prefix)?, scale)))
-            {
-                return Some(number.trim().parse::<f64>().ok()? * scale)
-                    .filter(|_| matches!(base, Unit::Watts | Unit::Seconds));
-            }
-            Some(match prefixed.parse::<NumberPrefix<f64>>().ok()? {
-                NumberPrefix::Standalone(number) => number,
-                NumberPrefix::Prefixed(prefix, number) => {
-                    let step: f64 = if prefix.symbol().ends_with('i') {
-                        1024.0
-                    } else {
-                        1000.0
-                    };
-                    number
-                        * step
-                            .powi("KMGTPEZY".find(&prefix.symbol()[..1].to_uppercase())? as i32 + 1)
-                }
-            })
-        });
-    amount
-        .filter(|amount| amount.is_finite())
-        .map(|amount| amount / factor)
-        .ok_or_else(|| match symbols.first() {
-            Some(symbol) => format!(
-                "\"{text}\" is not a number, or an amount in {symbol} with a prefix such as G{}",
-                if base == Unit::Bytes { " or Gi" } else { "" }
-            ),
-            None => format!("\"{text}\" is not a plain number"),
-        })
+    }
+}
+
+fn parse_prefixed(text: &str, base: Unit) -> Option<f64> {
+    const FRACTIONS: [(&str, f64); 4] = [("m", 1e-3), ("µ", 1e-6), ("u", 1e-6), ("n", 1e-9)];
+    for (prefix, scale) in FRACTIONS {
+        if let Some(number) = text.strip_suffix(prefix) {
+            // "mB" and "mHz" can only be slips for mega.
+            let has_fractions = matches!(base, Unit::Watts | Unit::Seconds);
+            return Some(number.trim().parse::<f64>().ok()? * scale).filter(|_| has_fractions);
+        }
+    }
+    match text.trim().parse::<NumberPrefix<f64>>().ok()? {
+        NumberPrefix::Standalone(number) => Some(number),
+        NumberPrefix::Prefixed(prefix, number) => {
+            let step: f64 = if prefix.symbol().ends_with('i') {
+                1024.0
+            } else {
+                1000.0
+            };
+            let power = "KMGTPEZY".find(&prefix.symbol()[..1].to_uppercase())? + 1;
+            Some(number * step.powi(power as i32))
+        }
+    }
 }
 
 /// A value with every digit, for when two would otherwise read the same.
@@ -106,7 +115,7 @@ fn format(value: &Value, unit: Unit, round: bool) -> String {
 }
 
 fn quantity(amount: f64, unit: Unit, round: bool) -> String {
-    let (base, factor) = unit.base();
+    let (base, factor) = (unit.base(), unit.factor());
     let scaled = |prefix: fn(f64) -> NumberPrefix<f64>, symbol: &str, decimals| match prefix(
         amount * factor,
     ) {
@@ -147,6 +156,13 @@ fn trimmed(amount: f64, decimals: usize) -> String {
         .trim_end_matches('0')
         .trim_end_matches('.')
         .separate_with_commas()
+}
+
+/// `after` as a multiple of `before`, where both are amounts of something.
+pub fn ratio_of(before: &Value, after: &Value, unit: Unit) -> Option<f64> {
+    let (before, after) = (before.as_f64()?, after.as_f64()?);
+    let is_amount = !matches!(unit, Unit::None | Unit::Celsius);
+    (is_amount && before > 0.0 && after > 0.0).then_some(after / before)
 }
 
 /// `1.77×`, or a percentage where that would round to 1.

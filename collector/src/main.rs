@@ -1,49 +1,31 @@
 //! The `gpucaps` command.
 
-mod collect;
 mod commands;
 mod input;
+mod outcome;
 mod output;
 mod page;
-#[cfg(target_os = "linux")]
-mod probes;
-mod redact;
-mod sweep;
-mod terminal;
+mod server;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::outcome::Outcome;
+
 /// Reading a fleet makes millions of small allocations.
 #[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The exit codes, as diff(1) has them.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Outcome {
-    /// The same, or passed.
-    Fine = 0,
-    /// Different, or failed.
-    Flagged = 1,
-    Trouble = 2,
-}
-
-impl Outcome {
-    pub fn flagged_if(condition: bool) -> Self {
-        if condition { Self::Flagged } else { Self::Fine }
-    }
-}
-
 fn main() -> ExitCode {
     let outcome = run().unwrap_or_else(|error| {
         // A reader such as `head` that has had enough needs no message.
-        if error
+        let is_broken_pipe = error
             .downcast_ref::<std::io::Error>()
-            .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
-        {
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
+        if !is_broken_pipe {
             output::message(format_args!("{error:#}"));
         }
         Outcome::Trouble
@@ -52,7 +34,6 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<Outcome> {
-    #[cfg(target_os = "linux")]
-    collect::serve_if_child()?;
+    probes::serve_if_child()?;
     commands::Cli::parse().run()
 }

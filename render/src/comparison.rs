@@ -1,104 +1,127 @@
 //! Tables and diffs as documents.
 
+use analysis::check::DiffVerdict;
+use analysis::compare::{Cell, Change, Diff, Filter, Row, Table, Verdict};
+use analysis::units;
 use itertools::Itertools;
+use schema::{Reason, SourceId, Value};
 
-use super::{Block, Document, Grid, Line, Text, Tone};
-use crate::compare::{Cell, Change, Diff, Filter, Row, Table, Verdict};
-use crate::units;
+use crate::document::{Block, Document, Grid, Line, Text, Tone};
+use crate::findings;
 
 /// A longer set is counted, not listed, where it only serves as the base of a difference.
 const SHORT_SET: usize = 6;
 
-impl Diff {
-    pub fn to_document(&self, filter: &Filter) -> Document {
-        let mut document = Document::default();
-        for table in self.tables() {
-            document.table(table, filter);
+/// A set whose names take more characters than this gets a line for each.
+const LONG_SET_TEXT: usize = 40;
+
+pub fn verdict(verdict: &DiffVerdict, filter: &Filter) -> Document {
+    let mut document = diff(&verdict.diff, filter);
+    document.append(findings::document(&verdict.findings));
+    document
+}
+
+pub fn diff(diff: &Diff, filter: &Filter) -> Document {
+    let mut document = Document::default();
+    for one in diff.tables() {
+        document.append(table(one, filter));
+        document.paragraph(
+            Tone::Notable.lines(
+                one.caveats
+                    .iter()
+                    .map(|caveat| format!("Warning: {caveat}")),
+            ),
+        );
+        if filter.differences_only {
             document.paragraph(
-                Tone::Notable.lines(
-                    table
-                        .caveats
-                        .iter()
-                        .map(|caveat| format!("Warning: {caveat}")),
+                Tone::Quiet.lines(
+                    hidden_note(one, filter)
+                        .into_iter()
+                        .chain(uncollected_notes(one)),
                 ),
             );
-            document.paragraph(Tone::Quiet.lines(notes(table, filter)));
         }
-        let unpaired = self
-            .unpaired
-            .iter()
-            .map(|column| format!("Only on one side: {} ({})", column.title, column.place()));
-        document.paragraph(Tone::Notable.lines(unpaired));
-        if !self.differs {
-            document.paragraph(Tone::Good.text("No differences."));
-        }
-        document
     }
+    let unpaired = diff
+        .unpaired
+        .iter()
+        .map(|column| format!("Only on one side: {} ({})", column.title, column.place()));
+    document.paragraph(Tone::Notable.lines(unpaired));
+    if !diff.differs {
+        document.paragraph(Tone::Good.text("No differences."));
+    }
+    document
 }
 
-impl Document {
-    /// Adds the rows that the filter lets through, if there are any.
-    pub fn table(&mut self, table: &Table, filter: &Filter) {
-        let titles = table
+/// The rows that the filter lets through. Empty if there are none.
+pub fn table(table: &Table, filter: &Filter) -> Document {
+    let has_floor = table.rows.iter().any(|row| row.floor.is_some());
+    let mut header = vec![Text::default()];
+    header.extend(
+        table
             .columns
             .iter()
-            .map(|column| Tone::Plain.lines([column.title.clone(), column.place()]));
-        let has_floor = table.rows.iter().any(|row| row.floor.is_some());
-        let header = std::iter::once(Text::default())
-            .chain(titles)
-            .chain(has_floor.then(|| "Common floor".into()))
-            .chain([Tone::Quiet.text("Key")])
-            .collect();
-        let sections = table.sections(filter).into_iter().flat_map(|section| {
-            let rows = section
+            .map(|column| Tone::Plain.lines([column.title.clone(), column.place()])),
+    );
+    if has_floor {
+        header.push("Common floor".into());
+    }
+    header.push(Tone::Key.text("Key"));
+
+    let mut lines = Vec::new();
+    for section in table.sections(filter) {
+        lines.push(Line::Title(section.title.into()));
+        lines.extend(
+            section
                 .rows
                 .into_iter()
-                .map(|row| Line::Cells(cells(row, filter, has_floor)));
-            std::iter::once(Line::Title(section.title.into())).chain(rows)
-        });
-        let lines = sections.collect_vec();
-        self.0
-            .extend((!lines.is_empty()).then_some(Block::Grid(Grid { header, lines })));
+                .map(|row| Line::Cells(cells(row, filter, has_floor))),
+        );
+    }
+    if lines.is_empty() {
+        Document::default()
+    } else {
+        Document(vec![Block::Grid(Grid { header, lines })])
     }
 }
 
-/// What a table of differences leaves out.
-fn notes(table: &Table, filter: &Filter) -> Vec<String> {
+fn hidden_note(table: &Table, filter: &Filter) -> Option<String> {
     let shown = table
         .visible(filter)
         .filter(|row| row.is_difference())
         .count();
     let hidden = table.rows.iter().filter(|row| row.is_difference()).count() - shown;
+    let why = if table.across_vendors {
+        "do not compare across vendors"
+    } else {
+        "repeat the overview"
+    };
+    (hidden > 0).then(|| {
+        format!("Not shown: the drivers' own rows that {why} ({hidden}). --all shows them.")
+    })
+}
+
+fn uncollected_notes(table: &Table) -> Vec<String> {
+    let is_one_sided = |row: &&Row| {
+        row.verdict == Verdict::NotCollected
+            && row.class.is_compared()
+            && (row.key.source() == SourceId::Device || !table.across_vendors)
+    };
     let mut notes = Vec::new();
-    if !filter.differences_only {
-        return notes;
-    }
-    if hidden > 0 {
-        let why = if table.across_vendors {
-            "do not compare across vendors"
-        } else {
-            "repeat the overview"
-        };
-        notes.push(format!(
-            "Not shown: the drivers' own rows that {why} ({hidden}). --all shows them."
-        ));
-    }
     for (index, column) in table.columns.iter().enumerate() {
-        let one_sided = table
+        let missing = table
             .rows
             .iter()
-            .filter(|row| row.verdict == Verdict::NotCollected && row.class.is_compared());
-        let missing = one_sided.filter(|row| {
-            row.cells[index].value.is_none()
-                && (row.key.starts_with("device.") || !table.across_vendors)
-        });
-        let by_source = missing.counts_by(|row| schema::catalogue::source_of(&row.key));
-        if !by_source.is_empty() {
-            let counts = by_source
-                .into_iter()
-                .sorted()
-                .map(|(source, count)| units::count(count, &format!("{source} row")))
-                .join(", ");
+            .filter(is_one_sided)
+            .filter(|row| row.cells[index].value.is_none());
+        let by_source = missing
+            .counts_by(|row| row.key.source().name())
+            .into_iter()
+            .sorted();
+        let counts = by_source
+            .map(|(source, count)| units::count(count, &format!("{source} row")))
+            .join(", ");
+        if !counts.is_empty() {
             let place = if column.devices.is_empty() {
                 column.node.clone()
             } else {
@@ -113,76 +136,77 @@ fn notes(table: &Table, filter: &Filter) -> Vec<String> {
 }
 
 fn cells(row: &Row, filter: &Filter, has_floor: bool) -> Vec<Text> {
-    let origins = row
+    let mut texts = vec![Text::from(&row.label)];
+    texts.extend(
+        row.cells
+            .iter()
+            .map(|cell| cell_text(cell, row, filter.differences_only)),
+    );
+    if has_floor {
+        texts.push(row.floor.as_ref().map_or_else(
+            || Tone::Quiet.text("–"),
+            |floor| cell_text(floor, row, false),
+        ));
+    }
+    let origin = row
         .cells
         .iter()
         .filter_map(|cell| cell.origin.as_ref())
-        .dedup()
-        .exactly_one()
+        .all_equal_value()
         .ok();
-    let origin = origins.map(|origin| origin.split(", from ").next().unwrap_or(origin));
-    let key = match origin
-        .filter(|origin| filter.differences_only && schema::catalogue::find(origin).is_some())
-    {
-        Some(origin) => format!("{} ← {origin}", row.key),
-        None => row.key.clone(),
-    };
-    let values = row
-        .cells
-        .iter()
-        .map(|cell| cell.to_text(row, filter.differences_only));
-    let floor = has_floor.then(|| {
-        row.floor
-            .as_ref()
-            .map_or_else(|| Tone::Quiet.text("–"), |floor| floor.to_text(row, false))
+    texts.push(match origin.and_then(|origin| origin.repeated_key()) {
+        Some(repeated) if filter.differences_only => {
+            Tone::Key.text(format!("{} ← {repeated}", row.key))
+        }
+        _ => Tone::Key.text(row.key),
     });
-    std::iter::once(row.label.as_str().into())
-        .chain(values)
-        .chain(floor)
-        .chain([Tone::Key.text(key)])
-        .collect()
+    texts
 }
 
-impl Cell {
-    fn to_text(&self, row: &Row, brief: bool) -> Text {
-        let tone = match self.change {
-            Some(Change::Better) => Tone::Good,
-            Some(Change::Worse) => Tone::Bad,
-            Some(Change::Different) => Tone::Notable,
-            None if self.value.is_none() && self.each.is_empty() => Tone::Quiet,
-            None => Tone::Plain,
-        };
-        let set = self.value.as_ref().and_then(|value| value.as_names());
-        let lines = match (&self.unavailable, set, self.ratio) {
-            _ if !self.each.is_empty() => {
-                let each = self
-                    .each
-                    .iter()
-                    .filter_map(|(id, value)| Some((id, units::human(value.as_ref()?, row.unit))));
-                each.map(|(id, value)| format!("{id}: {value}")).collect()
-            }
-            _ if !self.gained.is_empty() || !self.lost.is_empty() => {
-                let lost = self.lost.iter().map(|name| format!("− {name}"));
-                self.gained
-                    .iter()
-                    .map(|name| format!("+ {name}"))
-                    .chain(lost)
-                    .collect()
-            }
-            // A driver's code for "unsupported" adds nothing. Every other detail does.
-            (Some(why), ..)
-                if why.reason != schema::Reason::Unsupported
-                    || !why.detail.contains(" returned ") =>
-            {
-                vec![why.to_string()]
-            }
-            (_, Some(set), _) if set.len() > SHORT_SET && brief => {
-                vec![units::count(set.len(), "name")]
-            }
-            (_, Some(set), _) if self.text.len() > 40 => set.iter().cloned().collect(),
-            (.., Some(ratio)) => vec![format!("{} ({})", self.text, units::ratio(ratio))],
-            _ => vec![self.text.clone()],
-        };
-        tone.lines(lines)
+fn cell_text(cell: &Cell, row: &Row, is_brief: bool) -> Text {
+    let tone = match cell.change {
+        Some(Change::Better) => Tone::Good,
+        Some(Change::Worse) => Tone::Bad,
+        Some(Change::Different) => Tone::Notable,
+        None if cell.value.is_none() && cell.each.is_empty() => Tone::Quiet,
+        None => Tone::Plain,
+    };
+    tone.lines(cell_lines(cell, row, is_brief))
+}
+
+fn cell_lines(cell: &Cell, row: &Row, is_brief: bool) -> Vec<String> {
+    if !cell.each.is_empty() {
+        let each = cell.each.iter().filter_map(|own| {
+            Some(format!(
+                "{}: {}",
+                own.id,
+                units::human(own.value.as_ref()?, row.unit)
+            ))
+        });
+        return each.collect();
+    }
+    if !cell.gained.is_empty() || !cell.lost.is_empty() {
+        let gained = cell.gained.iter().map(|name| format!("+ {name}"));
+        return gained
+            .chain(cell.lost.iter().map(|name| format!("− {name}")))
+            .collect();
+    }
+    // A driver's code for "unsupported" adds nothing. Every other detail does.
+    if let Some(why) = cell
+        .unavailable
+        .as_ref()
+        .filter(|why| why.reason != Reason::Unsupported || why.error.is_none())
+    {
+        return vec![why.to_string()];
+    }
+    match (&cell.value, cell.ratio) {
+        (Some(Value::Names(set)), _) if is_brief && set.len() > SHORT_SET => {
+            vec![units::count(set.len(), "name")]
+        }
+        (Some(Value::Names(set)), _) if cell.text.len() > LONG_SET_TEXT => {
+            set.iter().cloned().collect()
+        }
+        (_, Some(ratio)) => vec![format!("{} ({})", cell.text, units::ratio(ratio))],
+        _ => vec![cell.text.clone()],
     }
 }

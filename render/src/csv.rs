@@ -2,26 +2,37 @@
 
 use std::borrow::Cow;
 
+use analysis::compare::{Cell, Filter, Row, Table};
 use itertools::Itertools;
 
-use super::printable;
-use crate::compare::{Filter, Table};
+use crate::printable::printable;
 
-/// Writes records of equal length.
-pub fn write<R: IntoIterator<Item: AsRef<str>>>(records: impl IntoIterator<Item = R>) -> String {
-    let mut writer = csv::WriterBuilder::new()
-        .flexible(true)
-        .from_writer(Vec::new());
-    for record in records {
-        let fields = record
-            .into_iter()
-            .map(|field| inert(field.as_ref()).into_owned());
+const IN_MEMORY: &str = "writing to memory cannot fail";
+
+pub struct Writer(csv::Writer<Vec<u8>>);
+
+impl Writer {
+    pub fn with_header(header: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let mut writer = Self(csv::Writer::from_writer(Vec::new()));
+        writer.record(header);
         writer
-            .write_record(fields)
-            .expect("writing to memory cannot fail");
     }
-    String::from_utf8(writer.into_inner().expect("writing to memory cannot fail"))
-        .expect("the fields are text")
+
+    /// A record has as many fields as the header.
+    pub fn record(&mut self, fields: impl IntoIterator<Item: AsRef<str>>) {
+        for field in fields {
+            self.0
+                .write_field(&*inert(field.as_ref()))
+                .expect(IN_MEMORY);
+        }
+        self.0
+            .write_record(None::<&[u8]>)
+            .expect("a record is as long as the header");
+    }
+
+    pub fn finish(self) -> String {
+        String::from_utf8(self.0.into_inner().expect(IN_MEMORY)).expect("the fields are text")
+    }
 }
 
 /// Keeps a spreadsheet from taking text for a formula.
@@ -36,96 +47,101 @@ fn inert(field: &str) -> Cow<'_, str> {
     }
 }
 
-/// A record for each row. Tables share the columns, which the first field tells apart.
+/// A record for each row. Tables share the columns, and the first field tells the tables apart.
 pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filter) -> String {
     let tables = tables.into_iter().collect_vec();
-    // A machine can have several columns in one table.
-    let names = |table: &Table| {
-        let machines = table.columns.iter().counts_by(|column| column.node.clone());
-        let name = |(index, column): (usize, &crate::compare::Column)| match table.columns[..index]
-            .contains(column)
-        {
-            true => format!("{} ({})", column.node, index + 1),
-            false if machines[&column.node] > 1 && !column.devices.is_empty() => column.place(),
-            false => column.node.clone(),
-        };
-        table.columns.iter().enumerate().map(name).collect_vec()
-    };
     let columns = tables
         .iter()
-        .flat_map(|table| names(table))
+        .flat_map(|table| column_names(table))
         .unique()
         .collect_vec();
     let has_floor = tables
         .iter()
         .flat_map(|table| &table.rows)
         .any(|row| row.floor.is_some());
-    let header = ["subject", "group", "key", "label", "unit", "verdict"]
-        .map(String::from)
-        .into_iter()
-        .chain(columns.clone())
-        .chain(has_floor.then(|| "floor".into()));
-    let mut records = vec![header.collect_vec()];
+    let mut header = vec!["subject", "group", "key", "label", "unit", "verdict"];
+    header.extend(columns.iter().map(String::as_str));
+    if has_floor {
+        header.push("floor");
+    }
+    let mut writer = Writer::with_header(header);
     for table in tables {
-        let subject = table
-            .columns
+        let own_columns = column_names(table);
+        let positions = columns
             .iter()
-            .filter(|column| !column.devices.is_empty())
-            .map(|column| &column.title)
-            .join(" / ");
-        let subject = if subject.is_empty() {
+            .map(|name| own_columns.iter().position(|own| own == name))
+            .collect_vec();
+        for row in table.visible(filter) {
+            let mut record = describe(table, row);
+            record.extend(
+                positions
+                    .iter()
+                    .map(|position| raw(position.map(|position| &row.cells[position]))),
+            );
+            if has_floor {
+                record.push(raw(row.floor.as_ref()));
+            }
+            writer.record(record);
+        }
+    }
+    writer.finish()
+}
+
+/// The machines' names, with the devices or a number where a machine has several columns.
+fn column_names(table: &Table) -> Vec<String> {
+    let columns_of_machine = table.columns.iter().counts_by(|column| &column.node);
+    let mut names = Vec::new();
+    for (index, column) in table.columns.iter().enumerate() {
+        names.push(if table.columns[..index].contains(column) {
+            format!("{} ({})", column.node, index + 1)
+        } else if columns_of_machine[&column.node] > 1 && !column.devices.is_empty() {
+            column.place()
+        } else {
+            column.node.clone()
+        });
+    }
+    names
+}
+
+fn describe(table: &Table, row: &Row) -> Vec<String> {
+    let of_devices = table
+        .columns
+        .iter()
+        .filter(|column| !column.devices.is_empty());
+    let subject = of_devices.map(|column| &column.title).join(" / ");
+    vec![
+        if subject.is_empty() {
             "machine".into()
         } else {
             subject
-        };
-        let own = names(table);
-        let positions = columns
+        },
+        row.group.to_string(),
+        row.key.to_string(),
+        row.label.clone(),
+        row.unit.to_string(),
+        row.verdict.to_string(),
+    ]
+}
+
+fn raw(cell: Option<&Cell>) -> String {
+    let Some(cell) = cell else {
+        return String::new();
+    };
+    match &cell.value {
+        Some(value) => value.to_string(),
+        None => cell
+            .each
             .iter()
-            .map(|name| own.iter().position(|own| own == name))
-            .collect_vec();
-        for row in table.visible(filter) {
-            let about = [
-                &subject,
-                &row.group.to_string(),
-                &row.key,
-                &row.label,
-                &row.unit.to_string(),
-                &row.verdict.to_string(),
-            ];
-            let value = |position: &Option<usize>| {
-                let cell = &row.cells[(*position)?];
-                let each = cell
-                    .each
-                    .iter()
-                    .filter_map(|(id, value)| Some(format!("{id}={}", value.as_ref()?)));
-                Some(
-                    cell.value
-                        .as_ref()
-                        .map_or_else(|| each.collect_vec().join("; "), ToString::to_string),
-                )
-            };
-            records.push(
-                about
-                    .into_iter()
-                    .cloned()
-                    .chain(positions.iter().map(|at| value(at).unwrap_or_default()))
-                    .chain(
-                        has_floor.then(|| row.floor.iter().flat_map(|floor| &floor.value).join("")),
-                    )
-                    .collect(),
-            );
-        }
+            .filter_map(|own| Some(format!("{}={}", own.id, own.value.as_ref()?)))
+            .join("; "),
     }
-    write(records)
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn formulas_stay_text_and_numbers_stay_numbers() {
-        assert_eq!(
-            super::write([["=1+1", " @x", "-1", "-inf", "a,\n"]]),
-            "'=1+1,' @x,-1,'-inf,\"a,\\n\"\n"
-        );
+        let csv = super::Writer::with_header(["=1+1", " @x", "-1", "-inf", "a,\n"]).finish();
+        assert_eq!(csv, "'=1+1,' @x,-1,'-inf,\"a,\\n\"\n");
     }
 }

@@ -1,9 +1,5 @@
 //! A result laid out for reading, in no particular medium.
 
-use std::borrow::Cow;
-
-use itertools::Itertools;
-
 #[derive(Default)]
 pub struct Document(pub Vec<Block>);
 
@@ -64,14 +60,19 @@ impl<T: AsRef<str>> From<T> for Text {
 }
 
 impl Document {
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn heading(&mut self, text: impl ToString) {
         self.0.push(Block::Heading(text.to_string()));
     }
 
     pub fn paragraph(&mut self, text: impl Into<Text>) {
         let text = text.into();
-        self.0
-            .extend((!text.lines.is_empty()).then_some(Block::Paragraph(text)));
+        if !text.lines.is_empty() {
+            self.0.push(Block::Paragraph(text));
+        }
     }
 
     pub fn item(&mut self, lead: Text, points: impl IntoIterator<Item = String>) {
@@ -88,158 +89,8 @@ impl Document {
             header: header.into_iter().map(Into::into).collect(),
             lines: rows.into_iter().map(Line::Cells).collect(),
         };
-        self.0
-            .extend((!grid.lines.is_empty()).then_some(Block::Grid(grid)));
-    }
-
-    pub fn to_markdown(&self) -> String {
-        let blocks = self.0.iter().map(|block| match block {
-            Block::Heading(text) => format!("### {}\n", escape(text)),
-            Block::Paragraph(text) => {
-                text.lines
-                    .iter()
-                    .map(|line| escape_paragraph(line))
-                    .join("\\\n")
-                    + "\n"
-            }
-            Block::Item(lead, points) => {
-                format!(
-                    "**{}**\n\n{}",
-                    lead.to_markdown(),
-                    points
-                        .iter()
-                        .map(|point| format!("- {}\n", escape_paragraph(point)))
-                        .join("")
-                )
-            }
-            Block::Grid(grid) => grid.to_markdown(),
-        });
-        blocks.collect_vec().join("\n")
-    }
-}
-
-impl Grid {
-    fn to_markdown(&self) -> String {
-        let width = self
-            .lines
-            .iter()
-            .map(|line| {
-                if let Line::Cells(cells) = line {
-                    cells.len()
-                } else {
-                    1
-                }
-            })
-            .max();
-        let width = width.unwrap_or(1).max(self.header.len());
-        let row = |cells: Vec<String>| {
-            format!(
-                "| {} |\n",
-                cells
-                    .into_iter()
-                    .pad_using(width, |_| String::new())
-                    .join(" | ")
-            )
-        };
-        let cells = |texts: &[Text]| texts.iter().map(Text::to_markdown).collect();
-        let lines = self.lines.iter().map(|line| match line {
-            Line::Title(title) => row(vec![format!("**{}**", escape(title))]),
-            Line::Cells(texts) => row(cells(texts)),
-        });
-        [row(cells(&self.header)), row(vec!["---".into(); width])]
-            .into_iter()
-            .chain(lines)
-            .collect()
-    }
-}
-
-impl Text {
-    fn to_markdown(&self) -> String {
-        let is_safe_code = |line: &str| {
-            line.chars()
-                .all(|c| c.is_ascii_alphanumeric() || "._@ ←".contains(c))
-        };
-        let line = |line: &String| {
-            if self.tone == Tone::Key && is_safe_code(line) {
-                format!("`{line}`")
-            } else {
-                escape(line)
-            }
-        };
-        self.lines.iter().map(line).join("<br>")
-    }
-}
-
-/// Escapes what Markdown or HTML would act on within a line.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    let characters = printable(text).chars().collect_vec();
-    for (index, character) in characters.iter().enumerate() {
-        let is_word = |at: Option<usize>| {
-            at.and_then(|at| characters.get(at))
-                .is_some_and(|c| c.is_alphanumeric())
-        };
-        match character {
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '&' => escaped.push_str("&amp;"),
-            // Within a word, an underscore is no emphasis.
-            '_' if is_word(index.checked_sub(1)) && is_word(Some(index + 1)) => escaped.push('_'),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => {
-                escaped.extend(['\\', *character])
-            }
-            _ => escaped.push(*character),
-        }
-    }
-    escaped
-}
-
-/// As [`escape`], for a line whose start could also open a list or underline a heading.
-fn escape_paragraph(line: &str) -> String {
-    let line = escape(line.trim_start());
-    if line.starts_with(['-', '+', '=']) {
-        format!("\\{line}")
-    } else {
-        line
-    }
-}
-
-/// Spells out the characters that would move a terminal's cursor, change its colours or reorder a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| {
-            if acts(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn no_text_can_break_out_of_a_markdown_cell(text in "[a<>|`\\\\\n\r\x1b_\\[ ]{0,20}", key: bool) {
-            let mut document = Document::default();
-            document.grid(["a", "b"], [vec![if key { Tone::Key } else { Tone::Plain }.text(&text), "end".into()]]);
-            let markdown = document.to_markdown();
-            let row = markdown.lines().skip(2).exactly_one().unwrap();
-            prop_assert_eq!(row.replace("\\\\", "").replace("\\|", "").matches('|').count(), 3);
-            prop_assert!(!row.contains(['<', '\x1b', '\r']));
+        if !grid.lines.is_empty() {
+            self.0.push(Block::Grid(grid));
         }
     }
 }

@@ -1,351 +1,360 @@
-//! A fleet, and the changes between two sweeps of one, as documents and CSV.
+//! A fleet, and the changes between two collections of one, as documents.
 
+use analysis::findings::{Finding, Severity};
+use analysis::fleet::{Coverage, Departure, Fleet, FleetChanges, FleetFinding, Group};
+use analysis::hosts::HostSet;
+use analysis::keys;
+use analysis::units::{self, count};
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Document, Text, Tone, csv};
-use crate::compare::id_range;
-use crate::fleet::{Changes, Departure, Fleet, Group, Roll, Rollup};
-use crate::units::count;
+use crate::csv;
+use crate::document::{Document, Text, Tone};
+use crate::findings::{located_evidence, on_devices, tone};
 
-/// So much of a group's departures, of one's differences and of a host list is shown, so that it all fits a screen.
-const MAX_DEPARTURES: usize = 12;
-const MAX_DIFFERENCES: usize = 3;
+/// So much of a group's departures, of one's causes and of a host list is shown, so that it all fits a screen.
+const MAX_ROWS: usize = 12;
+const MAX_CAUSES: usize = 3;
 const MAX_LIST_LENGTH: usize = 60;
+const MAX_LINE_LENGTH: usize = 130;
+
+/// `now` tells how old the reports are.
+pub fn document(fleet: &Fleet, now: Option<Timestamp>) -> Document {
+    let mut document = Document::default();
+    let totals = [
+        count(fleet.node_count, "node"),
+        count(fleet.gpu_count, "GPU"),
+        count(fleet.groups.len(), "group"),
+        count(fleet.outlying.len(), "outlier"),
+    ];
+    document.paragraph(
+        Tone::Plain.lines(
+            [totals.join(", ")]
+                .into_iter()
+                .chain(collection_time(&fleet.coverage, now)),
+        ),
+    );
+    for group in &fleet.groups {
+        document.heading(format!("{} ({})", group_title(group), brief(&group.hosts)));
+        let tone_of_verdict = if group.matching > 0 {
+            Tone::Good
+        } else {
+            Tone::Plain
+        };
+        document.paragraph(tone_of_verdict.lines([group_verdict(group), majority(group)]));
+        let departures = group
+            .departures
+            .iter()
+            .map(|departure| row(tone(departure.severity).text(departure.severity), departure));
+        let splits = group
+            .splits
+            .iter()
+            .map(|side| row(tone(side.severity).text("split"), side));
+        add_rows(
+            &mut document,
+            departures.chain(splits),
+            group.departures.len() + group.splits.len(),
+        );
+    }
+    // The errors and warnings stand in their nodes' rows.
+    let notes = fleet
+        .findings
+        .iter()
+        .filter(|found| found.finding.severity == Severity::Note || found.finding.waived.is_some())
+        .collect_vec();
+    if !notes.is_empty() {
+        document.heading("Notes");
+        add_rows(
+            &mut document,
+            notes.iter().map(|found| note_row(found)),
+            notes.len(),
+        );
+    }
+    document.paragraph(Tone::Notable.lines(coverage_lines(&fleet.coverage)));
+    document
+}
 
 /// A host list, cut short if it is long.
-fn brief(hosts: &str, total: usize) -> String {
-    match hosts.char_indices().nth(MAX_LIST_LENGTH) {
-        Some((end, _)) => format!(
-            "{}… ({})",
-            &hosts[..hosts[..end].rfind(',').map_or(end, |comma| comma + 1)],
-            count(total, "node")
-        ),
-        None => hosts.into(),
+pub fn brief(hosts: &HostSet) -> String {
+    let list = hosts.to_string();
+    let Some((limit, _)) = list.char_indices().nth(MAX_LIST_LENGTH) else {
+        return list;
+    };
+    let end = list[..limit].rfind(',').map_or(limit, |comma| comma + 1);
+    format!("{}… ({})", &list[..end], count(hosts.len(), "node"))
+}
+
+/// "Collected 2027-01-02 08:00 UTC, 2 days ago, within 12 minutes."
+pub fn collection_time(coverage: &Coverage, now: Option<Timestamp>) -> Option<String> {
+    let first = coverage.collected_from.as_ref()?.instant()?;
+    let last = coverage.collected_until.as_ref()?.instant()?;
+    let mut text = format!("Collected {} UTC", last.strftime("%F %R"));
+    if let Some(age) = now
+        .map(|now| now.duration_since(last))
+        .filter(|age| !age.is_negative())
+    {
+        text += &format!(", {} ago", rough_duration(age));
+    }
+    if last.duration_since(first).as_mins() > 0 {
+        text += &format!(", over {}", rough_duration(last.duration_since(first)));
+    }
+    Some(text)
+}
+
+fn rough_duration(duration: SignedDuration) -> String {
+    match duration.as_hours() {
+        ..2 => count(duration.as_mins() as usize, "minute"),
+        hours @ ..48 => count(hours as usize, "hour"),
+        hours => count(hours as usize / 24, "day"),
     }
 }
 
-impl Departure {
-    /// "node[017-022]", or "node230 gpu3".
-    pub fn place(&self) -> String {
-        let hosts = brief(&self.hosts, self.nodes.len());
-        match self.devices.values().all_equal_value() {
-            _ if self.devices.is_empty() => hosts,
-            Ok(ids) if self.devices.len() == self.nodes.len() => {
-                format!("{hosts} {}", id_range(ids))
-            }
-            _ if self.devices.len() == self.nodes.len() && self.nodes.len() <= 3 => self
-                .devices
-                .iter()
-                .map(|(host, ids)| format!("{host} {}", id_range(ids)))
-                .join(", "),
-            _ => format!("{hosts}, some GPUs"),
-        }
-    }
-
-    /// A line for each of the main differences.
-    pub fn lines(&self) -> Vec<String> {
-        let mut lines = self
-            .distinct()
-            .take(MAX_DIFFERENCES)
-            .map(|difference| format!("{}: {:.100}", difference.label, difference.text))
-            .collect_vec();
-        let more = self.distinct().count() - lines.len();
-        lines.extend((more > 0).then(|| format!("and {} with these", count(more, "more value"))));
-        lines
-    }
-
-    fn row(&self, lead: Text) -> Vec<Text> {
-        let keys = self
-            .distinct()
-            .take(MAX_DIFFERENCES)
-            .map(|difference| difference.key.clone());
-        vec![
-            lead,
-            self.place().into(),
-            Tone::Plain.lines(self.lines()),
-            Tone::Key.lines(keys),
-        ]
+pub fn group_title(group: &Group) -> String {
+    let title = format!(
+        "{} with {}",
+        count(group.nodes.len(), "node"),
+        group.hardware
+    );
+    match &group.label {
+        Some(label) => format!("{label}: {title}"),
+        None => title,
     }
 }
 
-impl Group {
-    pub fn title(&self) -> String {
-        [
-            self.label.clone(),
-            Some(format!(
-                "{} with {}",
-                count(self.nodes.len(), "node"),
-                self.hardware
-            )),
-        ]
-        .into_iter()
-        .flatten()
-        .join(": ")
-    }
-
-    /// "491 nodes match."
-    pub fn verdict(&self) -> String {
-        let matching = format!(
-            "{} {}",
-            count(self.matching, "node"),
-            if self.matching == 1 {
-                "matches"
-            } else {
-                "match"
-            }
-        );
-        match self.nodes.len() {
-            _ if self.has_baseline => format!("{matching} the baseline."),
-            1 => "There is no like node to compare it with.".into(),
-            _ if !self.splits.is_empty() => {
-                format!("{matching}, apart from the values on which the group is split.")
-            }
-            _ => format!("{matching}."),
-        }
-    }
-}
-
-impl Rollup {
-    pub fn place(&self) -> String {
-        brief(&self.hosts, self.nodes.len())
-    }
-
-    /// The evidence, which is of the first host only.
-    pub fn example(&self) -> String {
-        if self.nodes.len() > 1 {
-            format!("on the first: {}", self.finding.located_evidence())
+/// "491 nodes match."
+pub fn group_verdict(group: &Group) -> String {
+    let matching = format!(
+        "{} {}",
+        count(group.matching, "node"),
+        if group.matching == 1 {
+            "matches"
         } else {
-            self.finding.located_evidence()
+            "match"
         }
+    );
+    if group.has_baseline {
+        format!("{matching} the baseline.")
+    } else if group.nodes.len() == 1 {
+        "There is no like node to compare it with.".into()
+    } else if !group.splits.is_empty() {
+        format!("{matching}, apart from the values on which the group is split.")
+    } else {
+        format!("{matching}.")
     }
 }
 
-impl Roll {
-    pub fn lines(&self) -> Vec<String> {
-        let lists = [
-            ("Never reported", &self.silent),
-            ("Stale, being hours older than the rest", &self.stale),
-            (
-                "Reported more than once, and the newest counts",
-                &self.repeated,
-            ),
-        ];
-        let lists = lists
-            .into_iter()
-            .filter(|(_, hosts)| !hosts.is_empty())
-            .map(|(what, hosts)| format!("{what}: {hosts}"));
-        let messages = self
+/// "Driver version 580.178.04 · VBIOS version 96.00.DA (on 494) · Kernel 6.8.0"
+pub fn majority(group: &Group) -> String {
+    let mut parts = Vec::new();
+    for usual in &group.majority {
+        let mut part = format!(
+            "{} {}",
+            keys::label(usual.key),
+            units::of_key(usual.key, &usual.value)
+        );
+        if usual.node_count < group.nodes.len() {
+            part += &format!(" (on {})", usual.node_count);
+        }
+        parts.push(part);
+    }
+    parts.join(" · ")
+}
+
+/// One thing that is wrong, with the key or finding id that a waiver would name.
+pub struct Cause {
+    pub text: String,
+    pub name: &'static str,
+}
+
+/// A departure's main causes, the gravest first, and then a count of the others.
+pub fn causes(departure: &Departure) -> Vec<Cause> {
+    let values = departure.causes().into_iter().map(|value| {
+        let text = on_devices(&value.devices, &format!("{}: {}", value.label, value.text));
+        (
+            value.severity,
+            Cause {
+                text,
+                name: value.key.name(),
+            },
+        )
+    });
+    let findings = departure.other_findings().map(|finding| {
+        (
+            finding.severity,
+            Cause {
+                text: finding_line(finding),
+                name: finding.id.name(),
+            },
+        )
+    });
+    let (values, findings) = (values.collect_vec(), findings.collect_vec());
+    let total = values.len() + findings.len();
+    let shown = values
+        .into_iter()
+        .take(MAX_CAUSES)
+        .chain(findings.into_iter().take(MAX_CAUSES));
+    let mut causes = shown
+        .sorted_by_key(|(severity, _)| *severity)
+        .map(|(_, cause)| cause)
+        .collect_vec();
+    if total > causes.len() {
+        causes.push(Cause {
+            text: format!("and {} more", total - causes.len()),
+            name: "",
+        });
+    }
+    causes
+}
+
+fn finding_line(finding: &Finding) -> String {
+    on_devices(
+        &finding.devices,
+        &format!("{}: {}", finding.id.title(), finding.evidence),
+    )
+}
+
+fn shortened(line: String) -> String {
+    match line.char_indices().nth(MAX_LINE_LENGTH) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+fn row(lead: Text, departure: &Departure) -> Vec<Text> {
+    let (texts, names): (Vec<_>, Vec<_>) = causes(departure)
+        .into_iter()
+        .map(|cause| (shortened(cause.text), cause.name.to_string()))
+        .unzip();
+    vec![
+        lead,
+        brief(&departure.hosts).into(),
+        Tone::Plain.lines(texts),
+        Tone::Key.lines(names),
+    ]
+}
+
+/// The evidence, which is of the first host only.
+pub fn example(found: &FleetFinding) -> String {
+    let evidence = located_evidence(&found.finding);
+    if found.nodes.len() > 1 {
+        format!("on the first: {evidence}")
+    } else {
+        evidence
+    }
+}
+
+fn note_row(found: &FleetFinding) -> Vec<Text> {
+    let finding = &found.finding;
+    vec![
+        Tone::Quiet.text(if finding.waived.is_some() {
+            "waived"
+        } else {
+            "note"
+        }),
+        brief(&found.hosts).into(),
+        Tone::Plain.lines([finding.id.title().into(), shortened(example(found))]),
+        Tone::Key.text(finding.id),
+    ]
+}
+
+fn add_rows(document: &mut Document, rows: impl Iterator<Item = Vec<Text>>, total: usize) {
+    document.grid::<Text>([], rows.take(MAX_ROWS));
+    if total > MAX_ROWS {
+        document.paragraph(Tone::Quiet.text(format!(
+            "And {} more, which --format json lists.",
+            total - MAX_ROWS
+        )));
+    }
+}
+
+pub fn coverage_lines(coverage: &Coverage) -> Vec<String> {
+    let mut lines = labelled_lists([
+        ("Never reported", &coverage.silence.hosts),
+        (
+            "Never reported, on a host that the input does not name",
+            &coverage.silence.tasks.iter().collect(),
+        ),
+        ("Its report cannot be read", &coverage.unreadable_hosts),
+        ("Stale, being hours older than the rest", &coverage.stale),
+        (
+            "Dated in the future, so of unknown age",
+            &coverage.future_dated,
+        ),
+        (
+            "Reported more than once, and the newest counts",
+            &coverage.repeated,
+        ),
+        ("Several machines have the name", &coverage.shared_names),
+    ]);
+    lines.extend(
+        coverage
             .messages
             .iter()
-            .take(MAX_DEPARTURES)
-            .map(|(text, hosts)| format!("{hosts}: {text}"));
-        lists.chain(messages).collect()
-    }
+            .take(MAX_ROWS)
+            .map(|(text, hosts)| format!("{}: {text}", brief(hosts))),
+    );
+    lines
 }
 
-impl Document {
-    fn departures(&mut self, rows: impl Iterator<Item = Vec<Text>>, total: usize) {
-        self.grid::<Text>([], rows.take(MAX_DEPARTURES));
-        self.paragraph(Tone::Quiet.lines((total > MAX_DEPARTURES).then(|| {
-            format!(
-                "And {} more, which --format json lists.",
-                total - MAX_DEPARTURES
-            )
-        })));
-    }
+fn labelled_lists<const N: usize>(lists: [(&str, &HostSet); N]) -> Vec<String> {
+    let filled = lists.into_iter().filter(|(_, hosts)| !hosts.is_empty());
+    filled
+        .map(|(label, hosts)| format!("{label}: {hosts}"))
+        .collect()
 }
 
-impl Fleet {
-    pub fn to_document(&self) -> Document {
-        let mut document = Document::default();
-        let totals = [
-            count(self.node_count, "node"),
-            count(self.gpu_count, "GPU"),
-            count(self.groups.len(), "group"),
-            count(self.outlying.len(), "outlier"),
-        ];
-        document.paragraph(totals.join(", "));
-        for group in &self.groups {
-            document.heading(format!(
-                "{} ({})",
-                group.title(),
-                brief(&group.hosts, group.nodes.len())
-            ));
-            document.paragraph(
-                if group.matching > 0 {
-                    Tone::Good
-                } else {
-                    Tone::Plain
-                }
-                .text(group.verdict()),
-            );
-            let departures = group
-                .departures
-                .iter()
-                .map(|departure| departure.row(departure.severity.tone().text(departure.severity)));
-            let splits = group
-                .splits
-                .iter()
-                .map(|side| side.row(Tone::Notable.text("split")));
-            document.departures(
-                departures.chain(splits),
-                group.departures.len() + group.splits.len(),
-            );
-        }
-        if !self.findings.is_empty() {
-            document.heading("Findings");
-            let row = |rollup: &Rollup| {
-                let finding = &rollup.finding;
-                let lead = if finding.waived.is_some() {
-                    Tone::Quiet.text("waived")
-                } else {
-                    finding.severity.tone().text(finding.severity)
-                };
-                vec![
-                    lead,
-                    rollup.place().into(),
-                    Tone::Plain.lines([finding.title.into(), format!("{:.100}", rollup.example())]),
-                    Tone::Key.text(finding.id),
-                ]
-            };
-            document.departures(self.findings.iter().map(row), self.findings.len());
-        }
-        document.paragraph(Tone::Notable.lines(self.roll.lines()));
-        document
-    }
-
-    /// A record for each GPU, and one for each node that has none.
-    pub fn to_inventory(&self) -> String {
-        const KEYS: [&str; 4] = [
-            "device.memory",
-            "device.driver_version",
-            "device.vbios_version",
-            "nvml.board_part_number",
-        ];
-        let header = [
-            "host",
-            "group",
-            "status",
-            "collected_at",
-            "device",
-            "name",
-            "pci_address",
-            "serial",
-            "uuid",
-        ]
-        .into_iter()
-        .chain(KEYS)
-        .map(String::from)
-        .collect_vec();
-        let members = self
-            .groups
+pub fn changes_document(changes: &FleetChanges) -> Document {
+    let lead = |change: &Departure| {
+        tone(change.severity).text(if change.severity == Severity::Error {
+            "worse"
+        } else {
+            "changed"
+        })
+    };
+    let mut document = Document::default();
+    add_rows(
+        &mut document,
+        changes
+            .changed
             .iter()
-            .flat_map(|group| group.nodes.iter().map(move |node| (group, *node)));
-        let records = members.flat_map(|(group, position)| {
-            let node = &self.nodes[position];
-            let status = if self.outlying.contains(&position) {
-                "outlier"
-            } else {
-                "ok"
-            };
-            node.gpus()
-                .map(Some)
-                .pad_using(1, |_| None)
-                .map(move |gpu| {
-                    let of_node = [
-                        Some(node.title()),
-                        Some(&group.hardware),
-                        Some(status),
-                        node.collected_at.as_deref(),
-                    ];
-                    let of_gpu = gpu.map(|gpu| {
-                        [
-                            Some(&*gpu.id),
-                            Some(gpu.name()),
-                            gpu.address.as_deref(),
-                            gpu.serial.as_deref(),
-                            gpu.uuid.as_deref(),
-                        ]
-                    });
-                    let texts = of_node
-                        .into_iter()
-                        .chain(of_gpu.unwrap_or_default())
-                        .map(|text| text.unwrap_or_default().to_string());
-                    texts
-                        .chain(KEYS.map(|key| {
-                            gpu.and_then(|gpu| gpu.get(key))
-                                .map(ToString::to_string)
-                                .unwrap_or_default()
-                        }))
-                        .collect_vec()
-                })
-        });
-        let silent = self.roll.silent_hosts.iter().map(|host| {
-            [host, "", "silent"]
-                .into_iter()
-                .pad_using(header.len(), |_| "")
-                .map(String::from)
-                .collect_vec()
-        });
-        csv::write([header.clone()].into_iter().chain(records).chain(silent))
+            .map(|change| row(lead(change), change)),
+        changes.changed.len(),
+    );
+    document.paragraph(Tone::Plain.lines(labelled_lists([
+        ("Only before", &changes.only_before),
+        ("Only after", &changes.only_after),
+        ("Not collected again", &changes.stale),
+        ("Unchanged", &changes.unchanged),
+    ])));
+    if !changes.differs {
+        document.paragraph(Tone::Good.text("No differences."));
     }
+    document
 }
 
-impl Changes {
-    pub fn to_document(&self) -> Document {
-        let mut document = Document::default();
-        let row = |change: &Departure| {
-            change.row(change.severity.tone().text(
-                if change.severity == crate::check::Severity::Error {
-                    "worse"
-                } else {
-                    "changed"
-                },
-            ))
-        };
-        document.departures(self.changed.iter().map(row), self.changed.len());
-        let lists = [
-            ("Only before", &self.only_before),
-            ("Only after", &self.only_after),
-            ("Unchanged", &self.unchanged),
-        ];
-        document.paragraph(
-            Tone::Plain.lines(
-                lists
-                    .into_iter()
-                    .filter(|(_, hosts)| !hosts.is_empty())
-                    .map(|(what, hosts)| format!("{what}: {hosts}")),
-            ),
-        );
-        document.paragraph(Tone::Good.lines((!self.differs).then(|| "No differences.".into())));
-        document
+pub fn changes_csv(changes: &FleetChanges) -> String {
+    let mut writer = csv::Writer::with_header(["hosts", "key", "before", "after"]);
+    for change in &changes.changed {
+        let hosts = change.hosts.to_string();
+        for value in &change.differences {
+            writer.record([
+                &hosts,
+                value.key.name(),
+                &value.expected.iter().join(""),
+                &value.found.iter().join(""),
+            ]);
+        }
+        for finding in &change.findings {
+            writer.record([&hosts, finding.id.name(), "", &located_evidence(finding)]);
+        }
     }
-
-    pub fn to_csv(&self) -> String {
-        let raw = |value: &Option<schema::Value>| value.iter().join("");
-        let records = self.changed.iter().flat_map(|change| {
-            change.differences.iter().map(|each| {
-                [
-                    change.hosts.clone(),
-                    each.key.clone(),
-                    raw(&each.expected),
-                    raw(&each.found),
-                ]
-            })
-        });
-        let presence = [
-            (&self.only_before, "true", "false"),
-            (&self.only_after, "false", "true"),
-        ]
-        .into_iter()
-        .filter(|(hosts, ..)| !hosts.is_empty());
-        let presence = presence
-            .map(|(hosts, before, after)| [hosts, "reported", before, after].map(String::from));
-        csv::write(
-            [["hosts", "key", "before", "after"].map(String::from)]
-                .into_iter()
-                .chain(records)
-                .chain(presence),
-        )
+    let presence = [
+        (&changes.only_before, "true", "false"),
+        (&changes.stale, "true", "false"),
+        (&changes.only_after, "false", "true"),
+    ];
+    for (hosts, before, after) in presence.into_iter().filter(|(hosts, ..)| !hosts.is_empty()) {
+        writer.record([&hosts.to_string(), "reported", before, after]);
     }
+    writer.finish()
 }

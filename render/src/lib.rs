@@ -1,12 +1,21 @@
-//! Lays results out as documents, which become terminal text or Markdown, and as CSV.
+//! Lays results out as documents, which become terminal text or Markdown, and as CSV, JUnit and JSON.
 //!
-//! Any text here may come from a report or a driver, so each output escapes all of it.
+//! Any text here may come from a report or a driver, so each output escapes all of it. Nothing here does I/O.
 
-mod check;
-mod comparison;
+pub mod checks;
+pub mod comparison;
 pub mod csv;
 mod document;
-mod fleet;
-mod summary;
+pub mod findings;
+pub mod fleet;
+pub mod inventory;
+pub mod json;
+pub mod junit;
+mod markdown;
+pub mod occupancy;
+mod printable;
+pub mod summary;
+pub mod values;
 
-pub use document::{Block, Document, Grid, Line, Text, Tone, printable};
+pub use document::{Block, Document, Grid, Line, Text, Tone};
+pub use printable::printable;

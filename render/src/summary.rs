@@ -1,134 +1,84 @@
 //! A machine's summary as a document.
 
+use analysis::check::{ListedDevice, Summary};
+use analysis::compare::Filter;
+use analysis::node::topology::{LinkKind, Path, Topology};
+use analysis::{DeviceView, Node, units};
 use itertools::Itertools;
-use schema::{Source, Status};
+use schema::keys::{device, host};
+use schema::{Role, Source, SourceId, Status};
 
-use super::{Document, Text, Tone};
-use crate::compare::Filter;
-use crate::topology::{LEGEND, Topology};
-use crate::{Node, Summary};
+use crate::document::{Document, Text, Tone};
+use crate::{comparison, findings};
 
-impl Summary<'_> {
-    /// `rows_only` leaves out all but the property tables, as a search should.
-    pub fn to_document(&self, node: &Node, rows_only: bool) -> Document {
-        let mut document = Document::default();
-        document.heading(self.host);
-        if !rows_only && !node.is_architecture() {
-            document.paragraph(Tone::Quiet.text(node.description()));
-            // They come first, since they are why most people look.
-            document.findings(&self.findings);
-            self.list_devices(&mut document);
-            document.grid(
-                ["Source", "Status", ""],
-                self.sources.iter().filter_map(source_row),
-            );
-        }
-        document.table(&self.properties, &Filter::default());
-        if let Some(topology) = self.topology.filter(|_| !rows_only) {
-            matrix(&mut document, node, topology);
-        }
-        // Without the host's own rows, the machine's table would only repeat the lists above.
-        if (rows_only && !node.is_architecture())
-            || self.machine.rows.iter().any(|row| !row.is_common())
-        {
-            document.table(&self.machine, &Filter::default());
-        }
-        if rows_only && self.properties.rows.is_empty() && self.machine.rows.is_empty() {
-            document.paragraph("No row matches.");
-        }
-        document
-    }
-
-    fn list_devices(&self, document: &mut Document) {
-        if self.devices.is_empty() {
-            return document.paragraph("No source saw a device.");
-        }
-        let sees = |name: &&str| {
-            self.devices
-                .iter()
-                .any(|device| device.seen_by.iter().any(|(source, _)| source == name))
-        };
-        let sources = self
-            .sources
-            .iter()
-            .map(|source| source.name.as_str())
-            .dedup()
-            .filter(sees)
-            .collect_vec();
-        let rows = self.devices.iter().map(|device| {
-            let index = |name: &&str| match device.seen_by.iter().find(|(source, _)| source == name)
-            {
-                Some((_, Some(index))) => Tone::Plain.text(index),
-                Some((_, None)) => Tone::Plain.text("yes"),
-                None => Tone::Quiet.text("–"),
-            };
-            let names = [device.id, device.name, device.address.unwrap_or("")].map(Text::from);
-            names.into_iter().chain(sources.iter().map(index)).collect()
-        });
+/// `rows_only` leaves out all but the property tables, as a search should.
+pub fn document(summary: &Summary, rows_only: bool) -> Document {
+    let is_machine = !summary.node.node_type().is_architecture();
+    let mut document = Document::default();
+    document.heading(summary.host);
+    if is_machine && !rows_only {
+        document.paragraph(Tone::Quiet.text(host_line(summary.node)));
+        // They come first, since they are why most people look.
+        document.append(findings::document(&summary.findings));
+        add_devices(&mut document, summary);
         document.grid(
-            ["Device", "Name", "PCI address"]
-                .into_iter()
-                .chain(sources.iter().copied()),
-            rows,
+            ["Source", "Status", ""],
+            summary.sources.iter().filter_map(source_row),
         );
     }
+    document.append(comparison::table(&summary.properties, &Filter::default()));
+    if let Some(topology) = summary.topology.filter(|_| !rows_only) {
+        add_links(&mut document, summary.node, topology);
+    }
+    // Without the host's own rows, the machine's table would only repeat the lists above.
+    if (is_machine && rows_only) || summary.machine.rows.iter().any(|row| !row.is_common()) {
+        document.append(comparison::table(&summary.machine, &Filter::default()));
+    }
+    if rows_only && summary.properties.rows.is_empty() && summary.machine.rows.is_empty() {
+        document.paragraph("No row matches.");
+    }
+    document
 }
 
-fn matrix(document: &mut Document, node: &Node, topology: &Topology) {
-    let gpus = topology
-        .gpus
+/// The host in one line.
+pub fn host_line(node: &Node) -> String {
+    let container = node
+        .get(host::CONTAINER)
+        .filter(|kind| kind.as_text() != Some("none"));
+    let parts = [
+        node.get(host::OS).map(ToString::to_string),
+        node.get(host::KERNEL)
+            .map(|kernel| format!("kernel {kernel}")),
+        node.get(host::CPU_COUNT)
+            .map(|count| format!("{count} CPUs")),
+        node.get(host::MEMORY)
+            .map(|bytes| units::of_key(host::MEMORY, bytes)),
+        container.map(|kind| format!("in {kind}")),
+        node.report()
+            .collected_at
+            .as_ref()
+            .map(|time| format!("collected {time}")),
+    ];
+    let labels = node
+        .report()
+        .host
+        .labels
         .iter()
-        .filter_map(|id| node.devices().find(|device| device.id == *id));
-    let rows = gpus
-        .zip(&topology.paths)
-        .enumerate()
-        .map(|(position, (gpu, paths))| {
-            let cells = paths.iter().enumerate().map(|(other, path)| {
-                match (&path.link, path.peer_access) {
-                    _ if other == position => Tone::Quiet.text("X"),
-                    (Some(link), Some(false)) => Tone::Notable.text(format!("{link}*")),
-                    (link, _) => link.as_deref().unwrap_or("?").into(),
-                }
-            });
-            let first = |keys: &[&str]| {
-                keys.iter()
-                    .find_map(|key| gpu.get(key))
-                    .map(ToString::to_string)
-                    .filter(|text| text != "-1")
-            };
-            let width = first(&["device.pcie_width"]).map(|lanes| format!("x{lanes}"));
-            let place = [
-                first(&["pci.local_cpulist", "nvml.cpu_affinity"]),
-                first(&["pci.numa_node", "cuda.host_numa_id"]),
-                width,
-            ];
-            std::iter::once(gpu.id.as_str().into())
-                .chain(cells)
-                .chain(place.map(|text| text.unwrap_or_default().into()))
-                .collect()
-        });
-    let header = ["Links"]
-        .into_iter()
-        .chain(topology.gpus.iter().map(String::as_str))
-        .chain(["CPU affinity", "NUMA", "PCIe"]);
-    document.grid(header, rows);
+        .map(|(name, value)| format!("{name}={value}"));
+    parts.into_iter().flatten().chain(labels).join(" · ")
+}
 
-    let paths = || topology.paths.iter().flatten();
-    let is_used = |word: &str| {
-        paths().any(|path| {
-            path.link
-                .as_ref()
-                .is_some_and(|link| link.starts_with(word))
-        })
-    };
-    let words = LEGEND
-        .iter()
-        .filter(|(word, _)| is_used(word))
-        .map(|(word, meaning)| format!("{}: {meaning}.", word.replace("NV", "NV#")));
-    let refused = paths()
-        .any(|path| path.peer_access == Some(false))
-        .then(|| "*: no peer access.".to_string());
-    document.paragraph(Tone::Quiet.text(words.chain(refused).join(" ")));
+/// What went wrong, or else where the values came from.
+pub fn source_note(source: &Source) -> Option<String> {
+    let imported = source
+        .imported_from
+        .as_ref()
+        .map(|tool| format!("imported from {tool}"));
+    source
+        .detail
+        .clone()
+        .or(imported)
+        .or(source.library.clone())
 }
 
 fn source_row(source: &Source) -> Option<Vec<Text>> {
@@ -138,38 +88,107 @@ fn source_row(source: &Source) -> Option<Vec<Text>> {
         fault if fault.is_fault() => Tone::Bad,
         _ => Tone::Quiet,
     };
-
     Some(vec![
         source.title().into(),
         tone.text(source.status),
-        Tone::Quiet.lines(source.note()),
+        Tone::Quiet.lines(source_note(source)),
     ])
 }
 
-impl Node {
-    /// The host in one line.
-    pub fn description(&self) -> String {
-        let text = |key| self.get(key).map(ToString::to_string);
-        let amount = |key, unit| self.get(key).map(|value| crate::units::human(value, unit));
-        let parts = [
-            text("host.os"),
-            text("host.kernel").map(|kernel| format!("kernel {kernel}")),
-            text("host.cpu_count").map(|count| format!("{count} CPUs")),
-            amount("host.memory", schema::catalogue::Unit::Bytes),
-            text("host.container")
-                .filter(|kind| kind != "none")
-                .map(|kind| format!("in {kind}")),
-            self.report
-                .collected_at
-                .as_ref()
-                .map(|time| format!("collected {time}")),
-        ];
-        let labels = self
-            .report
-            .host
-            .labels
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        parts.into_iter().flatten().chain(labels).join(" · ")
+fn add_devices(document: &mut Document, summary: &Summary) {
+    if summary.devices.is_empty() {
+        document.paragraph("No source saw a device.");
+        return;
     }
+    let sources = summary.seeing_sources();
+    let header = ["Device", "Name", "PCI address"]
+        .into_iter()
+        .chain(sources.iter().map(|source| source.name()));
+    document.grid(
+        header,
+        summary
+            .devices
+            .iter()
+            .map(|device| device_row(device, &sources)),
+    );
+}
+
+fn device_row(device: &ListedDevice, sources: &[SourceId]) -> Vec<Text> {
+    let mut row = Vec::from([device.id, device.name, device.address.unwrap_or("")].map(Text::from));
+    for source in sources {
+        row.push(match device.index_in(*source) {
+            Some(Some(index)) => Tone::Plain.text(index),
+            Some(None) => Tone::Plain.text("yes"),
+            None => Tone::Quiet.text("–"),
+        });
+    }
+    row
+}
+
+fn add_links(document: &mut Document, node: &Node, topology: &Topology) {
+    let mut rows = Vec::new();
+    for (from, (id, paths)) in topology.gpus.iter().zip(&topology.paths).enumerate() {
+        let mut row = vec![Text::from(id)];
+        row.extend(paths.iter().enumerate().map(|(to, path)| {
+            if from == to {
+                Tone::Quiet.text("X")
+            } else {
+                path_text(path)
+            }
+        }));
+        row.extend(
+            node.device_with_id(id)
+                .into_iter()
+                .flat_map(place_in_machine)
+                .map(Text::from),
+        );
+        rows.push(row);
+    }
+    let ids = topology.gpus.iter().map(String::as_str);
+    document.grid(
+        ["Links"]
+            .into_iter()
+            .chain(ids)
+            .chain(["CPU affinity", "NUMA", "PCIe"]),
+        rows,
+    );
+
+    let mut legend = topology
+        .legend()
+        .into_iter()
+        .map(legend_entry)
+        .collect_vec();
+    if topology.pairs().any(|path| path.peer_access == Some(false)) {
+        legend.push("*: no peer access.".into());
+    }
+    document.paragraph(Tone::Quiet.text(legend.join(" ")));
+}
+
+/// "PIX: one PCIe switch."
+pub fn legend_entry(kind: LinkKind) -> String {
+    match kind {
+        LinkKind::NvLink(_) => format!("NV#: {}.", kind.meaning()),
+        _ => format!("{kind}: {}.", kind.meaning()),
+    }
+}
+
+fn path_text(path: &Path) -> Text {
+    match (path.link, path.peer_access) {
+        (Some(link), Some(false)) => Tone::Notable.text(format!("{link}*")),
+        (Some(link), _) => Tone::Plain.text(link),
+        (None, _) => Tone::Plain.text("?"),
+    }
+}
+
+/// The GPU's CPUs, NUMA node and PCIe width. Each is empty if it is not known.
+fn place_in_machine(gpu: DeviceView) -> [String; 3] {
+    // The kernel gives -1 where there is no NUMA.
+    let text = |role| {
+        gpu.with_role(role)
+            .next()
+            .map(|(_, value)| value.to_string())
+            .filter(|text| text != "-1")
+    };
+    let width = gpu.get(device::PCIE_WIDTH).map(|lanes| format!("x{lanes}"));
+    [text(Role::CpuAffinity), text(Role::NumaNode), width].map(Option::unwrap_or_default)
 }

@@ -176,6 +176,11 @@ impl Device {
 
     /// A device is a GPU only if a source says so, or if one that lists nothing else sees it.
     pub fn kind(&self) -> DeviceKind {
+        self.kind_if_seen_by(&self.sources())
+    }
+
+    /// As `kind`, for a caller that knows the sources already.
+    pub fn kind_if_seen_by(&self, sources: &[SourceId]) -> DeviceKind {
         let types = self.with_role(Role::DeviceType).collect_vec();
         let is = |name| {
             types
@@ -191,7 +196,6 @@ impl Device {
         if !types.is_empty() {
             return DeviceKind::Accelerator;
         }
-        let sources = self.sources();
         if sources
             .iter()
             .any(|source| source.descriptor().lists == Lists::OnlyGpus)

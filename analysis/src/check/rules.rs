@@ -1,22 +1,41 @@
 //! A rules file: requirements, and the findings and keys that are accepted.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::{Finding, Requirement};
-use crate::Node;
-use crate::keys::{self, KeyPatterns};
+use schema::Key;
+
+use super::requirement::Requirement;
+use crate::findings::{Finding, FindingId, Severity};
+use crate::node::Selection;
 
 /// A driver's reserve grows by a few hundredths of a per cent from one release to the next.
 const DEFAULT_MEMORY_TOLERANCE_PERCENT: f64 = 1.0;
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     pub require: Vec<Requirement>,
     pub waive: Vec<Waiver>,
+    pub scope: Vec<Scope>,
     /// By how much memory may fall below the baseline's, or differ from a like node's.
-    pub memory_tolerance_percent: Option<f64>,
+    pub memory_tolerance_percent: f64,
+    /// The least severity that fails. The command line sets it.
+    #[serde(skip)]
+    pub fail_on: Severity,
+}
+
+/// Rules for the GPUs of one model, for the nodes with certain labels, or for both.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scope {
+    /// A part of the GPU's name, in any case. It may hold a `*`.
+    pub model: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub require: Vec<Requirement>,
+    pub waive: Vec<Waiver>,
 }
 
 /// Accepts a finding, a key, or a finding where it concerns a key. Each may hold a `*`.
@@ -28,82 +47,173 @@ pub struct Waiver {
     pub reason: String,
 }
 
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            require: Vec::new(),
+            waive: Vec::new(),
+            scope: Vec::new(),
+            memory_tolerance_percent: DEFAULT_MEMORY_TOLERANCE_PERCENT,
+            fail_on: Severity::Error,
+        }
+    }
+}
+
 impl Rules {
     /// Refuses what would silently do nothing, or everything.
-    pub fn validate<'a>(
-        &self,
-        nodes: impl IntoIterator<Item = &'a Node> + Clone,
-    ) -> Result<(), String> {
-        for requirement in &self.require {
-            requirement
-                .check_key(nodes.clone())
-                .map_err(|error| error.to_string())?;
+    pub fn validate(&self) -> Result<(), String> {
+        if !(0.0..100.0).contains(&self.memory_tolerance_percent) {
+            return Err("memory_tolerance_percent is from 0 to below 100".into());
         }
-        for Waiver {
-            finding,
-            key,
-            reason,
-        } in &self.waive
-        {
-            if reason.trim().is_empty() || (finding.is_none() && key.is_none()) {
-                return Err("a waiver needs a reason, and a finding or a key".into());
+        for scope in &self.scope {
+            if scope
+                .model
+                .as_ref()
+                .is_none_or(|model| model.trim().is_empty())
+                && scope.labels.is_empty()
+            {
+                return Err("a scope needs a model or labels".into());
             }
-            if let Some(id) = finding.as_ref().filter(|id| {
-                !Finding::kinds()
-                    .iter()
-                    .any(|kind| WildMatch::new(id).matches(kind.id))
-            }) {
-                let closest = Finding::kinds()
-                    .iter()
-                    .min_by_key(|kind| strsim::levenshtein(kind.id, id))
-                    .map_or("", |kind| kind.id);
-                return Err(format!(
-                    "there is no finding \"{id}\". Did you mean \"{closest}\"?"
-                ));
-            }
-            keys::check_patterns(key, nodes.clone()).map_err(|error| error.to_string())?;
         }
-        (0.0..100.0)
-            .contains(&(100.0 * self.memory_tolerance()))
-            .then_some(())
-            .ok_or("memory_tolerance_percent is from 0 to below 100".into())
+        self.all_waivers().try_for_each(Waiver::validate)
     }
 
-    /// The keys whose differences are accepted whatever the finding.
-    pub fn waived_keys(&self) -> impl Iterator<Item = &String> {
+    /// Whether they say nothing, as when every line is commented out.
+    pub fn is_empty(&self) -> bool {
+        self.scope.is_empty()
+            && self.require.is_empty()
+            && self.waive.is_empty()
+            && self.memory_tolerance_percent == DEFAULT_MEMORY_TOLERANCE_PERCENT
+    }
+
+    /// Every key that they name in full, so that a misspelt one can be refused.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        let waived = self
+            .all_waivers()
+            .filter_map(|waiver| waiver.key.as_deref())
+            .filter(|key| !key.contains('*'));
+        self.all_requirements()
+            .map(Requirement::key)
+            .chain(waived.map(Key::parse))
+    }
+
+    pub fn all_requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.require
+            .iter()
+            .chain(self.scope.iter().flat_map(|scope| &scope.require))
+    }
+
+    pub fn has_waivers(&self) -> bool {
+        self.all_waivers().next().is_some()
+    }
+
+    fn all_waivers(&self) -> impl Iterator<Item = &Waiver> {
         self.waive
             .iter()
-            .filter(|waiver| waiver.finding.is_none())
-            .filter_map(|waiver| waiver.key.as_ref())
+            .chain(self.scope.iter().flat_map(|scope| &scope.waive))
     }
 
     /// As a fraction.
     pub fn memory_tolerance(&self) -> f64 {
-        self.memory_tolerance_percent
-            .unwrap_or(DEFAULT_MEMORY_TOLERANCE_PERCENT)
-            / 100.0
+        self.memory_tolerance_percent / 100.0
     }
 
-    /// Marks a finding that a waiver covers. A key alone never waives a requirement, which is as explicit as it is.
-    pub fn waive(&self, finding: &mut Finding) {
-        let covers = |waiver: &&Waiver| {
-            waiver
-                .finding
-                .as_ref()
-                .map_or(finding.id != "requirement.unmet", |id| {
-                    WildMatch::new(id).matches(finding.id)
-                })
-                && waiver.key.as_ref().is_none_or(|key| {
-                    finding
-                        .keys
-                        .iter()
-                        .any(|own| KeyPatterns::new([key]).matches(own))
-                })
+    pub fn fails(&self, finding: &Finding) -> bool {
+        finding.waived.is_none() && finding.severity <= self.fail_on
+    }
+
+    /// The waiver that covers a finding with these keys on these devices, if one does.
+    pub fn waiver(
+        &self,
+        selection: &Selection,
+        id: FindingId,
+        keys: &[Key],
+        devices: &[String],
+    ) -> Option<&Waiver> {
+        let covers_devices = |scope: &&Scope| {
+            scope.narrow(selection).is_some_and(|scoped| {
+                devices
+                    .iter()
+                    .all(|id| scoped.devices.iter().any(|device| device.id == *id))
+            })
         };
-        finding.waived = self
+        let scoped = self
+            .scope
+            .iter()
+            .filter(|scope| !scope.waive.is_empty())
+            .filter(covers_devices);
+        let mut waivers = self
             .waive
             .iter()
-            .find(covers)
-            .map(|waiver| waiver.reason.clone());
+            .chain(scoped.flat_map(|scope| &scope.waive));
+        waivers.find(|waiver| waiver.covers(id, keys))
+    }
+
+    /// Marks a finding that a waiver covers.
+    pub fn waive(&self, selection: &Selection, finding: &mut Finding) {
+        let waiver = self.waiver(selection, finding.id, &finding.keys, &finding.devices);
+        finding.waived = waiver.map(|waiver| waiver.reason.clone());
+    }
+}
+
+impl Scope {
+    /// The part of a selection that the scope is about, if there is any.
+    pub fn narrow<'a>(&self, selection: &Selection<'a>) -> Option<Selection<'a>> {
+        let labels = &selection.node.report().host.labels;
+        if !self
+            .labels
+            .iter()
+            .all(|(name, value)| labels.get(name) == Some(value))
+        {
+            return None;
+        }
+        let mut narrowed = selection.clone();
+        if let Some(model) = &self.model {
+            let pattern = WildMatch::new_case_insensitive(&format!("*{model}*"));
+            narrowed
+                .devices
+                .retain(|device| pattern.matches(&device.physical().name));
+            if narrowed.devices.is_empty() {
+                return None;
+            }
+        }
+        Some(narrowed)
+    }
+}
+
+impl Waiver {
+    fn validate(&self) -> Result<(), String> {
+        if self.reason.trim().is_empty() || (self.finding.is_none() && self.key.is_none()) {
+            return Err("a waiver needs a reason, and a finding or a key".into());
+        }
+        let Some(pattern) = &self.finding else {
+            return Ok(());
+        };
+        let names = FindingId::ALL.iter().map(|id| id.name());
+        if names
+            .clone()
+            .any(|name| WildMatch::new(pattern).matches(name))
+        {
+            return Ok(());
+        }
+        let closest = names
+            .min_by_key(|name| strsim::levenshtein(name, pattern))
+            .unwrap_or_default();
+        Err(format!(
+            "there is no finding \"{pattern}\". Did you mean \"{closest}\"?"
+        ))
+    }
+
+    fn covers(&self, id: FindingId, keys: &[Key]) -> bool {
+        let is_of_finding = match &self.finding {
+            Some(pattern) => WildMatch::new(pattern).matches(id.name()),
+            // A requirement is as explicit as a waiver, so a key alone does not outrank it.
+            None => id != FindingId::RequirementUnmet,
+        };
+        let is_of_key = |pattern: &String| {
+            keys.iter()
+                .any(|key| WildMatch::new(pattern).matches(key.name()))
+        };
+        is_of_finding && self.key.as_ref().is_none_or(is_of_key)
     }
 }

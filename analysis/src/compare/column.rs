@@ -3,35 +3,54 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::{DeviceView, Node};
+use crate::node::{DeviceView, Node};
 
 /// A machine, or identical devices of one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Column {
     /// "8× NVIDIA H100 80GB HBM3", or the machine's name.
     pub title: String,
+    /// The name of the devices, or of the machine.
+    pub name: String,
     pub node: String,
     pub devices: Vec<String>,
 }
 
 impl Column {
     /// A column for each group of identical devices.
-    pub fn of(groups: &[Vec<DeviceView>]) -> Vec<Self> {
+    pub fn of_groups(groups: &[Vec<DeviceView>]) -> Vec<Self> {
         let nodes = Node::distinct_titles(&groups.iter().map(|group| group[0].node).collect_vec());
-        let column = |(group, node): (&Vec<DeviceView>, String)| Self {
-            title: if group.len() == 1 {
-                group[0].name.clone()
+        groups
+            .iter()
+            .zip(nodes)
+            .map(|(group, node)| Self::of_devices(group, node))
+            .collect()
+    }
+
+    fn of_devices(devices: &[DeviceView], node: String) -> Self {
+        let name = devices[0].name.clone();
+        let real = devices
+            .iter()
+            .filter(|device| !device.node.node_type().is_architecture());
+        Self {
+            title: if devices.len() == 1 {
+                name.clone()
             } else {
-                format!("{}× {}", group.len(), group[0].name)
+                format!("{}× {name}", devices.len())
             },
+            name,
             node,
-            devices: group
-                .iter()
-                .filter(|device| !device.node.is_architecture())
-                .map(|device| device.id.clone())
-                .collect(),
-        };
-        groups.iter().zip(nodes).map(column).collect()
+            devices: real.map(|device| device.id.clone()).collect(),
+        }
+    }
+
+    pub(super) fn of_machine(node: String) -> Self {
+        Self {
+            title: node.clone(),
+            name: node.clone(),
+            node,
+            devices: Vec::new(),
+        }
     }
 
     /// Which machine and devices these are: "node017 gpu0–gpu7". Empty for a machine or a bare architecture.
@@ -47,13 +66,18 @@ impl Column {
 /// Groups the identical devices of each machine, in their order.
 pub fn fold<'a>(devices: &[DeviceView<'a>]) -> Vec<Vec<DeviceView<'a>>> {
     let mut groups: Vec<Vec<DeviceView>> = Vec::new();
+    let mut groups_of_node: foldhash::HashMap<*const Node, Vec<usize>> = Default::default();
     for device in devices {
-        let fits = |group: &&mut Vec<DeviceView>| {
-            std::ptr::eq(group[0].node, device.node) && group[0].is_identical_to(*device)
-        };
-        match groups.iter_mut().find(fits) {
-            Some(group) => group.push(*device),
-            None => groups.push(vec![*device]),
+        let candidates = groups_of_node.entry(device.node).or_default();
+        match candidates
+            .iter()
+            .find(|group| groups[**group][0].is_identical_to(*device))
+        {
+            Some(group) => groups[*group].push(*device),
+            None => {
+                candidates.push(groups.len());
+                groups.push(vec![*device]);
+            }
         }
     }
     groups
@@ -61,14 +85,12 @@ pub fn fold<'a>(devices: &[DeviceView<'a>]) -> Vec<Vec<DeviceView<'a>>> {
 
 /// Device ids with their runs shortened: "gpu0–gpu2, gpu4".
 pub fn id_range(ids: &[String]) -> String {
-    let split = |id: &'_ str| {
-        let stem = id.trim_end_matches(|character: char| character.is_ascii_digit());
-        Some((stem.to_string(), id[stem.len()..].parse::<u32>().ok()?))
-    };
+    fn split(id: &str) -> Option<(&str, u64)> {
+        let stem = id.trim_end_matches(|last: char| last.is_ascii_digit());
+        Some((stem, id[stem.len()..].parse::<u32>().ok()?.into()))
+    }
     let follows = |a: &String, b: &String| {
-        split(a)
-            .zip(split(b))
-            .is_some_and(|(a, b)| a.0 == b.0 && a.1.checked_add(1) == Some(b.1))
+        split(a).is_some_and(|(stem, number)| split(b) == Some((stem, number + 1)))
     };
     let runs = ids.chunk_by(follows).map(|run| match run {
         [first, _, .., last] => format!("{first}–{last}"),

@@ -1,14 +1,16 @@
-//! How machines, or devices chosen from them, differ.
+//! Machines, or devices chosen from them, side by side.
 
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::column::Column;
 use super::pairing;
-use super::{Column, Table};
+use super::row::Verdict;
+use super::table::Table;
 use crate::keys::KeyPatterns;
-use crate::{DeviceView, Selection};
+use crate::node::{Node, Selection};
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Diff {
     pub differs: bool,
     /// One table for each distinct pairing of devices.
@@ -22,23 +24,43 @@ pub struct Diff {
 impl Diff {
     /// Compares the selections with each other, or the devices of a single one among themselves.
     pub fn new(selections: &[Selection], ignore: &KeyPatterns) -> Self {
-        let (devices, unpaired) = match selections {
-            [only] => (vec![Table::of_devices(&only.devices, ignore)], Vec::new()),
-            _ => paired_tables(selections, ignore),
-        };
-        let are_machines =
-            selections.len() > 1 && selections.iter().all(|selection| selection.is_whole);
-        let nodes = selections
+        let mut diff = Self::default();
+        if let [only] = selections {
+            diff.devices.push(Table::of_devices(&only.devices, ignore));
+        } else {
+            let nodes = selections
+                .iter()
+                .map(|selection| selection.node)
+                .collect_vec();
+            diff.add_pairs(selections, &Node::distinct_titles(&nodes), ignore);
+            if selections.iter().all(|selection| selection.is_whole) {
+                diff.machines = Some(Table::of_nodes(&nodes, ignore));
+            }
+        }
+        diff.differs = !diff.unpaired.is_empty() || diff.tables().any(Table::differs);
+        diff
+    }
+
+    fn add_pairs(&mut self, selections: &[Selection], titles: &[String], ignore: &KeyPatterns) {
+        let sides = selections
             .iter()
-            .map(|selection| selection.node)
+            .map(|selection| &selection.devices[..])
             .collect_vec();
-        let machines = are_machines.then(|| Table::of_nodes(&nodes, ignore));
-        let differs = !unpaired.is_empty() || devices.iter().chain(&machines).any(Table::differs);
-        Self {
-            differs,
-            devices,
-            unpaired,
-            machines,
+        for group in pairing::fold(&pairing::pair(&sides)) {
+            let present = group
+                .into_iter()
+                .zip(titles)
+                .filter(|(members, _)| !members.is_empty());
+            let (columns, titles): (Vec<_>, Vec<_>) = present.unzip();
+            let mut table = Table::of_columns(&columns, ignore);
+            for (column, title) in table.columns.iter_mut().zip(titles) {
+                column.node.clone_from(title);
+            }
+            if columns.len() > 1 {
+                self.devices.push(table);
+            } else {
+                self.unpaired.extend(table.columns);
+            }
         }
     }
 
@@ -47,7 +69,9 @@ impl Diff {
     }
 
     pub fn add_floor(&mut self) {
-        self.devices.iter_mut().for_each(Table::add_floor);
+        for table in &mut self.devices {
+            table.add_floor();
+        }
     }
 
     /// Drops the rows that are the same in every column, and the identities and readings.
@@ -55,40 +79,7 @@ impl Diff {
         for table in self.devices.iter_mut().chain(&mut self.machines) {
             table
                 .rows
-                .retain(|row| row.class.is_compared() && row.verdict != super::Verdict::Same);
+                .retain(|row| row.class.is_compared() && row.verdict != Verdict::Same);
         }
     }
-}
-
-fn paired_tables(selections: &[Selection], ignore: &KeyPatterns) -> (Vec<Table>, Vec<Column>) {
-    let sides = selections
-        .iter()
-        .map(|selection| selection.devices.clone())
-        .collect_vec();
-    let titles = crate::Node::distinct_titles(
-        &selections
-            .iter()
-            .map(|selection| selection.node)
-            .collect_vec(),
-    );
-    let (mut tables, mut unpaired) = (Vec::new(), Vec::new());
-    for group in pairing::fold(&pairing::pair(&sides)) {
-        let present = group
-            .into_iter()
-            .zip(&titles)
-            .filter(|(members, _)| !members.is_empty());
-        let (columns, titles): (Vec<Vec<DeviceView>>, Vec<_>) = present.unzip();
-        let mut table = Table::of_columns(&columns, ignore);
-        table
-            .columns
-            .iter_mut()
-            .zip(titles)
-            .for_each(|(column, title)| column.node.clone_from(title));
-        if columns.len() > 1 {
-            tables.push(table)
-        } else {
-            unpaired.extend(table.columns)
-        }
-    }
-    (tables, unpaired)
 }

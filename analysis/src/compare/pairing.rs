@@ -1,64 +1,136 @@
 //! Decides which device of one machine is compared with which of another.
 
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
 use itertools::Itertools;
+use schema::{DeviceKind, Vendor};
 
-use crate::DeviceView;
+use crate::node::{DeviceView, Selection};
 
-/// One device of each side, or none where a side has nothing to put there.
-pub type Slot<'a> = Vec<Option<DeviceView<'a>>>;
+/// The devices that are compared with each other: one of each side, or none where a side has nothing to put there.
+pub type Counterparts<'a> = Vec<Option<DeviceView<'a>>>;
 
-/// Grounds for pairing two devices of one kind, the strongest first.
-const GROUNDS: [fn(DeviceView, DeviceView) -> bool; 5] = [
-    |a, b| a.name == b.name && a.address() == b.address() && a.id == b.id,
-    |a, b| a.name == b.name && a.address() == b.address(),
-    |a, b| a.name == b.name,
-    |a, b| a.vendor() == b.vendor(),
-    |_, _| true,
+/// What two devices must share to be paired.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Criterion<'a> {
+    NameAddressAndId(&'a str, Option<&'a str>, &'a str),
+    NameAndAddress(&'a str, Option<&'a str>),
+    Name(&'a str),
+    Address(Option<&'a str>),
+    Vendor(Option<Vendor>),
+    Nothing,
+}
+
+/// The strongest first.
+const CRITERIA: [for<'a> fn(DeviceView<'a>) -> Criterion<'a>; 6] = [
+    |view| Criterion::NameAddressAndId(&view.device().name, view.address(), &view.device().id),
+    |view| Criterion::NameAndAddress(&view.device().name, view.address()),
+    |view| Criterion::Name(&view.device().name),
+    |view| Criterion::Address(view.address()),
+    |view| Criterion::Vendor(view.vendor()),
+    |_| Criterion::Nothing,
 ];
 
-/// Pairs the sides' devices, so that each is in exactly one slot.
-pub fn pair<'a>(sides: &[Vec<DeviceView<'a>>]) -> Vec<Slot<'a>> {
+/// Devices of different sorts are never paired.
+fn sort_of(device: DeviceView) -> (DeviceKind, bool) {
+    (device.kind(), device.is_partition())
+}
+
+/// Pairs the sides' devices, so that each is in exactly one set of counterparts.
+pub fn pair<'a>(sides: &[&[DeviceView<'a>]]) -> Vec<Counterparts<'a>> {
     // Two single devices were chosen to be compared, whatever they are.
     if sides.iter().all(|devices| devices.len() == 1) {
         return vec![sides.iter().map(|devices| Some(devices[0])).collect()];
     }
-    let mut slots: Vec<Slot> = Vec::new();
+    let mut sets: Vec<Counterparts> = Vec::new();
     for (side, devices) in sides.iter().enumerate() {
-        let mut waiting = devices.clone();
-        for ground in GROUNDS {
-            for slot in slots.iter_mut().filter(|slot| slot[side].is_none()) {
-                let Some(anchor) = slot.iter().flatten().next().copied() else {
-                    continue;
-                };
-                let fits =
-                    |device: &DeviceView| is_like(anchor, *device) && ground(anchor, *device);
-                slot[side] = waiting
-                    .iter()
-                    .position(fits)
-                    .map(|position| waiting.remove(position));
-            }
+        let mut waiting = devices.to_vec();
+        for criterion in CRITERIA {
+            waiting = place(&mut sets, side, waiting, criterion);
         }
-        slots.extend(waiting.into_iter().map(|device| {
-            (0..sides.len())
-                .map(|at| (at == side).then_some(device))
-                .collect()
-        }));
+        for device in waiting {
+            let mut set = vec![None; sides.len()];
+            set[side] = Some(device);
+            sets.push(set);
+        }
     }
-    slots
+    sets
 }
 
-fn is_like(a: DeviceView, b: DeviceView) -> bool {
-    a.kind() == b.kind() && a.parent.is_some() == b.parent.is_some()
+/// Puts devices into the sets that lack their side and share the criterion. Returns those that fit none.
+fn place<'a>(
+    sets: &mut [Counterparts<'a>],
+    side: usize,
+    devices: Vec<DeviceView<'a>>,
+    criterion: fn(DeviceView<'a>) -> Criterion<'a>,
+) -> Vec<DeviceView<'a>> {
+    if devices.is_empty() {
+        return devices;
+    }
+    let mut open: HashMap<_, VecDeque<&mut Counterparts>> = HashMap::default();
+    for set in sets.iter_mut().filter(|set| set[side].is_none()) {
+        if let Some(first) = set.iter().flatten().next().copied() {
+            open.entry((sort_of(first), criterion(first)))
+                .or_default()
+                .push_back(set);
+        }
+    }
+    let mut unplaced = Vec::new();
+    for device in devices {
+        match open
+            .get_mut(&(sort_of(device), criterion(device)))
+            .and_then(VecDeque::pop_front)
+        {
+            Some(set) => set[side] = Some(device),
+            None => unplaced.push(device),
+        }
+    }
+    unplaced
 }
 
-/// Groups slots that would give the same table. Each group has, for each side, its identical devices.
+pub struct BaselinePairs<'a> {
+    /// The baseline's device, and the one that is held against it.
+    pub compared: Vec<(DeviceView<'a>, DeviceView<'a>)>,
+    /// The baseline's devices that have no counterpart.
+    pub lost: Vec<DeviceView<'a>>,
+}
+
+/// A device that the baseline has no slot for is held against the first of its name there.
+pub fn pair_with_baseline<'a>(before: &Selection<'a>, after: &Selection<'a>) -> BaselinePairs<'a> {
+    let mut pairs = BaselinePairs {
+        compared: Vec::new(),
+        lost: Vec::new(),
+    };
+    for set in pair(&[&before.devices, &after.devices]) {
+        match (set[0], set[1]) {
+            // A machine's CPU does not take the place of its last GPU.
+            (Some(old), Some(new)) if after.is_whole && old.kind() != new.kind() => {
+                pairs.lost.push(old)
+            }
+            (Some(old), Some(new)) => pairs.compared.push((old, new)),
+            (Some(old), None) => pairs.lost.push(old),
+            (None, Some(new)) => {
+                let like = before
+                    .devices
+                    .iter()
+                    .find(|old| old.name == new.name && sort_of(**old) == sort_of(new));
+                pairs.compared.extend(like.map(|old| (*old, new)));
+            }
+            (None, None) => {}
+        }
+    }
+    pairs
+}
+
+/// Groups the sets that would give the same table. Each group has, for each side, its identical devices.
 ///
 /// Where one machine has more GPUs than another, the spare ones are compared with what their like were paired with.
-pub fn fold<'a>(slots: &[Slot<'a>]) -> Vec<Vec<Vec<DeviceView<'a>>>> {
+pub fn fold<'a>(sets: &[Counterparts<'a>]) -> Vec<Vec<Vec<DeviceView<'a>>>> {
     let mut groups: Vec<Vec<Vec<DeviceView>>> = Vec::new();
-    for slot in slots {
-        let filled = (0..slot.len())
-            .map(|side| slot[side].or_else(|| stand_in(slot, slots, side)))
+    for set in sets {
+        let filled = (0..set.len())
+            .map(|side| set[side].or_else(|| stand_in(set, sets, side)))
             .collect_vec();
         let is_alike = |group: &&mut Vec<Vec<DeviceView>>| {
             group
@@ -71,8 +143,9 @@ pub fn fold<'a>(slots: &[Slot<'a>]) -> Vec<Vec<Vec<DeviceView<'a>>>> {
         };
         match groups.iter_mut().find(is_alike) {
             Some(group) => {
-                for (members, device) in group.iter_mut().zip(slot) {
-                    members.extend(device.filter(|device| !members.contains(device)));
+                for (members, device) in group.iter_mut().zip(set) {
+                    // The first may have been put there as a stand-in.
+                    members.extend(device.filter(|device| members.first() != Some(device)));
                 }
             }
             None => groups.push(filled.into_iter().map(Vec::from_iter).collect()),
@@ -81,16 +154,22 @@ pub fn fold<'a>(slots: &[Slot<'a>]) -> Vec<Vec<Vec<DeviceView<'a>>>> {
     groups
 }
 
-fn stand_in<'a>(slot: &Slot<'a>, slots: &[Slot<'a>], side: usize) -> Option<DeviceView<'a>> {
-    let (own_side, own) = slot
-        .iter()
-        .enumerate()
-        .find_map(|(side, device)| Some((side, (*device)?)))?;
-    let pairs = slots
+fn stand_in<'a>(
+    set: &Counterparts<'a>,
+    sets: &[Counterparts<'a>],
+    side: usize,
+) -> Option<DeviceView<'a>> {
+    let own_side = set.iter().position(Option::is_some)?;
+    let own = set[own_side]?;
+    let pairs = sets
         .iter()
         .filter_map(|other| other[own_side].zip(other[side]));
-    let like_pairs = pairs.filter(|(like, _)| like.name == own.name && is_like(*like, own));
-    like_pairs
-        .min_by_key(|(like, _)| !like.is_identical_to(own))
+    let mut like_pairs =
+        pairs.filter(|(like, _)| like.name == own.name && sort_of(*like) == sort_of(own));
+    let identical = like_pairs
+        .clone()
+        .find(|(like, _)| like.is_identical_to(own));
+    identical
+        .or_else(|| like_pairs.next())
         .map(|(_, partner)| partner)
 }

@@ -1,15 +1,17 @@
 //! One key across the columns of a table.
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use schema::catalogue::{self, Better, Class, Group, Kind, Property, Unit};
-use schema::{Unavailable, Value};
-use serde::Serialize;
+use schema::catalogue::{Class, Group, Unit};
+use schema::keys::device;
+use schema::{Key, Unavailable, Value};
+use serde::{Serialize, Serializer};
 
-use crate::sheet::Entry;
+use super::change::{self, Change};
+use super::facts::Fact;
+use crate::derived::Origin;
 use crate::{keys, units};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -22,18 +24,9 @@ pub enum Verdict {
     NotCollected,
 }
 
-/// How a cell stands to the first column's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Better,
-    Worse,
-    Different,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Row {
-    pub key: String,
+    pub key: Key,
     pub label: String,
     pub group: Group,
     pub class: Class,
@@ -45,12 +38,10 @@ pub struct Row {
     pub floor: Option<Cell>,
     /// The common row that already tells this difference.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub told_by: Option<String>,
-    #[serde(skip)]
-    pub property: Option<&'static Property>,
+    pub told_by: Option<Key>,
     /// What a search looks in. It is made once, since a search goes on letter by letter.
     #[serde(skip)]
-    words: OnceLock<String>,
+    search_text: OnceLock<String>,
 }
 
 /// A cell with neither a value nor a reason was not collected.
@@ -61,8 +52,9 @@ pub struct Cell {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unavailable: Option<Unavailable>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub origin: Option<String>,
+    #[serde(flatten, serialize_with = "origin_with_inputs")]
+    pub origin: Option<Origin>,
+    /// How it stands to the first column that knows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,40 +63,67 @@ pub struct Cell {
     pub gained: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost: Vec<String>,
-    /// Where a folded column's devices disagree, as they do on identities and readings: each one's id and value.
+    /// Where a folded column's devices disagree, as they do on identities and readings: each one's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub each: Vec<(String, Option<Value>)>,
+    pub each: Vec<DeviceValue>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeviceValue {
+    pub id: String,
+    pub value: Option<Value>,
+}
+
+/// As a pair in JSON.
+impl Serialize for DeviceValue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.id, &self.value).serialize(serializer)
+    }
+}
+
+/// The sentence for people, and beside it the keys for programs.
+fn origin_with_inputs<S: Serializer>(
+    origin: &Option<Origin>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Fields<'a> {
+        origin: String,
+        inputs: &'a [Key],
+    }
+    let fields = origin.as_ref().map(|origin| Fields {
+        origin: origin.to_string(),
+        inputs: origin.inputs(),
+    });
+    fields.serialize(serializer)
 }
 
 impl Row {
-    pub(crate) fn new(key: &str, entries: &[Option<&Entry>]) -> Self {
-        let property = catalogue::find(key);
-        let unit = property.map_or(Unit::None, |property| property.unit);
-        let class = entries
-            .iter()
-            .flatten()
-            .next()
-            .map_or(Class::Capability, |entry| entry.class(key));
-        let group = property.map_or(Group::Other, |property| property.group);
-        let cells = entries
-            .iter()
-            .map(|entry| Cell::new(*entry, unit))
-            .collect();
+    /// `facts` has an item for each column.
+    pub(super) fn new(key: Key, facts: &[Option<&Fact>]) -> Self {
         let mut row = Self {
-            key: key.into(),
+            key,
             label: keys::label(key),
-            group,
-            class,
-            unit,
-            verdict: verdict(entries),
-            cells,
+            group: key
+                .property()
+                .map_or(Group::Other, |property| property.group),
+            class: facts
+                .iter()
+                .flatten()
+                .next()
+                .map_or(Class::Capability, |fact| fact.class),
+            unit: key.unit(),
+            verdict: verdict(facts),
+            cells: facts
+                .iter()
+                .map(|fact| Cell::new(*fact, key.unit()))
+                .collect(),
             floor: None,
             told_by: None,
-            words: OnceLock::new(),
-            property,
+            search_text: OnceLock::new(),
         };
         if row.verdict == Verdict::Differs {
-            row.mark_changes(entries);
+            row.mark_changes(facts);
         }
         row
     }
@@ -116,7 +135,7 @@ impl Row {
 
     /// Whether it is worked out on reading, with one meaning for every vendor.
     pub fn is_common(&self) -> bool {
-        ["device", "arch", "node"].contains(&catalogue::source_of(&self.key))
+        self.key.source().is_derived()
     }
 
     pub fn has_value(&self) -> bool {
@@ -127,238 +146,155 @@ impl Row {
 
     /// Whether every word of a lower-case search is in the label, key, vendor's constant or a value.
     pub fn matches(&self, search: &str) -> bool {
-        let words = self.words.get_or_init(|| {
-            let constant = self.property.and_then(Property::constant);
-            let cells = || {
-                self.cells
-                    .iter()
-                    .dedup_by(|a, b| a.value == b.value && a.each == b.each)
-            };
-            let values = cells().flat_map(|cell| {
-                cell.value
-                    .iter()
-                    .chain(cell.each.iter().flat_map(|each| &each.1))
-            });
-            let texts = cells()
-                .filter(|cell| cell.value.is_some())
-                .map(|cell| &cell.text);
-            let names = [&self.label, &self.key]
-                .into_iter()
-                .chain(&constant)
-                .chain(texts)
-                .join(" ");
-            format!("{names} {}", values.format(" ")).to_lowercase()
-        });
-        search.split_whitespace().all(|word| words.contains(word))
+        let text = self
+            .search_text
+            .get_or_init(|| self.searched_words().join(" ").to_lowercase());
+        search.split_whitespace().all(|word| text.contains(word))
     }
 
-    /// The names that any of the row's sets holds, and those that all of them do.
-    pub fn names(&self) -> (BTreeSet<&str>, BTreeSet<&str>) {
-        let sets = self
+    fn searched_words(&self) -> Vec<String> {
+        let mut words = vec![self.label.clone(), self.key.to_string()];
+        words.extend(self.key.property().and_then(|property| property.constant()));
+        for cell in self
             .cells
+            .iter()
+            .dedup_by(|a, b| a.value == b.value && a.each == b.each)
+        {
+            if let Some(value) = &cell.value {
+                words.extend([cell.text.clone(), value.to_string()]);
+            }
+            words.extend(
+                cell.each
+                    .iter()
+                    .filter_map(|own| Some(own.value.as_ref()?.to_string())),
+            );
+        }
+        words
+    }
+
+    /// The names that any of the row's sets holds.
+    pub fn names_in_any(&self) -> BTreeSet<&str> {
+        self.sets().flatten().map(String::as_str).collect()
+    }
+
+    /// The names that all of the row's sets hold.
+    pub fn names_in_all(&self) -> BTreeSet<&str> {
+        let sets = self.sets().collect_vec();
+        let mut names = self.names_in_any();
+        names.retain(|name| sets.iter().all(|set| set.contains(*name)));
+        names
+    }
+
+    fn sets(&self) -> impl Iterator<Item = &BTreeSet<String>> {
+        self.cells
             .iter()
             .filter_map(|cell| cell.value.as_ref()?.as_names())
             .dedup()
-            .collect_vec();
-        let all: BTreeSet<_> = sets.iter().copied().flatten().map(String::as_str).collect();
-        let shared = all
-            .iter()
-            .copied()
-            .filter(|name| sets.iter().all(|set| set.contains(*name)))
-            .collect();
-        (all, shared)
     }
 
     pub(super) fn add_floor(&mut self) {
-        let values: Option<Vec<&Value>> =
-            self.cells.iter().map(|cell| cell.value.as_ref()).collect();
-        let lesser = |a: Value, b: &Value| match (
-            self.property
-                .map(|property| (property.better, property.kind))?,
-            &a,
-            b,
-        ) {
-            _ if a == *b => Some(a),
-            ((Better::Higher, _), Value::Names(a), Value::Names(b)) => {
-                Some(Value::names(a.intersection(b)))
-            }
-            ((Better::Higher, _), Value::Numbers(a), Value::Numbers(b)) if a.len() == b.len() => {
-                Some(Value::numbers(
-                    a.iter()
-                        .zip(b)
-                        .map(|(a, b)| if a.as_f64() < b.as_f64() { a } else { b })
-                        .cloned(),
-                ))
-            }
-            ((Better::Neither, _), Value::Numbers(a), Value::Numbers(b)) => Some(Value::numbers(
-                a.iter().filter(|size| b.contains(size)).cloned(),
-            )),
-            ((Better::Higher, kind), ..) => Some(if order(kind, &a, b)?.is_le() {
-                a
-            } else {
-                b.clone()
-            }),
-            ((Better::Lower, kind), ..) => Some(if order(kind, &a, b)?.is_ge() {
-                a
-            } else {
-                b.clone()
-            }),
-            _ => None,
-        };
-        // Two vendors' version numbers have nothing to do with each other.
-        let values = values.filter(|values| {
-            self.class.is_compared()
-                && (self.class != Class::Software
-                    || self.key.ends_with("opencl_version")
-                    || values.iter().all_equal())
-        });
-        let floor = values.and_then(|values| {
-            values[1..]
-                .iter()
-                .try_fold(values[0].clone(), |floor, value| lesser(floor, value))
-        });
-        self.floor = floor.map(|value| Cell {
+        self.floor = self.floor_value().map(|value| Cell {
             text: units::human(&value, self.unit),
             value: Some(value),
             ..Cell::default()
         });
     }
 
-    fn mark_changes(&mut self, entries: &[Option<&Entry>]) {
-        let known = || {
-            entries
-                .iter()
-                .enumerate()
-                .filter_map(|(index, entry)| Some((index, entry.filter(|entry| entry.is_known())?)))
-        };
-        let Some((first, base)) = known().next() else {
+    fn floor_value(&self) -> Option<Value> {
+        let values: Vec<&Value> = self
+            .cells
+            .iter()
+            .map(|cell| cell.value.as_ref())
+            .collect::<Option<_>>()?;
+        // Two vendors' version numbers have nothing to do with each other, but for OpenCL's own.
+        let is_vendors_version =
+            self.class == Class::Software && self.key != device::OPENCL_VERSION;
+        if !self.class.is_compared() || (is_vendors_version && !values.iter().all_equal()) {
+            return None;
+        }
+        let (first, others) = values.split_first()?;
+        others.iter().try_fold((*first).clone(), |floor, value| {
+            change::floor(self.key, floor, value)
+        })
+    }
+
+    fn mark_changes(&mut self, facts: &[Option<&Fact>]) {
+        let Some(first) = facts
+            .iter()
+            .position(|fact| fact.is_some_and(Fact::is_known))
+        else {
             return;
         };
         let mut reads_the_same = false;
-        for (index, entry) in known().filter(|(_, entry)| !base.agrees_with(entry)) {
+        for (index, fact) in facts.iter().enumerate() {
+            let Some((base, fact)) = facts[first].zip(*fact) else {
+                continue;
+            };
+            let Some(change) = change::change(self.key, base, fact) else {
+                continue;
+            };
             reads_the_same |= self.cells[index].text == self.cells[first].text;
-            let cell = &mut self.cells[index];
-            cell.change = Some(change(self.property, base.answer.ok(), entry.answer.ok()));
-            match (base.answer, entry.answer) {
-                (Ok(Value::Names(before)), Ok(Value::Names(after))) => {
-                    cell.gained = after.difference(before).cloned().collect();
-                    cell.lost = before.difference(after).cloned().collect();
-                }
-                (Ok(before), Ok(after)) if ![Unit::None, Unit::Celsius].contains(&self.unit) => {
-                    let amounts = before
-                        .as_f64()
-                        .zip(after.as_f64())
-                        .filter(|(before, after)| *before > 0.0 && *after > 0.0);
-                    cell.ratio = amounts.map(|(before, after)| after / before);
-                }
-                _ => {}
-            }
+            self.cells[index].mark_change(change, base.value(), self.unit);
         }
-        for cell in self.cells.iter_mut().filter(|_| reads_the_same) {
-            cell.text = cell
-                .value
-                .as_ref()
-                .map_or_else(|| cell.text.clone(), |value| units::exact(value, self.unit));
+        if reads_the_same {
+            for cell in &mut self.cells {
+                if let Some(value) = &cell.value {
+                    cell.text = units::exact(value, self.unit);
+                }
+            }
         }
     }
 }
 
 impl Cell {
-    fn new(entry: Option<&Entry>, unit: Unit) -> Self {
-        let origin = entry
-            .and_then(|entry| entry.facts.first())
-            .map(|fact| fact.origin.to_string());
-        match entry.map(|entry| entry.answer) {
-            Some(Ok(value)) => Self {
+    fn new(fact: Option<&Fact>, unit: Unit) -> Self {
+        let Some(fact) = fact else {
+            return Self {
+                text: "not collected".into(),
+                ..Self::default()
+            };
+        };
+        match fact.answer {
+            Ok(value) => Self {
                 value: Some(value.clone()),
                 text: units::human(value, unit),
-                origin,
+                origin: fact.derivations.first().map(|best| best.origin.clone()),
                 ..Self::default()
             },
-            Some(Err(why)) => Self {
+            Err(why) => Self {
                 text: why.reason.to_string(),
                 unavailable: Some(why.clone()),
                 ..Self::default()
             },
-            None => Self {
-                text: "not collected".into(),
-                ..Self::default()
-            },
+        }
+    }
+
+    fn mark_change(&mut self, change: Change, base: Option<&Value>, unit: Unit) {
+        self.change = Some(change);
+        match (base, &self.value) {
+            (Some(Value::Names(before)), Some(Value::Names(after))) => {
+                self.gained = after.difference(before).cloned().collect();
+                self.lost = before.difference(after).cloned().collect();
+            }
+            (Some(before), Some(after)) => self.ratio = units::ratio_of(before, after, unit),
+            _ => {}
         }
     }
 }
 
-pub(crate) fn verdict(entries: &[Option<&Entry>]) -> Verdict {
-    let known = entries
+fn verdict(facts: &[Option<&Fact>]) -> Verdict {
+    let known = facts
         .iter()
         .flatten()
-        .filter(|entry| entry.is_known())
+        .filter(|fact| fact.is_known())
         .collect_vec();
-    // A rounded value can equal two that differ, so the most exact one is the yardstick.
-    let yardstick = known.iter().min_by(|a, b| a.step.total_cmp(&b.step));
-    if yardstick.is_some_and(|yardstick| !known.iter().all(|entry| yardstick.agrees_with(entry))) {
+    // A rounded value can equal two that differ, so all are held against the most exact one.
+    let most_exact = known.iter().min_by(|a, b| a.step.total_cmp(&b.step));
+    if most_exact.is_some_and(|exact| !known.iter().all(|fact| exact.agrees_with(fact))) {
         Verdict::Differs
-    } else if known.len() < entries.len() && known.iter().any(|entry| entry.answer.is_ok()) {
+    } else if known.len() < facts.len() && known.iter().any(|fact| fact.value().is_some()) {
         Verdict::NotCollected
     } else {
         Verdict::Same
-    }
-}
-
-/// Judges a change by the property's better direction. A missing value is less than any other.
-pub(crate) fn change(
-    property: Option<&Property>,
-    before: Option<&Value>,
-    after: Option<&Value>,
-) -> Change {
-    let Some(property) = property else {
-        return Change::Different;
-    };
-    let is_something = |value: &Value| {
-        *value != Value::Bool(false) && value.as_names().is_none_or(|names| !names.is_empty())
-    };
-    let order = match (before, after) {
-        (Some(before), Some(after)) => order(property.kind, after, before),
-        (Some(before), None) if property.better == Better::Higher && is_something(before) => {
-            Some(Ordering::Less)
-        }
-        (None, Some(after)) if property.better == Better::Higher && is_something(after) => {
-            Some(Ordering::Greater)
-        }
-        _ => None,
-    };
-    match (property.better, order) {
-        (Better::Higher, Some(Ordering::Greater)) | (Better::Lower, Some(Ordering::Less)) => {
-            Change::Better
-        }
-        (Better::Higher, Some(Ordering::Less)) | (Better::Lower, Some(Ordering::Greater)) => {
-            Change::Worse
-        }
-        _ => Change::Different,
-    }
-}
-
-/// Orders two values where they can be: sets by inclusion, and lists where every place agrees.
-pub(crate) fn order(kind: Kind, a: &Value, b: &Value) -> Option<Ordering> {
-    match (a, b) {
-        (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
-        (Value::Text(a), Value::Text(b)) if kind == Kind::Version => units::compare_versions(a, b),
-        (Value::Names(a), Value::Names(b)) if a.is_subset(b) || b.is_subset(a) => {
-            Some(a.len().cmp(&b.len()))
-        }
-        (Value::Numbers(a), Value::Numbers(b)) if a.len() == b.len() => {
-            let orders = a
-                .iter()
-                .zip(b)
-                .map(|(a, b)| a.as_f64().partial_cmp(&b.as_f64()));
-            let mut unequal = orders
-                .filter(|order| *order != Some(Ordering::Equal))
-                .dedup();
-            unequal
-                .next()
-                .unwrap_or(Some(Ordering::Equal))
-                .filter(|_| unequal.next().is_none())
-        }
-        _ => a.as_f64()?.partial_cmp(&b.as_f64()?),
     }
 }

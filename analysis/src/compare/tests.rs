@@ -1,7 +1,8 @@
 use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use schema::{Device, Reason, Report, Value};
+use schema::keys::{cuda, nvml, opencl, pci};
+use schema::{Device, Key, Location, Reason, Report, Value};
 
 use super::*;
 use crate::keys::KeyPatterns;
@@ -19,16 +20,13 @@ fn node(gpus: &[(&str, &str)]) -> Node {
             name: name.to_string(),
             ..Device::default()
         };
-        device.insert(
-            "pci.address".into(),
-            format!("0000:{:02x}:00.0", slot + 1).into(),
-        );
-        device.insert("nvml.name".into(), (*name).into());
-        device.insert("nvml.vbios_version".into(), (*vbios).into());
+        device.insert(pci::ADDRESS, format!("0000:{:02x}:00.0", slot + 1).into());
+        device.insert(nvml::NAME, (*name).into());
+        device.insert(nvml::VBIOS_VERSION, (*vbios).into());
         device
     });
     Node::new(
-        "node",
+        Location::new("node"),
         Report {
             devices: devices.collect(),
             ..Report::default()
@@ -54,13 +52,13 @@ fn titles(diff: &Diff) -> Vec<String> {
 }
 
 /// The row for one key of two devices.
-fn row(key: &str, answers: [Option<schema::Answer>; 2]) -> Row {
+fn row(key: Key, answers: [Option<schema::Answer>; 2]) -> Row {
     let nodes = answers.map(|answer| {
-        let mut report = node(&[("A", "1")]).report;
-        answer
-            .into_iter()
-            .for_each(|answer| report.devices[0].record(key.into(), answer));
-        Node::new("node", report)
+        let mut report = node(&[("A", "1")]).report().clone();
+        if let Some(answer) = answer {
+            report.devices[0].record(key, answer);
+        }
+        Node::new(Location::new("node"), report)
     });
     diff(&nodes.each_ref()).devices[0]
         .rows
@@ -109,7 +107,7 @@ fn a_lost_gpu_shifts_no_other_out_of_its_slot() {
 #[test]
 fn a_set_lists_what_it_gained_and_lost() {
     let row = row(
-        "opencl.extensions",
+        opencl::EXTENSIONS,
         [["a", "b"], ["b", "c"]].map(|names| Some(Ok(Value::names(names)))),
     );
     assert_eq!(
@@ -121,7 +119,7 @@ fn a_set_lists_what_it_gained_and_lost() {
 
 #[test]
 fn only_a_known_absence_differs_from_a_value() {
-    let verdict = |other| row("cuda.cluster_launch", [Some(Ok(true.into())), other]).verdict;
+    let verdict = |other| row(cuda::CLUSTER_LAUNCH, [Some(Ok(true.into())), other]).verdict;
     assert_eq!(
         verdict(Some(Err(Reason::Unsupported.because("")))),
         Verdict::Differs
@@ -136,7 +134,7 @@ fn only_a_known_absence_differs_from_a_value() {
 #[test]
 fn values_that_would_round_alike_show_every_digit() {
     let row = row(
-        "cuda.total_mem",
+        cuda::TOTAL_MEM,
         [85_017_493_504_u64, 85_016_444_928].map(|bytes| Some(Ok(bytes.into()))),
     );
     assert_eq!(
@@ -148,7 +146,13 @@ fn values_that_would_round_alike_show_every_digit() {
 
 #[test]
 fn a_key_that_the_catalogue_lacks_is_diffed() {
-    assert!(row("future.key", [1, 2].map(|value| Some(Ok(value.into())))).is_difference());
+    assert!(
+        row(
+            Key::parse("future.key"),
+            [1, 2].map(|value| Some(Ok(value.into())))
+        )
+        .is_difference()
+    );
 }
 
 fn any_node() -> impl Strategy<Value = Node> {
@@ -164,16 +168,16 @@ proptest! {
 
     #[test]
     fn a_node_never_differs_from_itself(node in any_node()) {
-        prop_assert!(!diff(&[&node, &Node::new("copy", node.report.clone())]).differs);
+        prop_assert!(!diff(&[&node, &Node::new(Location::new("copy"), node.report().clone())]).differs);
     }
 
     #[test]
     fn the_verdict_is_symmetric_and_no_device_is_dropped(a in any_node(), b in any_node()) {
-        let b = Node::new("other", b.report);
+        let b = Node::new(Location::new("other"), b.report().clone());
         let forward = diff(&[&a, &b]);
         prop_assert_eq!(forward.differs, diff(&[&b, &a]).differs);
         let columns = forward.devices.iter().flat_map(|table| &table.columns).chain(&forward.unpaired);
         let shown = columns.flat_map(|column| column.devices.iter().map(|id| (&column.node, id))).unique().count();
-        prop_assert_eq!(shown, a.report.devices.len() + b.report.devices.len());
+        prop_assert_eq!(shown, a.report().devices.len() + b.report().devices.len());
     }
 }

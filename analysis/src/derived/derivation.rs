@@ -54,7 +54,10 @@ pub enum Origin {
     /// That key's value, in another unit at most.
     Key(Key),
     /// Worked out from other keys. Each `{}` in the wording stands for the next of them.
-    Formula { wording: &'static str, inputs: Vec<Key> },
+    Formula {
+        wording: &'static str,
+        inputs: Vec<Key>,
+    },
     Sum(Vec<Key>),
     List(Vec<Key>),
     /// The built-in table's row for this target.
@@ -72,18 +75,28 @@ impl Origin {
 
     /// The key that the row only repeats.
     pub fn repeated_key(&self) -> Option<Key> {
-        if let Self::Key(key) = self { Some(*key) } else { None }
+        if let Self::Key(key) = self {
+            Some(*key)
+        } else {
+            None
+        }
     }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Key(key) if key.unit().base() != key.unit() => write!(f, "{key}, from {}", key.unit()),
+            Self::Key(key) if key.unit().base() != key.unit() => {
+                write!(f, "{key}, from {}", key.unit())
+            }
             Self::Key(key) => key.fmt(f),
             Self::Formula { wording, inputs } => {
                 let names = inputs.iter().map(|key| key.name());
-                wording.split("{}").interleave_shortest(names).format("").fmt(f)
+                wording
+                    .split("{}")
+                    .interleave_shortest(names)
+                    .format("")
+                    .fmt(f)
             }
             Self::Sum(inputs) => inputs.iter().format(" + ").fmt(f),
             Self::List(inputs) => inputs.iter().format(", ").fmt(f),

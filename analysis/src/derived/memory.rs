@@ -46,8 +46,7 @@ fn size(rows: &mut Rows) {
     let is_integrated = rows.flag(device::INTEGRATED) == Some(true);
     let is_discrete = match rows.flag(device::INTEGRATED) {
         Some(is_integrated) => !is_integrated,
-        // Only discrete boards name their memory's maker.
-        None => rows.get(drm::MEM_INFO_VRAM_VENDOR).is_some(),
+        None => rows.spec.has_vram_vendor,
     };
     let is_nvidias_opencl = rows.is_gpu_of(Vendor::Nvidia) && !rows.has_third_party_opencl();
     // On an APU, Mesa and DRM give only what the firmware set aside.

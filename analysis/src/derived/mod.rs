@@ -53,5 +53,8 @@ pub fn derive(spec: &DeviceSpec) -> Derived {
     data_types::fill(&mut rows);
     features::fill(&mut rows);
     hsa_agent::fill(&mut rows);
-    Derived { rows: rows.finish(), doubts }
+    Derived {
+        rows: rows.finish(),
+        doubts,
+    }
 }

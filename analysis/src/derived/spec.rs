@@ -20,6 +20,8 @@ pub struct DeviceSpec {
     pub host: Block<Values>,
     /// Whether the ports that lead to it are known.
     pub has_pci_path: bool,
+    /// Only discrete boards name the maker of their memory, which varies among like ones.
+    pub has_vram_vendor: bool,
     /// How many GPUs are one XGMI hop away, if KFD sees it.
     pub xgmi_peers: Option<usize>,
 }

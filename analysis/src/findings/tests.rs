@@ -307,7 +307,7 @@ fn every_finding_has_a_case_that_raises_it_and_nothing_else() {
     }
     // These need rules, a baseline or a list of hosts as well as a report.
     let is_raised_elsewhere = |id: &FindingId| {
-        ["baseline.", "requirement.", "host."]
+        ["baseline.", "requirement.", "host.", "input."]
             .iter()
             .any(|group| id.name().starts_with(group))
     };

@@ -1,65 +1,129 @@
-//! What changed on which hosts between two sweeps of a fleet.
+//! What changed on which hosts between two collections of a fleet.
 
-use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use schema::Problem;
 use serde::Serialize;
 
-use super::departure::{Departure, Ledger};
-use super::norm::Norm;
-use super::profile::Strictness;
-use super::{Digest, Intake, hosts};
+use super::coverage::{Coverage, FleetNode};
+use super::departure::{Departure, NodeDifferences, Style};
+use super::member::Member;
+use crate::check::{Rules, finding_id, new_errors};
+use crate::compare::{Comparer, Difference};
+use crate::hosts::HostSet;
 use crate::keys::KeyPatterns;
+use crate::node::Selection;
 
-/// Each string is a host list.
+const OVER_TIME: Style = Style {
+    severity: |impact| finding_id(impact).severity(),
+    text: Difference::as_change,
+};
+
 #[derive(Debug, Serialize)]
-pub struct Changes {
+pub struct FleetChanges {
     pub differs: bool,
+    /// An error is what `check --baseline` would fail for.
     pub changed: Vec<Departure>,
-    pub unchanged: String,
-    pub only_before: String,
-    pub only_after: String,
+    pub unchanged: HostSet,
+    pub only_before: HostSet,
+    pub only_after: HostSet,
+    /// Their later report is no newer than the earlier one, while other hosts' are.
+    pub stale: HostSet,
     pub unreadable: Vec<String>,
 }
 
-impl Changes {
-    pub fn new(before: Intake, after: Intake, ignore: &KeyPatterns) -> Self {
-        let ((before, earlier), (after, later)) = (before.call_roll(&[]), after.call_roll(&[]));
-        // Reports that name no host are matched by the names of their files.
-        fn name(node: &Digest) -> &str {
-            node.title().rsplit('/').next().unwrap_or_default()
-        }
-        let norms: HashMap<_, _> = before
+impl FleetChanges {
+    pub fn new(
+        before: Vec<Arc<Member>>,
+        after: Vec<Arc<Member>>,
+        problems: &[Problem],
+        ignore: &KeyPatterns,
+    ) -> Self {
+        let (before, _) = Coverage::new(before, &[], &HostSet::default(), None);
+        let (after, coverage) = Coverage::new(after, problems, &HostSet::default(), None);
+        let earlier: HashMap<&str, &Member> = before
             .iter()
-            .map(|node| (name(node), Norm::of_one(node)))
+            .map(|node| (name(node), &*node.member))
             .collect();
-        let mut ledger = Ledger::new(&after, Strictness::Exact, ignore);
-        let (matched, new): (Vec<_>, Vec<_>) =
-            (0..after.len()).partition(|node| norms.contains_key(name(&after[*node])));
-        matched
-            .iter()
-            .for_each(|node| ledger.compare(*node, &norms[name(&after[*node])]));
-        let changed = ledger.close().0;
+        let (matched, new): (Vec<usize>, Vec<usize>) =
+            (0..after.len()).partition(|position| earlier.contains_key(name(&after[*position])));
 
-        let has_changed: HashSet<_> = changed.iter().flat_map(|change| &change.nodes).collect();
-        let remaining: HashSet<_> = after.iter().map(name).collect();
-        let gone = before
+        let mut comparer = Comparer::new(Rules::default().memory_tolerance());
+        let mut differences = NodeDifferences::default();
+        for &position in &matched {
+            let (old, new) = (
+                &earlier[name(&after[position])].node,
+                after[position].node(),
+            );
+            let mut changes = comparer.changes(&Selection::whole(old), &Selection::whole(new));
+            changes.retain(|change| !ignore.matches_any(&change.difference.covering_keys));
+            differences.add_all(position, changes);
+        }
+        let changed = differences.into_departures(&after, &matched, &OVER_TIME, |position| {
+            let node = &after[position];
+            new_errors(&earlier[name(node)].findings, &node.member.findings)
+                .cloned()
+                .collect()
+        });
+
+        let has_changed: HashSet<usize> = changed
+            .iter()
+            .flat_map(|change| &change.nodes)
+            .copied()
+            .collect();
+        let unchanged = matched
+            .iter()
+            .filter(|position| !has_changed.contains(position));
+        let remaining: HashSet<&str> = after.iter().map(name).collect();
+        let only_before: HostSet = before
             .iter()
             .map(name)
             .filter(|host| !remaining.contains(host))
-            .collect_vec();
+            .collect();
+        let stale: HostSet = left_over(&after, &earlier).collect();
         Self {
-            differs: !(changed.is_empty() && gone.is_empty() && new.is_empty()),
-            unchanged: hosts::fold(
-                matched
-                    .iter()
-                    .filter(|node| !has_changed.contains(node))
-                    .map(|node| name(&after[*node])),
-            ),
-            only_before: hosts::fold(gone),
-            only_after: hosts::fold(new.iter().map(|node| name(&after[*node]))),
-            unreadable: [earlier.unreadable, later.unreadable].concat(),
+            differs: !(changed.is_empty()
+                && only_before.is_empty()
+                && new.is_empty()
+                && stale.is_empty()),
+            unchanged: unchanged
+                .map(|position| name(&after[*position]))
+                .filter(|host| !stale.contains(host))
+                .collect(),
+            only_before,
+            only_after: new.iter().map(|position| name(&after[*position])).collect(),
+            stale,
+            unreadable: coverage.unreadable,
             changed,
         }
     }
+}
+
+/// Reports that name no host are matched by the names of their files.
+fn name(node: &FleetNode) -> &str {
+    node.name.rsplit('/').next().unwrap_or_default()
+}
+
+/// A folder that was copied and then collected into again keeps the old report of a host that has died.
+fn left_over<'a>(
+    after: &'a [FleetNode],
+    earlier: &HashMap<&str, &Member>,
+) -> impl Iterator<Item = &'a str> {
+    let is_renewed = |node: &FleetNode| {
+        let (old, new) = (earlier.get(name(node))?.node.report(), node.node().report());
+        Some(old.collected_at.as_ref()?.instant()? != new.collected_at.as_ref()?.instant()?)
+    };
+    let renewed = after
+        .iter()
+        .filter(|node| is_renewed(node) == Some(true))
+        .count();
+    let is_recollected = 2 * renewed >= after.len();
+    after
+        .iter()
+        .filter(|node| is_recollected && is_renewed(node) == Some(false))
+        .map(name)
+        .collect_vec()
+        .into_iter()
 }

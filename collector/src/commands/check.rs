@@ -1,31 +1,32 @@
-use std::path::PathBuf;
+use analysis::TypeCache;
+use analysis::check::{self, Checker, Requirement, Rules, Silence};
+use analysis::hosts::HostSet;
+use analysis::keys::UnlistedKeys;
+use anyhow::{Result, ensure};
 
-use analysis::check::{self, Requirement};
-use analysis::render::Document;
-use anyhow::{Result, anyhow};
-use itertools::Itertools;
-
+use super::shared::{INPUT_HELP, Input, RulesArguments};
+use crate::input;
+use crate::outcome::{self, Outcome};
 use crate::output::{self, Format};
-use crate::{Outcome, input};
 
 /// Look for faults, and test requirements
 ///
-/// Exits 1 if any finding is an error, a requirement is not met, or the machine falls short of the baseline.
+/// Exits 1 if any finding is an error, a requirement is not met, the machine falls short of the baseline, or a host
+/// gave no report. Exits 2 if an input could not be read or collected, after reporting on the rest.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gpucaps check --require 'device.memory >= 79 GiB' --require 'node.gpu_count == 8'\n  \
     gpucaps check --baseline before.json --require 'device.driver_version == 580.178.04' --format junit"
 )]
 pub struct Check {
-    #[arg(default_value = "local", value_name = "INPUT", help = input::HELP)]
+    #[arg(default_value = "local", value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<String>,
     /// KEY, then one of >= <= > < == != in has lacks, then a value with any unit
     #[arg(long, value_name = "EXPR")]
     require: Vec<Requirement>,
-    /// A TOML file of requirements and waivers
-    #[arg(long, value_name = "FILE")]
-    rules: Option<PathBuf>,
-    /// Fail on a device, source or capability that this report has and the input lacks, and on lower limits or older drivers
+    #[command(flatten)]
+    rules: RulesArguments,
+    /// Fail on whatever is lost, lower, older, slower or configured otherwise than in this report
     #[arg(long, value_name = "REPORT")]
     baseline: Option<String>,
     /// How to print the result
@@ -44,44 +45,55 @@ enum CheckFormat {
 
 impl Check {
     pub fn run(self) -> Result<Outcome> {
-        let mut rules = input::rules(self.rules.as_deref())?;
+        let mut rules = self.rules.load()?;
         rules.require.extend(self.require);
-        let baseline = self.baseline.map(input::load_one).transpose()?;
-        let baseline = baseline.as_ref().map(input::Input::selection).transpose()?;
-        let inputs = input::load(&self.inputs)?;
-        rules
-            .validate(inputs.iter().map(|input| &*input.node))
-            .map_err(|problem| anyhow!(problem))?;
-        let checks: Vec<_> = inputs
-            .iter()
-            .map(|input| {
-                anyhow::Ok(check::Check::new(
-                    &input.selection()?,
-                    &rules,
-                    baseline.as_ref(),
-                ))
-            })
-            .try_collect()?;
+        let baseline = self
+            .baseline
+            .as_ref()
+            .map(Input::load_baseline)
+            .transpose()?;
+        let baseline = baseline.as_ref().map(Input::selection).transpose()?;
 
-        let document = || {
-            Document(
-                checks
-                    .iter()
-                    .flat_map(|check| check.to_document().0)
-                    .collect(),
-            )
+        let unlisted = UnlistedKeys::among(rules.keys());
+        let new_state = || (TypeCache::default(), Checker::new(&rules));
+        let loaded = input::load(&self.inputs, new_state, |(types, checker), loaded| {
+            let input = Input::new(loaded, types);
+            unlisted.look_in(&input.node);
+            Ok(checker.check(&input.selection()?, baseline.as_ref()))
+        })?;
+        let (mut checks, problems) = loaded.into_parts();
+        let reported = checks
+            .iter()
+            .flat_map(|check| &check.names)
+            .map(String::as_str);
+        let silence = Silence::new(reported, &problems, &HostSet::default());
+        ensure!(
+            !checks.is_empty() || !silence.is_empty(),
+            outcome::no_report(&problems)
+        );
+        unlisted.check()?;
+        checks.extend(silence.to_checks(&problems));
+        checks.extend(problems.iter().filter_map(check::Check::of_unreadable));
+
+        self.format.print(&checks, &rules)?;
+        let has_failure = checks.iter().any(|check| !check.passed);
+        Ok(Outcome::of_unreadable(&problems).max(Outcome::flagged_if(has_failure)))
+    }
+}
+
+impl CheckFormat {
+    fn print(self, checks: &[check::Check], rules: &Rules) -> Result<()> {
+        let format = match self {
+            Self::Text => Format::Text,
+            Self::Json => Format::Json,
+            Self::Markdown => Format::Markdown,
+            Self::Csv => Format::Csv,
+            Self::Junit => return output::print(render::junit::write(checks, rules)),
         };
-        let print =
-            |format: Format| format.print(&checks, document, || check::Check::to_csv(&checks));
-        match self.format {
-            CheckFormat::Text => print(Format::Text),
-            CheckFormat::Json => print(Format::Json),
-            CheckFormat::Markdown => print(Format::Markdown),
-            CheckFormat::Csv => print(Format::Csv),
-            CheckFormat::Junit => output::print(check::Check::to_junit(&checks)),
-        }?;
-        Ok(Outcome::flagged_if(
-            checks.iter().any(|check| !check.passed),
-        ))
+        format.print(
+            &checks,
+            || render::checks::document(checks),
+            || render::checks::csv(checks),
+        )
     }
 }

@@ -1,26 +1,27 @@
 use std::path::Path;
 
-use analysis::compare::{self, Filter};
-use analysis::fleet::Changes;
-use analysis::keys::{self, KeyPatterns};
-use analysis::render::csv;
+use analysis::check::{DiffVerdict, Rules};
+use analysis::compare::Filter;
+use analysis::fleet::{FleetChanges, Member};
+use analysis::keys::{KeyPatterns, UnlistedKeys};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use crate::input::{self, Input};
+use super::fleet::load_members;
+use super::shared::{INPUT_HELP, Input};
+use crate::outcome::{self, Outcome};
 use crate::output::Format;
-use crate::{Outcome, sweep};
 
 /// Compare machines or devices side by side
 ///
-/// Exits 1 if they differ. Identities, readings, and values that one side did not collect are no differences.
-/// Two folders are compared host by host.
+/// Exits 1 if they differ. Identities, readings and sources that one side did not ask are no differences, but for
+/// one host at two times, a replaced GPU or a new error is. Two folders are compared host by host.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gpucaps diff before.json local\n  gpucaps diff 'a.json#0' 'b.json#H200' --ignore 'nvml.*_version'"
 )]
 pub struct Diff {
-    #[arg(required = true, value_name = "INPUT", help = input::HELP)]
+    #[arg(required = true, value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<String>,
     /// Show every row, with those that are the same and the identities and readings
     #[arg(long)]
@@ -38,55 +39,93 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
-        if let [before, after] = &self.inputs[..]
-            && [before, after]
-                .iter()
-                .all(|input| Path::new(input).is_dir())
-        {
-            return self.between_folders(before, after);
+        let ignore = KeyPatterns::new(&self.ignore);
+        match &self.inputs[..] {
+            [before, after] if is_folder(before) && is_folder(after) => {
+                self.between_folders(before, after, &ignore)
+            }
+            _ => self.side_by_side(&ignore),
         }
-        let inputs = input::load(&self.inputs)?;
-        keys::check_patterns(&self.ignore, inputs.iter().map(|input| &*input.node))?;
+    }
+
+    fn side_by_side(&self, ignore: &KeyPatterns) -> Result<Outcome> {
+        let (inputs, problems) = Input::load_all(&self.inputs)?;
+        let trouble = Outcome::of_problems(&problems);
         let selections: Vec<_> = inputs.iter().map(Input::selection).try_collect()?;
+        if trouble == Outcome::Trouble && selections.len() == 1 {
+            return Ok(trouble);
+        }
         ensure!(
             selections.len() > 1 || selections[0].devices.len() > 1,
             "there is nothing to compare {} with",
             self.inputs[0]
         );
-        let mut diff = compare::Diff::new(&selections, &KeyPatterns::new(&self.ignore));
+        let unlisted = UnlistedKeys::among(ignore.exact_keys());
+        for input in &inputs {
+            unlisted.look_in(&input.node);
+        }
+        unlisted.check()?;
+
         let filter = Filter {
             differences_only: !self.all && !self.floor,
             common_only: self.floor && !self.all,
             ..Filter::default()
         };
+        let mut verdict = DiffVerdict::new(&selections, ignore);
+        verdict.diff.differs |= trouble == Outcome::Trouble
+            || outcome::is_incomplete(inputs.iter().map(|input| &input.node), &problems);
         if self.floor {
-            diff.add_floor();
+            verdict.diff.add_floor();
         }
         if filter.differences_only {
-            diff.keep_differences();
+            verdict.diff.keep_differences();
         }
         let for_csv = Filter {
             differences_only: false,
             ..filter.clone()
         };
         self.format.print(
-            &diff,
-            || diff.to_document(&filter),
-            || csv::of_tables(diff.tables(), &for_csv),
+            &verdict,
+            || render::comparison::verdict(&verdict, &filter),
+            || render::csv::of_tables(verdict.diff.tables(), &for_csv),
         )?;
-        Ok(Outcome::flagged_if(diff.differs))
+        Ok(trouble.max(Outcome::flagged_if(verdict.diff.differs)))
     }
 
-    fn between_folders(&self, before: &str, after: &str) -> Result<Outcome> {
+    fn between_folders(&self, before: &str, after: &str, ignore: &KeyPatterns) -> Result<Outcome> {
         ensure!(
             !self.all && !self.floor,
             "--all and --floor are for reports, not for two folders"
         );
-        keys::check_patterns(&self.ignore, [])?;
-        let read = |folder: &str| sweep::digest(&[folder.into()], &[]);
-        let changes = Changes::new(read(before)?, read(after)?, &KeyPatterns::new(&self.ignore));
-        self.format
-            .print(&changes, || changes.to_document(), || changes.to_csv())?;
-        Ok(sweep::outcome(&changes.unreadable, changes.differs))
+        let unlisted = UnlistedKeys::among(ignore.exact_keys());
+        let load = |folder: &str, slim| {
+            outcome::at_least_one(load_members(
+                &[folder.into()],
+                &Rules::default(),
+                &unlisted,
+                slim,
+            )?)
+        };
+        let (before, earlier_problems) = load(before, Member::slimmed_as_baseline)?;
+        let (after, later_problems) = load(after, Member::slimmed)?;
+        unlisted.check()?;
+        let problems = [earlier_problems.into_vec(), later_problems.into_vec()].concat();
+        let is_incomplete = outcome::is_incomplete(
+            before.iter().chain(&after).map(|member| &member.node),
+            &problems,
+        );
+
+        let mut changes = FleetChanges::new(before, after, &problems, ignore);
+        changes.differs |= is_incomplete || !changes.unreadable.is_empty();
+        self.format.print(
+            &changes,
+            || render::fleet::changes_document(&changes),
+            || render::fleet::changes_csv(&changes),
+        )?;
+        Ok(Outcome::of_problems(&problems).max(Outcome::flagged_if(changes.differs)))
     }
+}
+
+fn is_folder(argument: &str) -> bool {
+    Path::new(argument).is_dir() || Path::new(read::split_selector(argument).0).is_dir()
 }

@@ -1,16 +1,24 @@
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use analysis::fleet::{self, Digester, Options, hosts};
-use analysis::keys;
-use anyhow::{Result, anyhow, ensure};
+use analysis::check::{Checker, Rules};
+use analysis::fleet::{self, Member, Options};
+use analysis::hosts::HostSet;
+use analysis::keys::{KeyPatterns, UnlistedKeys};
+use analysis::{Node, TypeCache};
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use jiff::Timestamp;
+use read::Loaded;
 
+use super::shared::{Input, RulesArguments};
+use crate::input;
+use crate::outcome::{self, Outcome};
 use crate::output::{self, Format};
-use crate::{Outcome, input, sweep};
 
 /// Group like nodes, and find the ones that stand out
 ///
-/// Exits 1 if a node departs from its group, has an error or never reported, or if a group is split. Exits 2 if a
-/// file could not be read, after reporting on the rest.
+/// Exits 1 if a node is worse than its peers, has an error or has no current report, or if a group is split on a
+/// setting. Exits 2 if a file could not be read, after reporting on the rest.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gpucaps fleet reports/ --expect 'node[001-500]'\n  clush -a gpucaps collect 2>&1 | gpucaps fleet -"
@@ -20,17 +28,16 @@ pub struct Fleet {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<String>,
     /// The hosts that should have reported, such as node[001-500]
-    #[arg(long, value_name = "HOSTLIST")]
-    expect: Vec<String>,
-    /// Compare nodes of this report's hardware with it, and not with their majority
+    #[arg(long, value_name = "HOSTLIST", value_parser = HostSet::parse)]
+    expect: Vec<HostSet>,
+    /// Compare nodes of this report's hardware with it, and not with each other
     #[arg(long, value_name = "REPORT")]
     baseline: Option<String>,
-    /// Accept differences in a key; * stands for any text
+    /// Accept differences in a key, but no finding; * stands for any text
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     ignore: Vec<String>,
-    /// A TOML file of requirements and waivers
-    #[arg(long, value_name = "FILE")]
-    rules: Option<PathBuf>,
+    #[command(flatten)]
+    rules: RulesArguments,
     /// Group by a label of the reports too, such as their rack
     #[arg(long, value_name = "LABEL")]
     by: Option<String>,
@@ -46,63 +53,112 @@ enum FleetFormat {
     Markdown,
     /// An inventory of the GPUs
     Csv,
-    /// The outliers and the silent nodes, as a host list
+    /// The nodes that fail or have no current report, as a host list
     Hosts,
 }
 
 impl Fleet {
     pub fn run(self) -> Result<Outcome> {
-        let rules = input::rules(self.rules.as_deref())?;
-        rules.validate([]).map_err(|problem| anyhow!(problem))?;
-        keys::check_patterns(&self.ignore, [])?;
-        let expected = self
-            .expect
-            .iter()
-            .map(|list| {
-                hosts::expand(list).map_err(|problem| anyhow!("--expect {list}: {problem}"))
-            })
-            .collect::<Result<Vec<_>>>()?;
+        let mut types = TypeCache::default();
         let baseline = self
             .baseline
-            .map(input::load_one)
-            .transpose()?
-            .map(|input| Digester::default().digest(&input.node));
-
-        let intake = sweep::digest(&self.inputs, &rules.require)?;
-        if let Some(label) = &self.by {
+            .as_ref()
+            .map(Input::load_baseline)
+            .transpose()?;
+        let options = Options {
+            expected: self.expect.iter().flat_map(HostSet::iter).collect(),
+            baseline: baseline.map(|baseline| selected_part(baseline, &mut types)),
+            ignore: KeyPatterns::new(&self.ignore),
+            by: self.by,
+            rules: self.rules.load()?,
+            now: Some(Timestamp::now()),
+        };
+        let unlisted = UnlistedKeys::among(options.rules.keys().chain(options.ignore.exact_keys()));
+        let (members, problems) =
+            load_members(&self.inputs, &options.rules, &unlisted, Member::slimmed)?.into_parts();
+        if let Some(label) = &options.by {
+            let has_label =
+                |member: &Arc<Member>| member.node.report().host.labels.contains_key(label);
             ensure!(
-                intake
-                    .nodes
-                    .iter()
-                    .any(|node| node.labels.contains_key(label)),
+                members.is_empty() || members.iter().any(has_label),
                 "--by {label}: no report has that label"
             );
         }
-        let options = Options {
-            expected: expected.concat(),
-            baseline,
-            ignore: self.ignore,
-            by: self.by,
-            rules,
-        };
-        let fleet = fleet::Fleet::new(intake, &options);
+
+        let fleet = fleet::Fleet::new(members, &problems, &options);
+        let has_silent_hosts =
+            !fleet.coverage.silence.is_empty() || !fleet.coverage.unreadable_hosts.is_empty();
         ensure!(
-            options.baseline.is_none() || fleet.groups.iter().any(|group| group.has_baseline),
+            fleet.node_count > 0 || has_silent_hosts,
+            outcome::no_report(&problems)
+        );
+        unlisted.check()?;
+        let is_baseline_unused = options.baseline.is_some()
+            && fleet.gpu_count > 0
+            && !fleet.groups.iter().any(|group| group.has_baseline);
+        ensure!(
+            !is_baseline_unused,
             "--baseline: no node has the GPUs of that report"
         );
 
-        let print =
-            |format: Format| format.print(&fleet, || fleet.to_document(), || fleet.to_inventory());
-        match self.format {
-            FleetFormat::Text => print(Format::Text),
-            FleetFormat::Json => print(Format::Json),
-            FleetFormat::Markdown => print(Format::Markdown),
-            FleetFormat::Csv => print(Format::Csv),
-            FleetFormat::Hosts => output::print(format!(
-                "{}\n",
-                analysis::render::printable(&fleet.suspects())
-            )),
-        }?;
-        Ok(sweep::outcome(&fleet.roll.unreadable, !fleet.is_uniform()))
+        self.format.print(&fleet, options.now)?;
+        let outcome = Outcome::of_unreadable(&problems).max(Outcome::flagged_if(!fleet.passed));
+        // The process is about to end, which frees a large fleet much faster than dropping it would.
+        std::mem::forget(fleet);
+        Ok(outcome)
     }
+}
+
+/// Checks each report as it is read, and keeps what `slim` leaves of it.
+pub fn load_members(
+    arguments: &[String],
+    rules: &Rules,
+    unlisted: &UnlistedKeys,
+    slim: fn(Member) -> Member,
+) -> Result<Loaded<Arc<Member>>> {
+    let new_state = || (TypeCache::default(), Checker::new(rules));
+    input::load(arguments, new_state, |(types, checker), loaded| {
+        let node = selected_part(Input::new(loaded, types), types);
+        unlisted.look_in(&node);
+        Ok(Arc::new(slim(Member::new(node, checker))))
+    })
+}
+
+fn selected_part(Input { node, selector }: Input, types: &mut TypeCache) -> Node {
+    match selector {
+        Some(selector) => Node::with_cache(
+            node.location.clone(),
+            Member::narrow(&node, &selector),
+            types,
+        ),
+        None => node,
+    }
+}
+
+impl FleetFormat {
+    fn print(self, fleet: &fleet::Fleet, now: Option<Timestamp>) -> Result<()> {
+        let format = match self {
+            Self::Text => Format::Text,
+            Self::Json => Format::Json,
+            Self::Markdown => Format::Markdown,
+            Self::Csv => Format::Csv,
+            Self::Hosts => return print_hosts(fleet),
+        };
+        format.print(
+            fleet,
+            || render::fleet::document(fleet, now),
+            || render::inventory::csv(fleet),
+        )
+    }
+}
+
+fn print_hosts(fleet: &fleet::Fleet) -> Result<()> {
+    let unnamed = fleet.unnamed_suspects();
+    if !unnamed.is_empty() {
+        output::message(format_args!(
+            "not listed, since the input does not name their hosts: {}",
+            unnamed.iter().join(", ")
+        ));
+    }
+    output::print(format!("{}\n", fleet.hosts_to_exclude()))
 }

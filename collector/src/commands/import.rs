@@ -1,13 +1,12 @@
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
-use itertools::Itertools;
-use schema::Report;
 
-use crate::redact::{self, Redactor};
-use crate::{Outcome, input, output, sweep};
+use super::shared::{REDACT_HELP, redactor};
+use crate::input;
+use crate::outcome::{self, Outcome};
+use crate::output::{self, Destination};
 
 /// Turn another tool's output into a report
 ///
@@ -27,88 +26,48 @@ pub struct Import {
     /// Record this name for the host
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     host_name: Option<String>,
-    #[arg(long, help = redact::HELP)]
+    #[arg(long, help = REDACT_HELP)]
     redact: bool,
 }
 
 impl Import {
     pub fn run(self) -> Result<Outcome> {
-        let reports = match &self.inputs[..] {
-            [only] => input::load(std::slice::from_ref(only))?
-                .iter()
-                .map(|input| input.node.report.clone())
-                .collect(),
-            several => vec![join(several)?],
+        let loaded = match &self.inputs[..] {
+            [_] => input::load(&self.inputs, || (), |(), loaded| Ok(loaded))?,
+            several => input::load_joined(several)?,
         };
-        let redactor = self.redact.then(|| Redactor::new(None));
-        let is_pretty = self.output.is_some() || output::is_terminal();
-        let mut text = String::new();
-        for mut report in reports {
-            report.host.name = self.host_name.clone().or(report.host.name);
-            if let Some(redactor) = &redactor {
-                report = redactor.report(&report)?;
-            }
-            text += &output::json(&report, is_pretty)?;
-        }
-        match self.output.filter(|path| path != Path::new("-")) {
-            Some(path) => output::write_file(&path, text.as_bytes())?,
-            None => output::print(text)?,
-        }
-        Ok(Outcome::Fine)
-    }
-}
-
-fn join(files: &[String]) -> Result<Report> {
-    let mut outputs = Vec::new();
-    for file in files {
-        let read = || -> Result<_> {
-            let reader = sweep::open(file.as_ref())?;
-            let mut bytes = Vec::new();
-            reader
-                .take(schema::MAX_DOCUMENT_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)?;
-            // Reading it as any input gives the usual messages, and applies the limits.
-            let is_collected = schema::read(&bytes)?
-                .iter()
-                .flat_map(|report| &report.sources)
-                .any(|source| source.imported_from.is_none());
-            let found = schema::read_outputs(&bytes)?;
-            ensure!(
-                !is_collected && !found.is_empty(),
-                "it is a gpucaps report already, and only other tools' outputs are joined"
-            );
-            Ok(found)
-        };
-        outputs.extend(read().with_context(|| file.clone())?);
-    }
-    if let Some(tool) = outputs
-        .iter()
-        .filter_map(|views| views.first()?.source.imported_from.as_ref())
-        .duplicates()
-        .next()
-    {
-        bail!(
-            "there are two outputs of {tool}, so they are not of one machine: import each by itself"
-        );
-    }
-    let report = schema::join::join(outputs.concat());
-    for device in &report.devices {
-        let is_name = |key: &&String| {
-            ["cuda.name", "nvml.name", "nvml@2.name"].contains(&key.as_str())
-                || (*key == "opencl.name"
-                    && device.get("opencl.vendor_id") == Some(&"0x10de".into()))
-        };
-        let names = device
-            .properties
+        let (reports, problems) = outcome::at_least_one(loaded)?;
+        let destination = Destination::new(self.output);
+        let read_files = reports
             .iter()
-            .filter(|(key, _)| is_name(key))
-            .map(|(_, name)| name.to_string().replace("NVIDIA ", ""));
-        if let Some((one, other)) = names.unique().next_tuple() {
-            bail!("one output has {one} where another has {other}, so they are not of one machine");
+            .map(|loaded| &loaded.location)
+            .chain(problems.iter().map(|problem| problem.location()));
+        destination.ensure_not_among(
+            read_files
+                .map(|location| &location.path)
+                .chain(&self.inputs)
+                .map(String::as_str),
+        )?;
+
+        let for_all = redactor(None);
+        let mut text = String::new();
+        for loaded in reports {
+            let mut report = loaded.report;
+            // A label is what the host was called when it answered, and would be lost with the stream.
+            let labelled = loaded
+                .location
+                .host
+                .filter(|_| loaded.location.label.is_some());
+            let own_name = report.host.name.take().or(labelled);
+            report.host.name = self.host_name.clone().or(own_name.clone());
+            if self.redact && self.host_name.is_some() {
+                report = redactor(own_name).report(report);
+            } else if self.redact {
+                report = for_all.report(report);
+            }
+            text += &output::report_json(&report, &destination)?;
         }
+        destination.write(text.as_bytes())?;
+        Ok(Outcome::of_problems(&problems))
     }
-    if report.sources.iter().any(|source| source.truncated) {
-        output::message("an input is truncated, so devices or values may be missing");
-    }
-    Ok(report)
 }

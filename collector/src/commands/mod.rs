@@ -7,13 +7,15 @@ mod fleet;
 mod get;
 mod import;
 mod occupancy;
+mod shared;
 mod show;
 mod view;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Outcome, output};
+use crate::outcome::Outcome;
+use crate::output;
 
 /// What every GPU on a node can do, and how GPUs and nodes differ.
 ///
@@ -73,9 +75,8 @@ impl Cli {
             Some(Command::Man { folder }) => {
                 Ok(clap_mangen::generate_to(Self::command(), folder).map(|()| Outcome::Fine)?)
             }
-            Some(Command::Schema) => {
-                output::print(output::json(&schema::json_schema(), true)?).map(|()| Outcome::Fine)
-            }
+            Some(Command::Schema) => output::print(render::json::indented(&schema::json_schema())?)
+                .map(|()| Outcome::Fine),
             Some(Command::Completions { shell }) => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "gpucaps", &mut script);

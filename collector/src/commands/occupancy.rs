@@ -1,14 +1,14 @@
 use analysis::compare::{self, Column};
-use analysis::occupancy::{Fit, Kernel};
-use analysis::render::{Document, Text, Tone, csv};
+use analysis::occupancy::Kernel;
 use analysis::units;
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
+use render::occupancy::FitOnDevices;
 use schema::catalogue::Unit;
-use serde::Serialize;
 
+use super::shared::{INPUT_HELP, Input};
+use crate::outcome::{self, Outcome};
 use crate::output::Format;
-use crate::{Outcome, input};
 
 /// Tell whether a kernel launches on each device, and how well it fills it
 ///
@@ -18,14 +18,14 @@ use crate::{Outcome, input};
     after_help = "Example:\n  gpucaps occupancy local arch:gfx942 --threads 256 --registers nvidia=64,amd=96 --shared 65KiB"
 )]
 pub struct Occupancy {
-    #[arg(default_value = "local", value_name = "INPUT", help = input::HELP)]
+    #[arg(default_value = "local", value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<String>,
     /// Threads in a block
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     threads: u32,
     /// Registers for each thread: one number, or nvidia=N,amd=N
     #[arg(long, value_name = "N", default_value = "0", hide_default_value = true, value_parser = registers)]
-    registers: [u32; 2],
+    registers: Registers,
     /// Scalar registers (SGPRs) for each wavefront, on AMD
     #[arg(long, value_name = "N", default_value_t, hide_default_value = true)]
     scalar_registers: u32,
@@ -37,7 +37,13 @@ pub struct Occupancy {
     format: Format,
 }
 
-fn registers(text: &str) -> Result<[u32; 2]> {
+#[derive(Clone, Copy)]
+struct Registers {
+    nvidia: u32,
+    amd: u32,
+}
+
+fn registers(text: &str) -> Result<Registers> {
     let for_vendor = |vendor: &str| {
         let own = text
             .split(',')
@@ -47,7 +53,10 @@ fn registers(text: &str) -> Result<[u32; 2]> {
             .parse()
             .context("expected one number, or nvidia=N,amd=N")
     };
-    Ok([for_vendor("nvidia")?, for_vendor("amd")?])
+    Ok(Registers {
+        nvidia: for_vendor("nvidia")?,
+        amd: for_vendor("amd")?,
+    })
 }
 
 fn bytes(text: &str) -> Result<u32> {
@@ -59,98 +68,38 @@ fn bytes(text: &str) -> Result<u32> {
     Ok(bytes.ceil() as u32)
 }
 
-#[derive(Serialize)]
-struct Line {
-    #[serde(flatten)]
-    column: Column,
-    #[serde(flatten)]
-    fit: Fit,
-}
-
 impl Occupancy {
     pub fn run(self) -> Result<Outcome> {
-        let [nvidia_registers, amd_registers] = self.registers.map(u64::from);
         let kernel = Kernel {
             threads: self.threads.into(),
-            nvidia_registers,
-            amd_registers,
+            nvidia_registers: self.registers.nvidia.into(),
+            amd_registers: self.registers.amd.into(),
             amd_scalar_registers: self.scalar_registers.into(),
             shared: self.shared.into(),
         };
-        let inputs = input::load(&self.inputs)?;
-        let devices: Vec<_> = inputs
-            .iter()
-            .map(|input| anyhow::Ok(input.selection()?.devices))
-            .flatten_ok()
-            .try_collect()?;
+        let (inputs, problems) = Input::load_all(&self.inputs)?;
+        let mut devices = Vec::new();
+        for input in &inputs {
+            devices.extend(input.selection()?.devices);
+        }
         ensure!(!devices.is_empty(), "there is no device");
-        let folded = compare::fold(&devices);
-        let lines = Column::of(&folded)
-            .into_iter()
-            .zip(&folded)
-            .map(|(column, like)| Line {
+        let groups = compare::fold(&devices);
+        let columns = Column::of_groups(&groups).into_iter().zip(&groups);
+        let fits = columns
+            .map(|(column, like)| FitOnDevices {
                 column,
                 fit: kernel.fit(like[0]),
             })
             .collect_vec();
 
-        let header = [
-            "Device",
-            "Where",
-            "Launches",
-            "Blocks",
-            "Per",
-            "Occupancy",
-            "Limited by",
-            "Note",
-        ];
-        let document = || {
-            let mut document = Document::default();
-            let tone = |line: &Line| {
-                if line.fit.launches == Some(false) {
-                    Tone::Bad
-                } else {
-                    Tone::Plain
-                }
-            };
-            document.grid(
-                header,
-                lines.iter().map(|line| {
-                    cells(line)
-                        .map(|cell| -> Text { tone(line).text(cell) })
-                        .into()
-                }),
-            );
-            document
-        };
-        self.format.print(&lines, document, || {
-            csv::write(
-                [header.map(String::from)]
-                    .into_iter()
-                    .chain(lines.iter().map(cells)),
-            )
-        })?;
-        Ok(Outcome::flagged_if(
-            lines.iter().any(|line| line.fit.launches == Some(false)),
-        ))
+        self.format.print(
+            &fits,
+            || render::occupancy::document(&fits),
+            || render::occupancy::csv(&fits),
+        )?;
+        let is_refused = fits.iter().any(|line| line.fit.launches == Some(false));
+        let is_incomplete =
+            outcome::is_incomplete(inputs.iter().map(|input| &input.node), &problems);
+        Ok(Outcome::of_problems(&problems).max(Outcome::flagged_if(is_refused || is_incomplete)))
     }
-}
-
-fn cells(Line { column, fit }: &Line) -> [String; 8] {
-    [
-        column.title.clone(),
-        column.place(),
-        fit.launches
-            .map_or("unknown", |launches| if launches { "yes" } else { "no" })
-            .into(),
-        fit.blocks_per_unit
-            .map(|blocks| blocks.to_string())
-            .unwrap_or_default(),
-        fit.unit.unwrap_or_default().into(),
-        fit.occupancy
-            .map(|share| format!("{:.0}%", 100.0 * share))
-            .unwrap_or_default(),
-        fit.limited_by.iter().join(", "),
-        fit.note.clone().unwrap_or_default(),
-    ]
 }

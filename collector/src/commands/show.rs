@@ -1,14 +1,14 @@
-use analysis::Summary;
+use analysis::check::Summary;
 use analysis::compare::Filter;
-use analysis::render::{Document, csv};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use itertools::Itertools;
+use render::Document;
 use schema::catalogue::Group;
 use strum::IntoEnumIterator;
 
+use super::shared::{INPUT_HELP, Input};
+use crate::outcome::Outcome;
 use crate::output::Format;
-use crate::{Outcome, input};
 
 /// Summarise a machine and its devices
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ use crate::{Outcome, input};
     after_help = "Examples:\n  gpucaps show node017.json --group memory\n  gpucaps show 'local#0' --filter clock"
 )]
 pub struct Show {
-    #[arg(default_value = "local", help = input::HELP)]
+    #[arg(default_value = "local", help = INPUT_HELP)]
     input: String,
     #[command(flatten)]
     options: Options,
@@ -51,31 +51,31 @@ impl Show {
 impl Options {
     pub fn run(self, arguments: &[String]) -> Result<Outcome> {
         let is_search = !self.group.is_empty() || self.filter.is_some();
-        let search = self.filter.unwrap_or_default();
         let filter = Filter {
             common_only: !self.all && !is_search,
             groups: self.group,
-            search,
+            search: self.filter.unwrap_or_default(),
             ..Filter::default()
         };
-        let inputs = input::load(arguments)?;
-        let summaries: Vec<_> = inputs
-            .iter()
-            .map(|input| anyhow::Ok(Summary::new(&input.selection()?, &filter)))
-            .try_collect()?;
+        let (inputs, problems) = Input::load_all(arguments)?;
+        let mut summaries = Vec::new();
+        for input in &inputs {
+            summaries.push(Summary::new(&input.selection()?, &filter));
+        }
         let document = || {
-            let documents = summaries
-                .iter()
-                .zip(&inputs)
-                .map(|(summary, input)| summary.to_document(&input.node, is_search));
-            Document(documents.flat_map(|document| document.0).collect())
+            Document(
+                summaries
+                    .iter()
+                    .flat_map(|summary| render::summary::document(summary, is_search).0)
+                    .collect(),
+            )
         };
         let tables = summaries
             .iter()
             .flat_map(|summary| [&summary.properties, &summary.machine]);
         self.format.print(&summaries, document, || {
-            csv::of_tables(tables, &Filter::default())
+            render::csv::of_tables(tables, &Filter::default())
         })?;
-        Ok(Outcome::Fine)
+        Ok(Outcome::of_problems(&problems))
     }
 }

@@ -1,14 +1,16 @@
-use std::io::Write;
-use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use analysis::{Node, Selection};
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use read::LoadedReport;
+use schema::Problem;
+use schema::redact::Redactor;
 
-use tempfile::NamedTempFile;
-use tiny_http::{Header, Response, Server};
-
-use crate::redact::{self, Redactor};
-use crate::{Outcome, input, output, page, sweep};
+use super::shared::{INPUT_HELP, REDACT_HELP, redactor};
+use crate::outcome::{self, Outcome};
+use crate::output::Destination;
+use crate::{input, page, server};
 
 /// Open reports in the viewer
 ///
@@ -18,12 +20,12 @@ use crate::{Outcome, input, output, page, sweep};
     after_help = "Examples:\n  gpucaps view local other.json\n  gpucaps view reports/ -o page.html"
 )]
 pub struct View {
-    #[arg(default_value = "local", value_name = "INPUT", help = input::HELP)]
+    #[arg(default_value = "local", value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<String>,
-    /// Write one HTML file that works offline, instead of serving
+    /// Write one HTML file that works offline, instead of serving; - is standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    #[arg(long, help = redact::HELP)]
+    #[arg(long, help = REDACT_HELP)]
     redact: bool,
     /// Put no report in the page, as for a static host
     #[arg(long, conflicts_with = "inputs")]
@@ -44,74 +46,94 @@ pub struct View {
 impl View {
     pub fn run(self) -> Result<Outcome> {
         let inputs = if self.empty { &[][..] } else { &self.inputs };
-        let (page, unreadable) =
-            page::with_inputs(inputs, self.redact.then(|| Redactor::new(None)).as_ref())?;
-        let outcome = sweep::outcome(&unreadable, false);
-        match &self.output {
-            Some(path) => output::write_file(path, page.as_bytes())?,
-            None => self.serve(&page)?,
-        }
-        Ok(outcome)
-    }
-
-    fn serve(&self, page: &str) -> Result<()> {
-        let server = Server::http((Ipv4Addr::LOCALHOST, self.port)).map_err(|error| anyhow!(error));
-        let server = server.with_context(|| format!("cannot serve on port {}", self.port))?;
-        let secret = format!("/{}/", uuid::Uuid::new_v4().simple());
-        let address = format!("http://{}{secret}", server.server_addr());
-        output::print(format!("{address}\n"))?;
-        let mut launcher = (!self.no_open).then(|| open_browser(&address)).flatten();
-        output::message("open that address in a browser on this machine; Ctrl-C stops serving");
-
-        let headers = [
-            ("Content-Type", "text/html; charset=utf-8"),
-            ("Cache-Control", "no-store"),
-            ("Referrer-Policy", "no-referrer"),
-            ("X-Content-Type-Options", "nosniff"),
-        ];
-        let headers = headers
-            .map(|(name, value)| Header::from_bytes(name, value).expect("the headers are ASCII"));
-        for request in server.incoming_requests() {
-            // A visitor who hangs up is no reason to stop.
-            _ = if request.url().split('?').next() == Some(&secret) {
-                drop(launcher.take());
-                request.respond(Response::new(
-                    200.into(),
-                    headers.to_vec(),
-                    page.as_bytes(),
-                    Some(page.len()),
-                    None,
+        let redactor = self.redact.then(|| redactor(None));
+        let loaded = input::load(
+            inputs,
+            || (),
+            |(), loaded| {
+                Ok((
+                    loaded.location.path.clone(),
+                    for_page(loaded, redactor.as_ref())?,
                 ))
-            } else {
-                request.respond(Response::empty(404))
-            };
+            },
+        )?;
+        let (loaded, problems) = loaded.into_parts();
+        let (files, reports): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
+        ensure!(
+            self.empty || !reports.is_empty(),
+            outcome::no_report(&problems)
+        );
+        let outcome = Outcome::of_problems(&problems);
+
+        let shared_problems = problems
+            .iter()
+            .map(|problem| problem_for_page(problem, redactor.as_ref()))
+            .collect_vec();
+        let page = page::with_reports(reports, &shared_problems);
+        if self.output.is_none() {
+            server::serve(&page, self.port, !self.no_open)?;
+            return Ok(outcome);
         }
-        Ok(())
+        let destination = Destination::new(self.output);
+        destination.ensure_not_among(
+            files
+                .iter()
+                .chain(problems.iter().map(|problem| &problem.location().path))
+                .map(String::as_str),
+        )?;
+        destination.write(page.as_bytes())?;
+        Ok(outcome)
     }
 }
 
-/// Every user can read a browser's arguments, so it is given a private file that leads to the address.
-fn open_browser(address: &str) -> Option<NamedTempFile> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let browser = variable("BROWSER");
-    browser
-        .clone()
-        .or(variable("DISPLAY"))
-        .or(variable("WAYLAND_DISPLAY"))?;
-    let mut file = tempfile::Builder::new()
-        .prefix("gpucaps-")
-        .suffix(".html")
-        .tempfile()
-        .ok()?;
-    write!(
-        file,
-        r#"<!doctype html><meta http-equiv="refresh" content="0;url={address}">"#
-    )
-    .ok()?;
-    match browser {
-        Some(browser) => open::with_detached(file.path(), browser.to_string_lossy()),
-        None => open::that_detached(file.path()),
+/// The page may be passed on, so it holds file names and not the folders that they were in.
+fn for_page(
+    LoadedReport {
+        mut location,
+        report,
+        selector,
+    }: LoadedReport,
+    redactor: Option<&Redactor>,
+) -> Result<LoadedReport> {
+    // Ids are the one kind of selector that gives nothing away.
+    let mut ids = None;
+    if selector.is_some() {
+        let node = Node::new(location.clone(), report.clone());
+        let selection =
+            Selection::new(&node, selector.as_deref()).with_context(|| location.to_string())?;
+        ids = Some(selection.devices.iter().map(|device| &device.id).join(","));
     }
-    .ok()?;
-    Some(file)
+    Ok(match redactor {
+        Some(redactor) => LoadedReport {
+            location: redactor.location(&location),
+            report: redactor.report(report),
+            selector: ids,
+        },
+        None => {
+            keep_file_name(&mut location.path);
+            LoadedReport {
+                location,
+                report,
+                selector: ids,
+            }
+        }
+    })
+}
+
+fn problem_for_page(problem: &Problem, redactor: Option<&Redactor>) -> Problem {
+    if let Some(redactor) = redactor {
+        return redactor.problem(problem);
+    }
+    let mut problem = problem.clone();
+    let (Problem::Unreadable { location, .. }
+    | Problem::CutOff { location }
+    | Problem::Message { location, .. }) = &mut problem;
+    keep_file_name(&mut location.path);
+    problem
+}
+
+fn keep_file_name(path: &mut String) {
+    if let Some(name) = Path::new(path).file_name() {
+        *path = name.to_string_lossy().into_owned();
+    }
 }

@@ -33,6 +33,8 @@ pub enum Role {
     Firmware,
     /// Counts errors, and only grows until it is reset.
     Counter,
+    /// The size of a whole memory, as opposed to that of a cache or a block.
+    MemorySize,
     /// Memory that the driver keeps for itself. What is left is judged instead.
     Reserve,
     /// The threads of a warp or wavefront: always a power of two.

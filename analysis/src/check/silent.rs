@@ -1,0 +1,115 @@
+//! The hosts that an input names and that gave no report.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use schema::{Location, Problem};
+use serde::Serialize;
+
+use super::verdict::Check;
+use crate::findings::{Finding, FindingId};
+use crate::hosts::{self, HostSet};
+
+/// The names of the machines that reported.
+pub struct ReportedNames<'a> {
+    whole: HashSet<&'a str>,
+    without_domain: HashSet<&'a str>,
+}
+
+impl<'a> ReportedNames<'a> {
+    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
+        let whole: HashSet<&str> = names.collect();
+        Self {
+            without_domain: whole
+                .iter()
+                .map(|name| hosts::without_domain(name))
+                .collect(),
+            whole,
+        }
+    }
+
+    /// A name matches without its domain only where the other side has none.
+    pub fn contains(&self, name: &str) -> bool {
+        self.whole.contains(name)
+            || self.without_domain.contains(name)
+            || self.whole.contains(hosts::without_domain(name))
+    }
+}
+
+/// Who was asked and gave no report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Silence {
+    #[serde(rename = "silent")]
+    pub hosts: HostSet,
+    /// The tasks and pods among them, whose hosts the input does not name.
+    #[serde(rename = "silent_tasks")]
+    pub tasks: Vec<String>,
+}
+
+impl Silence {
+    pub fn new<'a>(
+        reported: impl Iterator<Item = &'a str>,
+        problems: &[Problem],
+        expected: &HostSet,
+    ) -> Self {
+        let reported = ReportedNames::new(reported);
+        let mut hosts = expected.iter().map(String::from).collect_vec();
+        let mut tasks = Vec::new();
+        for problem in problems {
+            let Problem::Message { location, .. } = problem else {
+                continue;
+            };
+            hosts.extend(hosts_of(location).iter().map(String::from));
+            if let Some(task) = task_of(location).filter(|task| !reported.contains(task)) {
+                tasks.push(task.to_string());
+            }
+        }
+        hosts.retain(|host| !reported.contains(host));
+        Self {
+            hosts: hosts.into_iter().collect(),
+            tasks: tasks.into_iter().unique().collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hosts.is_empty() && self.tasks.is_empty()
+    }
+
+    /// A failed check for each of them, with what it printed.
+    pub fn to_checks(&self, problems: &[Problem]) -> Vec<Check> {
+        let mut printed: foldhash::HashMap<String, Vec<&str>> = Default::default();
+        for problem in problems {
+            if let Problem::Message { location, text } = problem {
+                for name in hosts_of(location).iter().chain(task_of(location)) {
+                    printed.entry(name.into()).or_default().push(text);
+                }
+            }
+        }
+        let check = |name: &str| {
+            let evidence = printed.get(name).map_or("it was expected".into(), |lines| {
+                lines.iter().unique().take(3).join("; ")
+            });
+            Check::without_report(name, Finding::new(FindingId::HostSilent, evidence))
+        };
+        self.hosts
+            .iter()
+            .chain(self.tasks.iter().map(String::as_str))
+            .map(check)
+            .collect()
+    }
+}
+
+/// One message can be about a range of hosts.
+pub fn hosts_of(location: &Location) -> HostSet {
+    location
+        .host
+        .as_deref()
+        .and_then(|list| HostSet::parse(list).ok())
+        .unwrap_or_default()
+}
+
+fn task_of(location: &Location) -> Option<&str> {
+    location
+        .label
+        .as_deref()
+        .filter(|_| location.host.is_none())
+}

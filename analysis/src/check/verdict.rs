@@ -1,0 +1,128 @@
+//! Whether one machine passes.
+
+use schema::Problem;
+use serde::Serialize;
+
+use super::baseline;
+use super::requirement::Requirement;
+use super::rules::Rules;
+use crate::compare::Comparer;
+use crate::findings::{self, Finding, FindingId, Inspector};
+use crate::node::Selection;
+
+/// The verdict on one machine.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Check {
+    pub host: String,
+    pub passed: bool,
+    /// The worst first, and the waived last.
+    pub findings: Vec<Finding>,
+    pub requirements_met: Vec<String>,
+    /// Every name that the machine is known by in the inputs.
+    #[serde(skip)]
+    pub names: Vec<String>,
+}
+
+impl Check {
+    pub(super) fn without_report(host: &str, finding: Finding) -> Self {
+        Self {
+            host: host.into(),
+            passed: false,
+            findings: vec![finding],
+            requirements_met: Vec::new(),
+            names: Vec::new(),
+        }
+    }
+
+    /// A failed check for an input that could not be read, so that no list of results looks whole without it.
+    pub fn of_unreadable(problem: &Problem) -> Option<Self> {
+        let Problem::Unreadable { location, cause } = problem else {
+            return None;
+        };
+        Some(Self::without_report(
+            &location.to_string(),
+            Finding::new(FindingId::InputUnreadable, cause),
+        ))
+    }
+}
+
+/// Judges machines by one set of rules, and works out what like machines share once. Each thread has its own.
+pub struct Checker<'a> {
+    rules: &'a Rules,
+    inspector: Inspector,
+    comparer: Comparer,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(rules: &'a Rules) -> Self {
+        Self {
+            rules,
+            inspector: Inspector::default(),
+            comparer: Comparer::new(rules.memory_tolerance()),
+        }
+    }
+
+    pub fn check(&mut self, selection: &Selection, baseline: Option<&Selection>) -> Check {
+        let (mut findings, requirements_met) = self.inspect(selection);
+        if let Some(baseline) = baseline {
+            let changes = self.comparer.changes(baseline, selection);
+            findings.extend(baseline::findings(&changes, selection, self.rules));
+            sort(&mut findings);
+        }
+        Check {
+            host: selection.node.title().into(),
+            passed: !findings.iter().any(|finding| self.rules.fails(finding)),
+            findings,
+            requirements_met: requirements_met.iter().map(ToString::to_string).collect(),
+            names: selection.node.names().map(String::from).collect(),
+        }
+    }
+
+    /// The machine's own findings and its unmet requirements: all that needs no other machine.
+    pub fn findings(&mut self, selection: &Selection) -> Vec<Finding> {
+        let (findings, _) = self.inspect(selection);
+        findings
+    }
+
+    fn inspect(&mut self, selection: &Selection) -> (Vec<Finding>, Vec<&'a Requirement>) {
+        let mut findings = self.inspector.findings(selection);
+        let mut met = Vec::new();
+        let mut apply = |requirements: &'a [Requirement], subjects: &Selection| {
+            for requirement in requirements {
+                let unmet = requirement.unmet(subjects);
+                if unmet.is_empty() {
+                    met.push(requirement);
+                }
+                findings.extend(findings::merge(unmet));
+            }
+        };
+        apply(&self.rules.require, selection);
+        let mut is_in_a_scope = false;
+        for scope in &self.rules.scope {
+            if let Some(scoped) = scope.narrow(selection) {
+                apply(&scope.require, &scoped);
+                is_in_a_scope = true;
+            }
+        }
+        // A misspelt model or label must not let every machine pass.
+        if !is_in_a_scope
+            && self
+                .rules
+                .scope
+                .iter()
+                .any(|scope| !scope.require.is_empty())
+        {
+            let evidence = "no scope of the rules has this machine's model and labels. Add one, with or without requirements";
+            findings.push(Finding::new(FindingId::RequirementUnmet, evidence));
+        }
+        for finding in &mut findings {
+            self.rules.waive(selection, finding);
+        }
+        sort(&mut findings);
+        (findings, met)
+    }
+}
+
+fn sort(findings: &mut [Finding]) {
+    findings.sort_by_key(|finding| (finding.waived.is_some(), finding.severity));
+}

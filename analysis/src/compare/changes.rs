@@ -1,0 +1,325 @@
+//! How a machine differs from a baseline, or from itself at an earlier time.
+
+use std::cmp::Ordering;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use schema::catalogue::Better;
+use schema::keys::{node, pci};
+use schema::{Key, Reason, Role, SourceId, SourceKind, Status, Value};
+
+use super::difference::{Difference, Impact, Relation, Slot};
+use super::facts::Facts;
+use super::pairing;
+use crate::memo::Memo;
+use crate::node::{DeviceType, DeviceView, Node, Selection, TypeId};
+use crate::{measured, units};
+
+/// A difference, and the devices that have it. None for the machine as a whole.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LocatedDifference {
+    pub difference: Difference,
+    pub devices: Vec<String>,
+}
+
+/// All that the comparison of two device types rests on, besides the comparer's tolerance.
+#[derive(PartialEq, Eq, Hash)]
+struct TypePair {
+    before: TypeId,
+    after: TypeId,
+    are_peers: bool,
+    counts_losses: bool,
+}
+
+/// Compares machines, and each distinct pair of device types once.
+pub struct Comparer {
+    memory_tolerance: f64,
+    compared: Memo<TypePair, Vec<Difference>>,
+}
+
+impl Comparer {
+    pub fn new(memory_tolerance: f64) -> Self {
+        Self {
+            memory_tolerance,
+            compared: Memo::default(),
+        }
+    }
+
+    /// Every difference, the most telling first.
+    pub fn changes(&mut self, before: &Selection, after: &Selection) -> Vec<LocatedDifference> {
+        let relation = Relation {
+            are_peers: are_peers(before.node, after.node),
+            memory_tolerance: self.memory_tolerance,
+        };
+        let pairs = pairing::pair_with_baseline(before, after);
+        let mut by_difference: HashMap<Difference, Vec<String>> = HashMap::default();
+        for (old, new) in pairs.compared {
+            let mut differences = self.of_types(old, new, relation).to_vec();
+            differences.extend(slower_rates(old, new));
+            if is_same_host(before.node, after.node) {
+                differences.extend(history(old, new));
+            }
+            for difference in differences {
+                by_difference
+                    .entry(difference)
+                    .or_default()
+                    .push(new.id.clone());
+            }
+        }
+        for difference in of_machines(before, after, &pairs.lost, relation) {
+            by_difference.insert(difference, Vec::new());
+        }
+        let located = by_difference
+            .into_iter()
+            .map(|(difference, devices)| LocatedDifference {
+                difference,
+                devices,
+            });
+        located
+            .sorted_by(|a, b| {
+                (a.difference.rank(), &a.devices).cmp(&(b.difference.rank(), &b.devices))
+            })
+            .collect()
+    }
+
+    fn of_types(
+        &mut self,
+        before: DeviceView,
+        after: DeviceView,
+        relation: Relation,
+    ) -> &[Difference] {
+        // An older gpucaps asks for fewer values.
+        let versions = [after, before].map(|device| &device.node.report().tool.version);
+        let counts_losses =
+            units::compare_versions(versions[0], versions[1]) != Some(Ordering::Less);
+        let (before, after) = (before.device_type(), after.device_type());
+        let pair = TypePair {
+            before: before.id,
+            after: after.id,
+            are_peers: relation.are_peers,
+            counts_losses,
+        };
+        self.compared.get_or_insert_with(pair, |_| {
+            let mut sides = [Facts::of_type(before), Facts::of_type(after)];
+            Facts::align_opencl_drivers(&mut sides);
+            let [old, new] = &sides;
+            let mut differences = differences(old, new, relation);
+            if counts_losses {
+                differences.extend(lost_values(old, new, [before, after]));
+            }
+            differences
+        })
+    }
+}
+
+/// Whether the two are known to be different machines.
+fn are_peers(a: &Node, b: &Node) -> bool {
+    a.report()
+        .host
+        .name
+        .as_ref()
+        .zip(b.report().host.name.as_ref())
+        .is_some_and(|(a, b)| a != b)
+}
+
+fn is_same_host(a: &Node, b: &Node) -> bool {
+    a.host().is_some() && a.host() == b.host()
+}
+
+fn differences(before: &Facts, after: &Facts, relation: Relation) -> Vec<Difference> {
+    let compared = after.iter().filter(|(_, fact)| fact.class.is_compared());
+    compared
+        .filter_map(|(key, _)| Difference::in_key(key, before, after, relation))
+        .collect()
+}
+
+/// The values that a source gave before and does not now, though it works and sees the device.
+fn lost_values(before: &Facts, after: &Facts, types: [&DeviceType; 2]) -> Vec<Difference> {
+    let is_live = |source| {
+        types.iter().all(|side| {
+            side.spec
+                .source(source)
+                .is_some_and(|state| state.is_ok && !state.is_imported)
+        })
+    };
+    let is_always_given = |key: Key| match key.source().descriptor().kind {
+        // Stubs and spare libraries are listed only while there are any, and a second driver is a source of its own.
+        SourceKind::Api => {
+            key.property().is_some() && !key.has(Role::FilePath) && key.driver().is_none()
+        }
+        // The kernel's files come and go with its release and with the device's power state.
+        SourceKind::Kernel => key.better() == Better::Higher && key.alias().is_none(),
+        _ => false,
+    };
+    let mut lost = Vec::new();
+    for (key, fact) in before.iter() {
+        let is_gone = match after.get(key).map(|now| now.answer) {
+            None => fact.value().is_some(),
+            // Root may read a few more settings than a user, but a limit that cannot be confirmed does not pass.
+            Some(Err(why)) if why.reason == Reason::Denied => {
+                fact.value().is_some() && key.better() == Better::Higher
+            }
+            Some(Err(why)) => fact.value().is_some() && !why.reason.is_absence(),
+            Some(Ok(_)) => false,
+        };
+        if is_gone && fact.class.is_compared() && is_always_given(key) && is_live(key.source()) {
+            lost.push(
+                Difference::new(key, Impact::ValueLost, fact.value(), None).related_by(before),
+            );
+        }
+    }
+    lost
+}
+
+fn slower_rates(before: DeviceView, after: DeviceView) -> impl Iterator<Item = Difference> {
+    measured::rates_with_tolerance()
+        .filter_map(move |(key, _)| Difference::slower(key, before.get(key)?, after.get(key)?))
+}
+
+/// What happened to the device in one slot of one host.
+fn history(before: DeviceView, after: DeviceView) -> Vec<Difference> {
+    // Slices get new UUIDs whenever they are made, and each redaction has its own pseudonyms.
+    if after.is_partition() || before.node.report().redacted || after.node.report().redacted {
+        return Vec::new();
+    }
+    let mut id_keys = Key::with_role(Role::Serial)
+        .iter()
+        .chain(Key::with_role(Role::Uuid));
+    let ids =
+        id_keys.find_map(|key| Some((*key, before.device().get(*key)?, after.device().get(*key)?)));
+    let Some((key, old_id, new_id)) = ids else {
+        return grown_counters(before, after);
+    };
+
+    let earlier = if old_id == new_id {
+        Some(before)
+    } else {
+        before
+            .node
+            .devices()
+            .find(|device| device.get(key) == Some(new_id))
+    };
+    let Some(earlier) = earlier else {
+        return vec![Difference::new(
+            key,
+            Impact::Replaced,
+            Some(old_id),
+            Some(new_id),
+        )];
+    };
+    let mut differences = grown_counters(earlier, after);
+    let (old_address, new_address) = (
+        earlier.installed().placement.get(pci::ADDRESS),
+        after.installed().placement.get(pci::ADDRESS),
+    );
+    if old_address.is_some() && new_address.is_some() && old_address != new_address {
+        differences.push(Difference::new(
+            pci::ADDRESS,
+            Impact::Moved,
+            old_address,
+            new_address,
+        ));
+    }
+    differences
+}
+
+fn grown_counters(before: DeviceView, after: DeviceView) -> Vec<Difference> {
+    let mut grown = Vec::new();
+    for (key, count) in after
+        .readings
+        .iter()
+        .filter(|(key, _)| key.has(Role::Counter))
+    {
+        if let Some(earlier) = before
+            .get(key)
+            .filter(|earlier| earlier.as_f64() < count.as_f64())
+        {
+            grown.push(Difference::new(
+                key,
+                Impact::CounterGrew,
+                Some(earlier),
+                Some(count),
+            ));
+        }
+    }
+    grown
+}
+
+fn of_machines(
+    before: &Selection,
+    after: &Selection,
+    lost: &[DeviceView],
+    relation: Relation,
+) -> Vec<Difference> {
+    let mut all = Vec::new();
+    if before.is_whole && after.is_whole {
+        all = differences(
+            &Facts::of_machine(before.node),
+            &Facts::of_machine(after.node),
+            relation,
+        );
+    } else if !lost.is_empty() {
+        let [had, has] = [before, after].map(|side| Value::from(side.devices.len()));
+        all.push(Difference::new(
+            node::GPU_COUNT,
+            Impact::DeviceLost,
+            Some(&had),
+            Some(&has),
+        ));
+    }
+    for difference in lost_sources(before.node, after.node) {
+        all.retain(|other| other.key != difference.key);
+        all.push(difference);
+    }
+    if let Some(count) = all
+        .iter_mut()
+        .find(|difference| difference.impact == Impact::DeviceLost)
+    {
+        let is_gpu = |device: &&DeviceView| {
+            !before.is_whole || before.node.node_type().inventory.is_gpu(device.index)
+        };
+        count.lost_slots = lost
+            .iter()
+            .filter(is_gpu)
+            .map(|gpu| Slot::of(*gpu))
+            .collect();
+    }
+    Difference::explain_by_gpu_count(&mut all);
+    all
+}
+
+/// The drivers that worked and do not now. The totals tell only of a whole API, and not of one that was left out.
+fn lost_sources(before: &Node, after: &Node) -> Vec<Difference> {
+    let (earlier, later) = (before.node_type(), after.node_type());
+    // An import says nothing of the sources that its tool does not use.
+    if later.sources().iter().all(|source| source.is_imported()) {
+        return Vec::new();
+    }
+    let mut lost = Vec::new();
+    for source in earlier
+        .sources()
+        .iter()
+        .filter(|source| source.status == Status::Ok && source.name != SourceId::Measured)
+    {
+        // An import names no driver.
+        let same = later
+            .drivers_of(source.name)
+            .filter(|now| now.driver == source.driver || source.is_imported());
+        let status = same
+            .map(|now| now.status)
+            .max_by_key(|status| *status == Status::Ok);
+        if status != Some(Status::Ok) {
+            let (was, is) = (
+                Value::from(Status::Ok.name()),
+                status.map(|status| Value::from(status.name())),
+            );
+            let key = node::source::STATUS.with(source.title());
+            let mut difference = Difference::new(key, Impact::SourceLost, Some(&was), is.as_ref());
+            difference
+                .covering_keys
+                .push(node::source::STATUS.with(source.name));
+            lost.push(difference);
+        }
+    }
+    lost
+}

@@ -1,0 +1,344 @@
+//! Which hosts reported, under which names, and whose reports can be trusted.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use schema::{Problem, Role, Time};
+use serde::Serialize;
+
+use super::member::Member;
+use crate::check::{ReportedNames, Silence, hosts_of};
+use crate::hosts::{self, HostSet};
+use crate::node::Node;
+
+/// Collecting on a whole cluster takes minutes. A report this much older than the rest is left from an earlier time.
+const STALE_AFTER: SignedDuration = SignedDuration::from_hours(6);
+
+/// Clocks that are set at all are closer than this.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
+
+/// The report that counts for one machine.
+#[derive(Clone, Debug)]
+pub struct FleetNode {
+    pub member: Arc<Member>,
+    /// The report's position among those that were given.
+    pub number: usize,
+    /// As the scheduler knows it, where that can be told.
+    pub name: String,
+    pub freshness: Freshness,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    Current,
+    Stale,
+    /// Its clock is wrong, so it may be of any age.
+    FutureDated,
+}
+
+/// The hosts that have no report which vouches for them, and what else reading showed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Coverage {
+    #[serde(flatten)]
+    pub silence: Silence,
+    pub stale: HostSet,
+    pub future_dated: HostSet,
+    /// Their only report could not be read.
+    pub unreadable_hosts: HostSet,
+    /// They have several reports, of which the newest counts.
+    pub repeated: HostSet,
+    /// Names that several machines have, as their GPUs show.
+    pub shared_names: HostSet,
+    /// For each line that was printed, who printed it.
+    pub messages: BTreeMap<String, HostSet>,
+    /// Each input that could not be read, with the cause.
+    pub unreadable: Vec<String>,
+    /// The times of the first and the last of the current reports.
+    pub collected_from: Option<Time>,
+    pub collected_until: Option<Time>,
+}
+
+impl FleetNode {
+    pub fn node(&self) -> &Node {
+        &self.member.node
+    }
+
+    fn time(&self) -> Option<Timestamp> {
+        self.node().report().collected_at.as_ref()?.instant()
+    }
+
+    fn uuids(&self) -> HashSet<&str> {
+        self.node()
+            .gpus()
+            .filter_map(|gpu| gpu.text_with_role(Role::Uuid))
+            .collect()
+    }
+
+    /// For two reports with one name. A host whose every GPU was replaced has no two reports of one time.
+    fn is_other_machine_than(&self, newer: &Self) -> bool {
+        let is_same_time = self
+            .time()
+            .zip(newer.time())
+            .is_none_or(|(ours, theirs)| theirs.duration_since(ours).abs() <= STALE_AFTER);
+        let (ours, theirs) = (self.uuids(), newer.uuids());
+        let (own_place, other_place) = (&self.node().location, &newer.node().location);
+        let has_other_label =
+            own_place.path == other_place.path && own_place.label != other_place.label;
+        is_same_time
+            && ours.is_disjoint(&theirs)
+            && (has_other_label || !(ours.is_empty() || theirs.is_empty()))
+    }
+}
+
+impl Coverage {
+    /// Picks each machine's report, in the order of their names.
+    pub fn new(
+        members: Vec<Arc<Member>>,
+        problems: &[Problem],
+        expected: &HostSet,
+        now: Option<Timestamp>,
+    ) -> (Vec<FleetNode>, Self) {
+        let numbered = members.into_iter().enumerate();
+        let mut reports = numbered
+            .map(|(number, member)| FleetNode {
+                name: member.node.title().into(),
+                member,
+                number,
+                freshness: Freshness::Current,
+            })
+            .collect_vec();
+        let mut coverage = Self::default();
+        let reported = ReportedNames::new(reports.iter().flat_map(|report| report.node().names()));
+        coverage.unreadable_hosts = unreadable_hosts(problems, &reported, &reports, expected);
+        let accounted = reports
+            .iter()
+            .flat_map(|report| report.node().names())
+            .chain(coverage.unreadable_hosts.iter());
+        coverage.silence = Silence::new(accounted, problems, expected);
+        coverage.add_problems(problems);
+
+        mark_future_dated(&mut reports, now);
+        let mut nodes = coverage.one_for_each_machine(reports);
+        mark_stale(&mut nodes);
+        use_expected_names(&mut nodes, expected);
+        nodes.sort_by(|a, b| hosts::natural_order(&a.name).cmp(&hosts::natural_order(&b.name)));
+        coverage.add_times(&nodes);
+        (nodes, coverage)
+    }
+
+    /// The hosts that no report vouches for.
+    pub fn unvouched(&self) -> impl Iterator<Item = &str> {
+        [
+            &self.silence.hosts,
+            &self.stale,
+            &self.future_dated,
+            &self.unreadable_hosts,
+        ]
+        .into_iter()
+        .flat_map(HostSet::iter)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.unvouched().next().is_none() && self.silence.is_empty() && self.unreadable.is_empty()
+    }
+
+    fn add_problems(&mut self, problems: &[Problem]) {
+        let mut messages: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for problem in problems {
+            match problem {
+                Problem::Unreadable { .. } => self.unreadable.push(problem.to_string()),
+                Problem::Message { location, text } => {
+                    let speakers = messages.entry(text).or_default();
+                    match hosts_of(location) {
+                        hosts if hosts.is_empty() => {
+                            speakers.push(location.label.as_ref().unwrap_or(&location.path).clone())
+                        }
+                        hosts => speakers.extend(hosts.iter().map(String::from)),
+                    }
+                }
+                // Its report has a finding that says so.
+                Problem::CutOff { .. } => {}
+            }
+        }
+        self.messages = messages
+            .into_iter()
+            .map(|(text, names)| (text.into(), names.into_iter().collect()))
+            .collect();
+    }
+
+    fn one_for_each_machine(&mut self, mut reports: Vec<FleetNode>) -> Vec<FleetNode> {
+        reports.sort_by_cached_key(|report| {
+            (
+                report.name.clone(),
+                report.freshness == Freshness::FutureDated,
+                Reverse(report.time()),
+            )
+        });
+        // Reports that name no host of their own never count as one host.
+        let is_same_name = |a: &FleetNode, b: &FleetNode| {
+            a.node().report().host.name.is_some()
+                && a.node().report().host.name == b.node().report().host.name
+        };
+        let (mut nodes, mut repeated, mut shared_names) = (Vec::new(), Vec::new(), Vec::new());
+        for namesakes in reports.chunk_by(is_same_name) {
+            let mut machines = distinct_machines(namesakes);
+            if machines.len() < namesakes.len() {
+                repeated.push(&*namesakes[0].name);
+            }
+            if machines.len() > 1 {
+                shared_names.push(&*namesakes[0].name);
+                for machine in &mut machines {
+                    let location = &machine.member.node.location;
+                    machine.name = location
+                        .host
+                        .clone()
+                        .unwrap_or_else(|| location.to_string());
+                }
+            }
+            nodes.extend(machines);
+        }
+        self.repeated = repeated.into_iter().collect();
+        self.shared_names = shared_names.into_iter().collect();
+        nodes
+    }
+
+    fn add_times(&mut self, nodes: &[FleetNode]) {
+        let with = |freshness| nodes.iter().filter(move |node| node.freshness == freshness);
+        self.stale = with(Freshness::Stale).map(|node| &node.name).collect();
+        self.future_dated = with(Freshness::FutureDated)
+            .map(|node| &node.name)
+            .collect();
+        let times = with(Freshness::Current).filter_map(FleetNode::time);
+        self.collected_from = times.clone().min().map(Time::from);
+        self.collected_until = times.max().map(Time::from);
+    }
+}
+
+/// The first report of each machine, among reports with one name that have the newest first.
+fn distinct_machines(namesakes: &[FleetNode]) -> Vec<FleetNode> {
+    let mut machines = vec![namesakes[0].clone()];
+    let mut known_uuids = if namesakes.len() > 1 {
+        namesakes[0].uuids()
+    } else {
+        HashSet::default()
+    };
+    for report in &namesakes[1..] {
+        if report.is_other_machine_than(&namesakes[0]) && report.uuids().is_disjoint(&known_uuids) {
+            known_uuids.extend(report.uuids());
+            machines.push(report.clone());
+        }
+    }
+    machines
+}
+
+/// If every report is ahead of this machine's clock, it is that clock which is wrong.
+fn mark_future_dated(reports: &mut [FleetNode], now: Option<Timestamp>) {
+    let is_ahead = |report: &FleetNode| {
+        report
+            .time()
+            .zip(now)
+            .is_some_and(|(time, now)| time.duration_since(now) > CLOCK_SKEW)
+    };
+    let timed = reports.iter().filter(|report| report.time().is_some());
+    if timed.clone().count() > 1 && timed.clone().all(is_ahead) {
+        return;
+    }
+    for report in reports.iter_mut().filter(|report| is_ahead(report)) {
+        report.freshness = Freshness::FutureDated;
+    }
+}
+
+fn mark_stale(nodes: &mut [FleetNode]) {
+    let current = nodes
+        .iter()
+        .filter(|node| node.freshness == Freshness::Current);
+    let times = current.filter_map(FleetNode::time).sorted().collect_vec();
+    // A few nodes that were collected again after a repair must not make all the others stale.
+    let Some(recent) = times.get(times.len() * 9 / 10) else {
+        return;
+    };
+    for node in nodes
+        .iter_mut()
+        .filter(|node| node.freshness == Freshness::Current)
+    {
+        let is_old = node
+            .time()
+            .is_some_and(|time| recent.duration_since(time) > STALE_AFTER);
+        let has_unreadable_time =
+            node.time().is_none() && node.node().report().collected_at.is_some();
+        if is_old || has_unreadable_time {
+            node.freshness = Freshness::Stale;
+        }
+    }
+}
+
+/// The scheduler knows the names in `expected`, which may have a domain where a report has none, or the reverse.
+fn use_expected_names(nodes: &mut [FleetNode], expected: &HostSet) {
+    let whole: HashSet<&str> = expected.iter().collect();
+    let by_short: HashMap<&str, &str> = expected
+        .iter()
+        .map(|name| (hosts::without_domain(name), name))
+        .collect();
+    let find = |name: &str| {
+        whole
+            .get(name)
+            .or(whole.get(hosts::without_domain(name)))
+            .or(by_short.get(name))
+            .copied()
+    };
+    for node in nodes {
+        let known = find(&node.name).or_else(|| node.node().names().find_map(find));
+        if let Some(name) = known {
+            node.name = name.into();
+        }
+    }
+}
+
+/// A stray file is named after no host, and a scheduler refuses a whole list for one name that it does not know. So
+/// a file's name counts only if it is expected, or is like those of the other hosts.
+fn unreadable_hosts(
+    problems: &[Problem],
+    reported: &ReportedNames,
+    reports: &[FleetNode],
+    expected: &HostSet,
+) -> HostSet {
+    let unreadable = problems
+        .iter()
+        .filter(|problem| problem.is_unreadable())
+        .map(Problem::location)
+        .collect_vec();
+    if unreadable.is_empty() {
+        return HostSet::default();
+    }
+    let without_digits =
+        |name: &str| hosts::without_domain(name).replace(|digit: char| digit.is_ascii_digit(), "");
+    let known_forms: HashSet<String> = reports
+        .iter()
+        .map(|report| without_digits(&report.name))
+        .collect();
+    let named = unreadable
+        .iter()
+        .filter_map(|location| Some((location.host.as_deref()?, location.label.is_some())));
+    let named = named
+        .filter(|(host, _)| !reported.contains(host))
+        .collect_vec();
+    if expected.is_empty() {
+        let is_host = |(host, is_label): &&(&str, bool)| {
+            *is_label || known_forms.contains(&without_digits(host))
+        };
+        return named
+            .iter()
+            .filter(is_host)
+            .map(|(host, _)| *host)
+            .collect();
+    }
+    let names = ReportedNames::new(named.iter().map(|(host, _)| *host));
+    expected
+        .iter()
+        .filter(|host| names.contains(host))
+        .collect()
+}

@@ -1,0 +1,78 @@
+//! What two machines or devices must share for it to be fair to compare a key between them.
+
+use schema::catalogue::{Class, Group, Unit};
+use schema::keys::{device, host, node};
+use schema::{Key, Role, SourceId, Value};
+
+use super::holder::{Holder, Place};
+use crate::compare::peer_basis;
+
+/// A field is `None` where it has no bearing on the key.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Basis<'a> {
+    place: Place,
+    model: Option<&'a str>,
+    /// Clocks and firmware come with the board.
+    board: Option<&'a Value>,
+    /// Servers of different kinds have different memory, slots and links.
+    server: Option<&'a Value>,
+    /// Distributions number their kernels in their own ways.
+    operating_system: Option<&'a Value>,
+    /// A newer driver may drop a feature, and is not worse for it.
+    driver: Option<&'a Value>,
+    /// ECC takes a share of GDDR memory.
+    ecc: Option<&'a Value>,
+    /// MIG turns NVLink off, and hides GPUs from CUDA.
+    is_partitioned: Option<bool>,
+}
+
+impl<'a> Basis<'a> {
+    pub fn new(key: Key, holder: &Holder<'a>) -> Self {
+        let value_if = |applies: bool, other: Key| holder.facts.value(other).filter(|_| applies);
+        let is_host_hardware = key.source() == SourceId::Host
+            && key.class() != Some(Class::Software)
+            && key != host::CPU_MODEL;
+        let server = if is_host_hardware {
+            holder.facts.value(host::CPU_MODEL)
+        } else {
+            holder.server.filter(|_| depends_on_server(key))
+        };
+        let has_partitions = holder
+            .member
+            .node
+            .get(node::PARTITION_COUNT)
+            .and_then(Value::as_u64)
+            > Some(0);
+        Self {
+            place: holder.place,
+            model: holder.model.filter(|_| !key.has(Role::Name)),
+            board: peer_basis(key, holder.facts),
+            server,
+            operating_system: value_if(key == host::KERNEL, host::OS),
+            driver: value_if(is_driver_feature(key), device::DRIVER_VERSION),
+            ecc: value_if(key.unit().base() == Unit::Bytes, device::ECC_ENABLED),
+            is_partitioned: (group(key) == Group::Links || node::source::GPU_COUNT.matches(key))
+                .then_some(has_partitions),
+        }
+    }
+}
+
+pub fn depends_on_server(key: Key) -> bool {
+    matches!(group(key), Group::Interconnect | Group::Links)
+        || key == node::GPU_COUNT
+        || node::source::GPU_COUNT.matches(key)
+}
+
+fn is_driver_feature(key: Key) -> bool {
+    let is_hardware = matches!(
+        group(key),
+        Group::Device | Group::Compute | Group::Interconnect | Group::Links | Group::Power
+    );
+    let is_amount_of_memory = group(key) == Group::Memory && key.unit() != Unit::None;
+    key.class() == Some(Class::Capability) && !is_hardware && !is_amount_of_memory
+}
+
+fn group(key: Key) -> Group {
+    key.property()
+        .map_or(Group::Other, |property| property.group)
+}

@@ -1,0 +1,20 @@
+//! A report together with what is worked out from it on reading.
+//!
+//! Like nodes share a `NodeType`, and like devices a `DeviceType`, so a fleet costs little more than its distinct types.
+
+mod cache;
+mod device_type;
+mod inventory;
+mod node_type;
+mod select;
+mod spec;
+pub mod topology;
+mod totals;
+mod view;
+
+pub use cache::TypeCache;
+pub use device_type::{DeviceType, TypeId};
+pub use inventory::{InstalledDevice, Inventory};
+pub use node_type::NodeType;
+pub use select::{Choice, SelectError, Selection};
+pub use view::{DeviceView, Node};

@@ -1,0 +1,88 @@
+//! What like nodes share.
+
+use std::sync::{Arc, OnceLock};
+
+use schema::keys::arch;
+use schema::{Block, Key, Source, SourceId, Value, Values};
+
+use super::device_type::{DeviceType, TypeId};
+use super::inventory::{self, Inventory};
+use super::spec::NodeSpec;
+use super::topology::Topology;
+use super::totals;
+use crate::derived::DeviceSpec;
+
+/// A node's hardware, software and settings, and all that is worked out from them alone.
+#[derive(Debug)]
+pub struct NodeType {
+    pub id: TypeId,
+    pub inventory: Inventory,
+    spec: Block<NodeSpec>,
+    topology: OnceLock<Topology>,
+    totals: OnceLock<Values>,
+}
+
+impl NodeType {
+    pub(super) fn new(
+        spec: Block<NodeSpec>,
+        type_of: impl FnMut(DeviceSpec) -> Arc<DeviceType>,
+    ) -> Self {
+        Self {
+            id: TypeId::next(),
+            inventory: Inventory::new(&spec, type_of),
+            spec,
+            topology: OnceLock::new(),
+            totals: OnceLock::new(),
+        }
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.spec.sources
+    }
+
+    /// The entries of one API. OpenCL has one for each driver.
+    pub fn drivers_of(&self, id: SourceId) -> impl Iterator<Item = &Source> + Clone {
+        self.sources()
+            .iter()
+            .filter(move |source| source.name == id)
+    }
+
+    /// The sources whose system-wide values no device shows.
+    pub fn sources_without_devices(&self) -> impl Iterator<Item = &Source> {
+        self.sources().iter().filter(|source| {
+            let mut devices = self.inventory.devices.iter();
+            !inventory::describes_its_devices(source.name)
+                || !devices.any(|device| device.spec().is_seen_by(source.name))
+        })
+    }
+
+    /// A value of the machine as a whole: a total, the host's or a source's. `host.memory` is the node's own.
+    pub fn get(&self, key: Key) -> Option<&Value> {
+        if key.source() == SourceId::Node {
+            return self.totals().get(key);
+        }
+        let of_sources = || {
+            self.sources()
+                .iter()
+                .find_map(|source| source.properties.get(key))
+        };
+        self.spec.host.get(key).or_else(of_sources)
+    }
+
+    pub fn topology(&self) -> &Topology {
+        self.topology
+            .get_or_init(|| Topology::new(&self.inventory, &self.spec.links))
+    }
+
+    /// The `node.*` rows.
+    pub fn totals(&self) -> &Values {
+        self.totals
+            .get_or_init(|| totals::derive(&self.inventory, self.sources(), self.topology()))
+    }
+
+    /// Whether this is a bare architecture and no machine.
+    pub fn is_architecture(&self) -> bool {
+        let mut devices = self.inventory.devices.iter();
+        self.sources().is_empty() && devices.any(|device| device.spec().raw(arch::TARGET).is_some())
+    }
+}

@@ -1,0 +1,89 @@
+//! The part of a report that like nodes share.
+
+use schema::keys::{drm, host};
+use schema::{Block, Device, Key, Link, Report, Role, Source, SourceId, Values};
+
+/// A report without its name, time, serials and readings. A `NodeType` is given nothing else, so nodes with equal
+/// specs can share one.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct NodeSpec {
+    pub host: Values,
+    pub sources: Vec<Source>,
+    pub devices: Vec<SharedValues>,
+    pub links: Block<Vec<Link>>,
+}
+
+/// What a device has in common with the one in its slot on a like node.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct SharedValues {
+    pub device: Device,
+    /// The sources of the values that were left out.
+    pub other_sources: Vec<SourceId>,
+    pub has_vram_vendor: bool,
+}
+
+impl NodeSpec {
+    pub fn of(report: &Report) -> Self {
+        // The kernel's share of memory moves from boot to boot.
+        let host = report
+            .host
+            .properties
+            .iter()
+            .filter(|(key, _)| *key != host::MEMORY);
+        let untimed = |source: &Source| Source {
+            elapsed_ms: None,
+            ..source.clone()
+        };
+        Self {
+            host: host.map(|(key, value)| (key, value.clone())).collect(),
+            sources: report.sources.iter().map(untimed).collect(),
+            devices: report.devices.iter().map(SharedValues::of).collect(),
+            links: report.links.clone(),
+        }
+    }
+}
+
+impl SharedValues {
+    fn of(device: &Device) -> Self {
+        let mut other_sources = Vec::new();
+        let mut shared_part = |block: &Values| {
+            let mut shared = Vec::new();
+            for (key, value) in block.iter() {
+                if is_shared(key) {
+                    shared.push((key, value.clone()));
+                } else if other_sources.last() != Some(&key.source()) {
+                    other_sources.push(key.source());
+                }
+            }
+            Values::from(shared)
+        };
+        let has_vram_vendor = device.identity.contains(drm::MEM_INFO_VRAM_VENDOR);
+        let device = Device {
+            id: device.id.clone(),
+            name: device.name.clone(),
+            parent: device.parent.clone(),
+            identity: shared_part(&device.identity),
+            properties: device.properties.clone(),
+            readings: shared_part(&device.readings),
+            unavailable: device.unavailable.clone(),
+            precision: device.precision.clone(),
+            extra: Default::default(),
+        };
+        Self {
+            device,
+            other_sources,
+            has_vram_vendor,
+        }
+    }
+}
+
+/// The catalogue decides, whichever block holds the key.
+fn is_shared(key: Key) -> bool {
+    key.property().is_some_and(|property| {
+        property.class.is_compared()
+            || property
+                .roles
+                .iter()
+                .any(|role| matches!(role, Role::Name | Role::Placement))
+    })
+}

@@ -1,0 +1,89 @@
+//! The `node.*` rows: totals of a machine.
+
+use itertools::Itertools;
+use schema::keys::node;
+use schema::{Source, SourceId, Status, Value, Values};
+
+use super::inventory::Inventory;
+use super::topology::Topology;
+
+pub fn derive(inventory: &Inventory, sources: &[Source], topology: &Topology) -> Values {
+    let mut totals = Values::new();
+    let partitions = inventory
+        .devices
+        .iter()
+        .filter(|device| device.parent.is_some());
+    totals.insert(node::GPU_COUNT, inventory.gpus().len().into());
+    totals.insert(node::PARTITION_COUNT, partitions.count().into());
+    add_links(&mut totals, topology);
+
+    // Whether a node was free to be measured says nothing of the node.
+    let asked = sources
+        .iter()
+        .filter(|source| source.status != Status::Skipped && source.name != SourceId::Measured);
+    for (id, drivers) in asked.into_group_map_by(|source| source.name) {
+        add_source(&mut totals, inventory, id, &drivers);
+    }
+    totals
+}
+
+/// A row is left out unless it is known for every pair of GPUs.
+fn add_links(totals: &mut Values, topology: &Topology) {
+    if topology.gpus.len() < 2 {
+        return;
+    }
+    if let Some(kinds) = topology
+        .pairs()
+        .map(|path| path.link)
+        .collect::<Option<Vec<_>>>()
+    {
+        let counts = kinds.into_iter().counts();
+        totals.insert(
+            node::LINKS,
+            Value::names(counts.keys().map(ToString::to_string)),
+        );
+        for (kind, count) in counts {
+            totals.insert(node::link::PAIR_COUNT.with(kind), count.into());
+        }
+    }
+    if let Some(access) = topology
+        .pairs()
+        .map(|path| path.peer_access)
+        .collect::<Option<Vec<_>>>()
+    {
+        let answers = access
+            .iter()
+            .unique()
+            .map(|allowed| if *allowed { "yes" } else { "no" });
+        totals.insert(node::PEER_ACCESS, Value::names(answers));
+        totals.insert(
+            node::PEER_ACCESS_PAIRS,
+            access.iter().filter(|allowed| **allowed).count().into(),
+        );
+    }
+}
+
+fn add_source(totals: &mut Values, inventory: &Inventory, id: SourceId, drivers: &[&Source]) {
+    // Of several drivers, one that failed tells most, and then one that works.
+    let statuses = drivers.iter().map(|source| source.status);
+    let Some(status) = statuses.max_by_key(|status| (status.is_fault(), *status == Status::Ok))
+    else {
+        return;
+    };
+    totals.insert(node::source::STATUS.with(id), status.name().into());
+
+    // A GPU that its driver has lost is still on the bus, so only this count shows it.
+    if id != SourceId::Pci && status == Status::Ok {
+        let seen = inventory
+            .gpus()
+            .filter(|gpu| inventory.family_is_seen_by(gpu, id));
+        totals.insert(node::source::GPU_COUNT.with(id), seen.count().into());
+    }
+    if id == SourceId::Opencl && !drivers.iter().any(|source| source.is_imported()) {
+        let working = drivers.iter().filter(|source| source.status == Status::Ok);
+        totals.insert(
+            node::OPENCL_DRIVERS,
+            Value::names(working.filter_map(|source| source.driver.clone())),
+        );
+    }
+}

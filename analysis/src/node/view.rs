@@ -1,0 +1,301 @@
+//! One node and its devices, with their own values and those of their types.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+use schema::{
+    Device, DeviceKind, Key, Location, Report, Role, SourceId, Unavailable, Value, Vendor,
+};
+
+use super::cache::TypeCache;
+use super::device_type::DeviceType;
+use super::inventory::InstalledDevice;
+use super::node_type::NodeType;
+use crate::derived::{self, Derivation, DerivedRows};
+
+/// One machine's report.
+#[derive(Debug)]
+pub struct Node {
+    pub location: Location,
+    report: Report,
+    node_type: Arc<NodeType>,
+    /// For each device, the derived rows that rest on its identity or readings.
+    own_rows: OnceLock<Vec<DerivedRows>>,
+}
+
+impl Node {
+    pub fn new(location: Location, report: Report) -> Self {
+        Self::with_cache(location, report, &mut TypeCache::default())
+    }
+
+    /// As `new`, but shares what is worked out with the like nodes that the cache has met.
+    pub fn with_cache(location: Location, report: Report, cache: &mut TypeCache) -> Self {
+        let node_type = cache.type_of(&report);
+        Self {
+            location,
+            report,
+            node_type,
+            own_rows: OnceLock::new(),
+        }
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    pub fn node_type(&self) -> &NodeType {
+        &self.node_type
+    }
+
+    /// Frees the other identities and readings, and the report's sources, which the node's type has too.
+    pub fn keep_only(&mut self, keep: impl Fn(Key, &Value) -> bool) {
+        self.report.sources = Vec::new();
+        for device in &mut self.report.devices {
+            device.identity.retain(&keep);
+            device.readings.retain(&keep);
+        }
+    }
+
+    /// The host's own name, or else that of its label, file or folder.
+    pub fn host(&self) -> Option<&str> {
+        self.report
+            .host
+            .name
+            .as_deref()
+            .or(self.location.host.as_deref())
+    }
+
+    /// Its own name, the one that its file or label gives it, and its label in a stream.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = [
+            &self.report.host.name,
+            &self.location.host,
+            &self.location.label,
+        ];
+        names.into_iter().flatten().map(String::as_str)
+    }
+
+    /// What people are shown: the host, or else where the report came from.
+    pub fn title(&self) -> &str {
+        self.host().unwrap_or(&self.location.path)
+    }
+
+    /// A title for each node, such that different reports of one host can be told apart.
+    pub fn distinct_titles(nodes: &[&Node]) -> Vec<String> {
+        let distinct = nodes
+            .iter()
+            .unique_by(|node| std::ptr::from_ref::<Node>(node))
+            .collect_vec();
+        let titles = distinct.iter().counts_by(|node| node.title());
+        let locations = distinct.iter().counts_by(|node| &node.location);
+        let title = |node: &&Node| match &node.report.collected_at {
+            _ if titles[node.title()] == 1 => node.title().to_string(),
+            Some(time) if locations[&node.location] > 1 => format!("{} at {time}", node.title()),
+            _ => node.location.to_string(),
+        };
+        nodes.iter().map(title).collect()
+    }
+
+    pub fn device(&self, index: usize) -> DeviceView<'_> {
+        DeviceView { node: self, index }
+    }
+
+    pub fn device_with_id(&self, id: &str) -> Option<DeviceView<'_>> {
+        Some(self.device(self.node_type.inventory.with_id(id)?.index))
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = DeviceView<'_>> + Clone {
+        (0..self.report.devices.len()).map(|index| self.device(index))
+    }
+
+    /// The physical GPUs, each once.
+    pub fn gpus(&self) -> impl ExactSizeIterator<Item = DeviceView<'_>> + Clone {
+        self.node_type
+            .inventory
+            .gpus()
+            .map(|gpu| self.device(gpu.index))
+    }
+
+    /// The devices that commands are about unless others are selected: CPUs only where there is nothing else.
+    pub fn main_devices(&self) -> Vec<DeviceView<'_>> {
+        let others = self
+            .devices()
+            .filter(|device| device.kind() != DeviceKind::Cpu)
+            .collect_vec();
+        if others.is_empty() {
+            self.devices().collect()
+        } else {
+            others
+        }
+    }
+
+    /// The device that a program gets when it does not choose: number 0 of the vendor's own API.
+    pub fn default_device(&self) -> Option<DeviceView<'_>> {
+        for key in Key::with_role(Role::Index) {
+            let gpus = self
+                .devices()
+                .filter(|device| device.kind() == DeviceKind::Gpu);
+            let numbered = gpus.filter_map(|gpu| Some((gpu.integer(*key)?, gpu.index)));
+            if let Some((_, index)) = numbered.min() {
+                return Some(self.device(index));
+            }
+        }
+        self.main_devices().first().copied()
+    }
+
+    /// A value of the machine as a whole: the host's, a source's or a total.
+    pub fn get(&self, key: Key) -> Option<&Value> {
+        self.report
+            .host
+            .properties
+            .get(key)
+            .or_else(|| self.node_type.get(key))
+    }
+
+    fn own_rows(&self) -> &[DerivedRows] {
+        self.own_rows.get_or_init(|| {
+            let kinds = self.devices().map(DeviceView::kind).collect_vec();
+            let parents = self
+                .devices()
+                .map(|device| device.installed().parent)
+                .collect_vec();
+            let default = self.default_device().map(|device| device.index);
+            derived::derive_placement(&self.report, &kinds, &parents, default)
+        })
+    }
+}
+
+/// One device, with access to its node. It dereferences to the device as the report has it.
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceView<'a> {
+    pub node: &'a Node,
+    pub index: usize,
+}
+
+impl PartialEq for DeviceView<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.node, other.node) && self.index == other.index
+    }
+}
+
+impl Deref for DeviceView<'_> {
+    type Target = Device;
+
+    fn deref(&self) -> &Device {
+        self.device()
+    }
+}
+
+impl<'a> DeviceView<'a> {
+    pub fn device(self) -> &'a Device {
+        &self.node.report.devices[self.index]
+    }
+
+    pub fn installed(self) -> &'a InstalledDevice {
+        &self.node.node_type.inventory.devices[self.index]
+    }
+
+    pub fn device_type(self) -> &'a DeviceType {
+        &self.installed().device_type
+    }
+
+    /// Any value: a derived row, the device's own, or a system-wide one of a source that sees the device.
+    pub fn get(self, key: Key) -> Option<&'a Value> {
+        if key.source().is_derived() {
+            return self.rows_with(key).get(key);
+        }
+        self.device()
+            .get(key)
+            .or_else(|| self.device_type().spec.system.get(key))
+    }
+
+    /// The best source's answer for a derived row.
+    pub fn derivation(self, key: Key) -> Option<&'a Derivation> {
+        if key.source().is_derived() {
+            self.rows_with(key).best(key)
+        } else {
+            None
+        }
+    }
+
+    /// Why a key has no value, if it was asked for.
+    pub fn why_missing(self, key: Key) -> Option<&'a Unavailable> {
+        if key.source().is_derived() {
+            self.rows_with(key).missing.get(key)
+        } else {
+            self.device().unavailable.get(key)
+        }
+    }
+
+    /// How far a number may be off because it, or what it is derived from, was rounded.
+    pub fn step(self, key: Key) -> f64 {
+        self.derivation(key)
+            .map_or_else(|| self.rounding(key), |derivation| derivation.step)
+    }
+
+    /// The derived rows that rest on the device's identity or readings, and so are not its type's.
+    pub fn own_rows(self) -> &'a DerivedRows {
+        &self.node.own_rows()[self.index]
+    }
+
+    fn rows_with(self, key: Key) -> &'a DerivedRows {
+        let is_own = key.source() == SourceId::Device
+            && key.class().is_some_and(|class| !class.is_compared());
+        if is_own {
+            self.own_rows()
+        } else {
+            self.device_type().rows()
+        }
+    }
+
+    pub fn kind(self) -> DeviceKind {
+        self.device_type().spec.kind
+    }
+
+    pub fn vendor(self) -> Option<Vendor> {
+        self.device_type().vendor
+    }
+
+    pub fn address(self) -> Option<&'a str> {
+        self.installed().address()
+    }
+
+    /// The text under the best key with a role, such as the serial.
+    pub fn text_with_role(self, role: Role) -> Option<&'a str> {
+        self.device()
+            .with_role(role)
+            .find_map(|(_, value)| value.as_text())
+    }
+
+    pub fn is_seen_by(self, source: SourceId) -> bool {
+        self.device_type().spec.is_seen_by(source)
+    }
+
+    pub fn is_partition(self) -> bool {
+        self.installed().parent.is_some()
+    }
+
+    /// The physical device: itself, unless it is a partition.
+    pub fn physical(self) -> Self {
+        self.node
+            .device(self.installed().parent.unwrap_or(self.index))
+    }
+
+    pub fn partitions(self) -> impl Iterator<Item = Self> + Clone {
+        self.installed()
+            .partitions
+            .iter()
+            .map(move |index| self.node.device(*index))
+    }
+
+    /// The device and its partitions.
+    pub fn family(self) -> impl Iterator<Item = Self> + Clone {
+        std::iter::once(self).chain(self.partitions())
+    }
+
+    /// Whether no comparison could tell the two apart.
+    pub fn is_identical_to(self, other: Self) -> bool {
+        self.device_type().is_identical_to(other.device_type())
+    }
+}
