@@ -3,32 +3,57 @@
 /** @param {string} id */
 const embedded = (id) => document.getElementById(id)?.textContent ?? "";
 
+/** @typedef {{ path: string, file?: File }} PickedFile */
+
 /**
  * Every file that was dropped, with those in folders. Entries expire when the event ends, so they are taken at once.
  * @param {DataTransfer} transfer
- * @returns {Promise<File[]>}
+ * @returns {Promise<PickedFile[]>}
  */
 export async function droppedFiles(transfer) {
   const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
-  if (!entries.some((entry) => entry.isDirectory)) return [...transfer.files];
+  if (!entries.some((entry) => entry.isDirectory)) return listedFiles(transfer.files);
   return (await Promise.all(entries.map(filesUnder))).flat();
 }
 
 /**
+ * @param {FileList} files
+ * @returns {PickedFile[]}
+ */
+export function listedFiles(files) {
+  return [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
+}
+
+/**
+ * An entry that cannot be opened has no file, so that it is reported as unreadable and the others still load.
  * @param {FileSystemEntry} entry
- * @returns {Promise<File[]>}
+ * @returns {Promise<PickedFile[]>}
  */
 async function filesUnder(entry) {
-  if (entry.name.startsWith(".")) return [];
-  if (entry.isFile)
-    return [await new Promise((done, fail) => /** @type {FileSystemFileEntry} */ (entry).file(done, fail))];
-  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
-  const files = [];
+  const path = entry.fullPath.slice(1);
+  try {
+    if (entry.isFile) {
+      const file = await new Promise((done, fail) => /** @type {FileSystemFileEntry} */ (entry).file(done, fail));
+      return [{ path, file }];
+    }
+    const visible = (await entriesOf(/** @type {FileSystemDirectoryEntry} */ (entry))).filter(
+      (child) => !child.name.startsWith("."),
+    );
+    return (await Promise.all(visible.map(filesUnder))).flat();
+  } catch {
+    return [{ path: entry.isFile ? path : `${path}/` }];
+  }
+}
+
+/** @param {FileSystemDirectoryEntry} folder */
+async function entriesOf(folder) {
+  const reader = folder.createReader();
+  const entries = [];
   for (;;) {
     /** @type {FileSystemEntry[]} */
     const some = await new Promise((done, fail) => reader.readEntries(done, fail));
-    if (!some.length) return files;
-    files.push(...(await Promise.all(some.map(filesUnder))).flat());
+    if (!some.length) return entries;
+    entries.push(...some);
   }
 }
 

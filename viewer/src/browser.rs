@@ -1,18 +1,34 @@
 //! The browser's services, some of them by way of `start.js`.
 
+use jiff::Timestamp;
 use wasm_bindgen::prelude::*;
-use web_sys::{DataTransfer, HtmlInputElement};
+use web_sys::{DataTransfer, File, FileList, HtmlInputElement};
 use yew::TargetCast;
 
 #[wasm_bindgen]
 extern "C" {
+    /// A file that the user chose or dropped, alone or in a folder.
+    pub type PickedFile;
+
+    /// It starts with the name of the folder that was picked, if one was.
+    #[wasm_bindgen(method, getter)]
+    pub fn path(this: &PickedFile) -> String;
+
+    /// `None` if the browser could not open it.
+    #[wasm_bindgen(method, getter)]
+    pub fn file(this: &PickedFile) -> Option<File>;
+
+    /// Resolves to an array of `PickedFile`s.
     #[wasm_bindgen(js_name = droppedFiles)]
     pub fn dropped_files(transfer: &DataTransfer) -> js_sys::Promise;
+
+    #[wasm_bindgen(js_name = listedFiles)]
+    pub fn listed_files(files: &FileList) -> Vec<PickedFile>;
 
     pub fn download(name: &str, text: &str);
 
     #[wasm_bindgen(js_name = pageWith)]
-    pub fn page_with(reports: &str, view: &str) -> String;
+    pub fn page_with(reports: &str, fragment: &str) -> String;
 
     /// It fails where the page has no clipboard, as over plain HTTP from another host.
     #[wasm_bindgen(catch, js_namespace = ["navigator", "clipboard"], js_name = writeText)]
@@ -28,6 +44,24 @@ pub fn embedded(id: &str) -> String {
 }
 
 /// What the field of an event holds.
-pub fn typed(event: &impl TargetCast) -> String {
+pub fn field_value(event: &impl TargetCast) -> String {
     event.target_unchecked_into::<HtmlInputElement>().value()
+}
+
+pub fn now() -> Option<Timestamp> {
+    Timestamp::from_millisecond(js_sys::Date::now() as i64).ok()
+}
+
+pub fn fragment() -> String {
+    gloo_utils::window().location().hash().unwrap_or_default()
+}
+
+// Browsers refuse changes to the history that come too fast. The page works without them.
+
+pub fn push_fragment(fragment: &str) {
+    _ = gloo_utils::history().push_state_with_url(&JsValue::NULL, "", Some(fragment));
+}
+
+pub fn replace_fragment(fragment: &str) {
+    _ = gloo_utils::history().replace_state_with_url(&JsValue::NULL, "", Some(fragment));
 }

@@ -1,146 +1,165 @@
-//! Where reports come from: the page itself, files, and pasted text. Each succeeds or fails by itself.
+//! Gets bytes from the page, from files and from pasted text, and hands them to `read`.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
 use std::time::Duration;
 
-use analysis::Node;
-use analysis::fleet::{Digester, Intake};
-use js_sys::{Date, Uint8Array};
-use schema::bundle::{self, Bundled};
+use analysis::check::Rules;
+use itertools::Itertools;
+use js_sys::{Date, Promise, Uint8Array};
+use read::{InputFile, Loaded, Reader, Splitter, page};
+use schema::Location;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::File;
 use yew::Callback;
 
-use crate::library::Entry;
+use crate::browser::PickedFile;
+use crate::state::{self, LocatedFile, NewReport, ReportAnalyser};
 
 /// How long the page may go without drawing.
-const SLICE_MS: f64 = 80.0;
-/// The browser reads this many files ahead while one is analysed.
+const MAX_BUSY_MS: f64 = 80.0;
+/// The browser reads the files of this many hosts ahead while one is analysed.
 const READ_AHEAD: usize = 16;
+/// A larger file may hold a fleet, so it is read in pieces, between which the page can draw.
+const SMALL_FILE_BYTES: usize = 1 << 20;
 /// A browser cannot hold much more of one file.
 const MAX_FILE_BYTES: f64 = 1e9;
 
-pub enum Source {
-    /// The batches in the page.
+const TOO_LARGE: &str = "it is larger than the viewer's limit of 1 GB: open it with gpucaps view";
+const NOT_READ: &str = "the browser could not read it";
+
+pub enum Input {
+    /// The batches in this page, a line for each.
     Embedded(String),
-    Files(Vec<File>),
+    Files(Vec<PickedFile>),
     Text {
-        origin: String,
+        name: String,
         text: String,
     },
 }
 
-#[derive(Default)]
-pub struct Loaded {
-    /// Each with the devices to open on, if they were chosen.
-    pub entries: Vec<(Entry, Option<String>)>,
-    pub intake: Intake,
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
 }
 
-struct Loader {
-    loaded: Loaded,
-    digester: Digester,
-    progress: Callback<(usize, usize)>,
-    drawn_at: f64,
-}
-
-/// `progress` is told how many steps of how many are done.
-pub async fn load(source: Source, progress: Callback<(usize, usize)>) -> Loaded {
+pub async fn load(input: Input, on_progress: Callback<Progress>) -> Loaded<NewReport> {
+    let rules = Rules::default();
     let mut loader = Loader {
+        reader: Reader::default(),
+        analyser: ReportAnalyser::new(&rules),
         loaded: Loaded::default(),
-        digester: Digester::with_readings(),
-        progress,
+        progress: Progress::default(),
+        on_progress,
         drawn_at: Date::now(),
     };
-    match source {
-        Source::Embedded(batches) => loader.batches(&batches).await,
-        Source::Files(files) => loader.files(&files).await,
-        Source::Text { origin, text } => loader.read(&origin, text.as_bytes()),
+    match input {
+        Input::Embedded(batches) => loader.read_batches(&batches).await,
+        Input::Files(files) => loader.read_files(&files).await,
+        Input::Text { name, text } => {
+            let file = InputFile {
+                location: Location::new(name),
+                bytes: text.into(),
+            };
+            loader.read_group(&[file]).await;
+        }
     }
     loader.loaded
 }
 
-impl Loader {
-    async fn batches(&mut self, batches: &str) {
-        let total = batches.lines().count();
-        for (done, batch) in batches.lines().map(Rc::<str>::from).enumerate() {
-            let reports = bundle::unpack(&batch)
-                .inspect_err(|error| self.loaded.intake.unreadable.push(error.to_string()));
-            for (
-                position,
-                Bundled {
-                    origin,
-                    selector,
-                    report,
-                },
-            ) in reports.into_iter().flatten().enumerate()
-            {
-                let node = Node::new(origin, report);
-                let digest = self.digester.digest(&node);
-                let entry = if total > 2 {
-                    Entry::packed(digest, batch.clone(), position)
-                } else {
-                    Entry::new(digest, node)
-                };
-                self.loaded.entries.push((entry, selector));
-            }
-            self.breathe(done + 1, total).await;
+struct Loader<'a> {
+    reader: Reader,
+    analyser: ReportAnalyser<'a>,
+    loaded: Loaded<NewReport>,
+    progress: Progress,
+    on_progress: Callback<Progress>,
+    drawn_at: f64,
+}
+
+impl Loader<'_> {
+    async fn read_batches(&mut self, batches: &str) {
+        let batches = batches.lines().collect_vec();
+        self.progress.total = batches.len();
+        for batch in batches {
+            self.keep(page::unpack(batch));
+            self.progress.done += 1;
+            self.yield_to_browser().await;
         }
     }
 
-    async fn files(&mut self, files: &[File]) {
-        let mut waiting = files.iter().map(|file| {
-            (
-                file.name(),
-                (file.size() <= MAX_FILE_BYTES).then(|| file.array_buffer()),
-            )
-        });
-        let mut reading: VecDeque<_> = waiting.by_ref().take(READ_AHEAD).collect();
-        let (mut bytes, mut done) = (Vec::new(), 0);
-        while let Some((name, promise)) = reading.pop_front() {
-            reading.extend(waiting.next());
-            let buffer = match promise {
-                Some(promise) => JsFuture::from(promise)
-                    .await
-                    .map_err(|_| "the browser could not read it"),
-                None => {
-                    Err("it is larger than the viewer's limit of 1 GB: open it with gpucaps view")
+    async fn read_files(&mut self, picked: &[PickedFile]) {
+        let paths = picked.iter().map(PickedFile::path).collect_vec();
+        let (groups, problems) = state::group_files(&paths).into_parts();
+        self.keep(Loaded::new(Vec::new(), problems.into_vec()));
+        self.progress.total = groups.len();
+
+        let start = |file: LocatedFile| PendingFile::start(file.location, &picked[file.position]);
+        let mut waiting = groups
+            .into_iter()
+            .map(|group| group.into_iter().map(start).collect_vec());
+        let mut started: VecDeque<_> = waiting.by_ref().take(READ_AHEAD).collect();
+        while let Some(group) = started.pop_front() {
+            started.extend(waiting.next());
+            let mut files = Vec::new();
+            for PendingFile { location, buffer } in group {
+                match bytes_of(buffer).await {
+                    Ok(bytes) => files.push(InputFile { location, bytes }),
+                    Err(cause) => self.keep(Loaded::unreadable(location, cause)),
                 }
-            };
-            match buffer.map(|buffer| Uint8Array::new(&buffer)) {
-                Ok(array) => {
-                    bytes.resize(array.length() as usize, 0);
-                    array.copy_to(&mut bytes);
-                    self.read(&name, &bytes);
-                }
-                Err(cause) => self
-                    .loaded
-                    .intake
-                    .unreadable
-                    .push(format!("{name}: {cause}")),
             }
-            done += 1;
-            self.breathe(done, files.len()).await;
+            self.read_group(&files).await;
+            self.progress.done += 1;
+            self.yield_to_browser().await;
         }
     }
 
-    fn read(&mut self, origin: &str, bytes: &[u8]) {
-        let Loaded { entries, intake } = &mut self.loaded;
-        schema::read_each(bytes, |item| {
-            let node = intake.add(origin, item, &mut self.digester);
-            entries.extend(
-                node.zip(intake.nodes.pop())
-                    .map(|(node, digest)| (Entry::new(digest, node), None)),
-            );
-        });
+    /// Reads the files of one host.
+    async fn read_group(&mut self, files: &[InputFile]) {
+        if let [only] = files
+            && only.bytes.len() > SMALL_FILE_BYTES
+        {
+            for piece in Splitter::new(only.location.clone(), &only.bytes[..]) {
+                let loaded = self.reader.read_piece(piece);
+                self.keep(loaded);
+                self.yield_to_browser().await;
+            }
+        } else {
+            let loaded = self.reader.read_together(files);
+            self.keep(loaded);
+        }
     }
 
-    async fn breathe(&mut self, done: usize, total: usize) {
-        if Date::now() - self.drawn_at > SLICE_MS {
-            self.progress.emit((done, total));
+    fn keep(&mut self, loaded: Loaded) {
+        self.loaded
+            .append(loaded.map(|report| self.analyser.analyse(report)));
+    }
+
+    async fn yield_to_browser(&mut self) {
+        if Date::now() - self.drawn_at > MAX_BUSY_MS {
+            self.on_progress.emit(self.progress);
             yew::platform::time::sleep(Duration::ZERO).await;
             self.drawn_at = Date::now();
         }
     }
+}
+
+/// A file that the browser has begun to read.
+struct PendingFile {
+    location: Location,
+    buffer: Result<Promise, &'static str>,
+}
+
+impl PendingFile {
+    fn start(location: Location, picked: &PickedFile) -> Self {
+        let buffer = match picked.file() {
+            None => Err(NOT_READ),
+            Some(file) if file.size() > MAX_FILE_BYTES => Err(TOO_LARGE),
+            Some(file) => Ok(file.array_buffer()),
+        };
+        Self { location, buffer }
+    }
+}
+
+async fn bytes_of(buffer: Result<Promise, &'static str>) -> Result<Vec<u8>, &'static str> {
+    let buffer = JsFuture::from(buffer?).await.map_err(|_| NOT_READ)?;
+    Ok(Uint8Array::new(&buffer).to_vec())
 }

@@ -1,14 +1,14 @@
-//! The viewer. It renders what `analysis` works out, and sends nothing anywhere.
+//! The viewer. It shows what `analysis` works out, and sends nothing anywhere.
+//!
+//! `state` needs no browser. `app` owns it and passes it to the `screens`, which answer with a `Message`.
 
 mod app;
 mod browser;
-mod compare;
-mod fleet;
-mod library;
 mod load;
-mod machine;
-mod start;
-mod view;
+mod message;
+mod screens;
+mod state;
+mod table;
 mod widgets;
 
 fn main() {

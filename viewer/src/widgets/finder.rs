@@ -1,133 +1,50 @@
-//! A search box over the reports and, for a comparison, over their devices and the bare architectures.
+//! A search box with a list of suggestions.
 
-use std::rc::Rc;
-
-use analysis::architecture;
-use itertools::Itertools;
 use yew::prelude::*;
 
 use crate::browser;
-use crate::library::Library;
-
-const MAX_OFFERS: usize = 12;
+use crate::state::Suggestion;
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
-    pub library: Rc<Library>,
     pub label: &'static str,
-    #[prop_or_default]
-    pub with_devices: bool,
-    /// Is given a reference, as the URL holds them.
+    /// Is given what is typed.
+    pub suggest: Callback<String, Vec<Suggestion>>,
+    /// Is given a suggestion's reference.
     pub onpick: Callback<String>,
 }
 
-struct Offer {
-    reference: String,
-    title: String,
-    note: String,
-}
-
-fn offers(library: &Library, typed: &str, with_devices: bool) -> Vec<Offer> {
-    let typed = typed.to_lowercase();
-    let words = typed.split_whitespace().collect_vec();
-    let matches = |text: &str| words.iter().all(|word| text.contains(word));
-    let machines = library.entries.iter().filter(|entry| matches(&entry.words));
-    let machines = machines.map(|entry| Offer {
-        reference: entry.key.clone(),
-        title: entry.digest.title().into(),
-        note: entry.digest.hardware(),
-    });
-    if !with_devices {
-        return machines.take(MAX_OFFERS).collect();
-    }
-    // An id such as gpu3 is looked for on the machines that the other words match.
-    let may_hold = |text: &str| {
-        words
-            .iter()
-            .all(|word| word.starts_with("gpu") || text.contains(word))
-    };
-    let several = library
-        .entries
-        .iter()
-        .filter(|entry| entry.digest.devices.len() > 1 && may_hold(&entry.words))
-        .take(MAX_OFFERS);
-    let devices = several.flat_map(|entry| {
-        let own = entry
-            .digest
-            .devices
-            .iter()
-            .filter(|device| matches(&format!("{} {}", entry.words, device.id)));
-        own.map(|device| Offer {
-            reference: format!("{}#{}", entry.key, device.id),
-            title: format!("{} {}", entry.digest.title(), device.id),
-            note: device.name().into(),
-        })
-    });
-    let bare = architecture::all().iter().filter(|row| {
-        matches(
-            &format!(
-                "arch:{} {} {} architecture",
-                row.target,
-                row.vendor,
-                row.name()
-            )
-            .to_lowercase(),
-        )
-    });
-    let bare = bare.map(|row| Offer {
-        reference: format!("arch:{}", row.target),
-        title: row.name(),
-        note: format!("{} architecture", row.vendor),
-    });
-    machines
-        .take(MAX_OFFERS / 2)
-        .chain(devices.take(8))
-        .chain(bare)
-        .take(MAX_OFFERS)
-        .collect()
+/// The state while the list is open.
+#[derive(Clone, Default)]
+struct Query {
+    typed: String,
+    /// A position among the suggestions.
+    marked: usize,
 }
 
 #[component]
 pub fn Finder(
     Props {
-        library,
         label,
-        with_devices,
+        suggest,
         onpick,
     }: &Props,
 ) -> Html {
-    // What is typed and which offer is marked, while the list is open.
-    let state = use_state(|| None::<(String, usize)>);
-    let (typed, marked) = (*state).clone().unwrap_or_default();
-    let offers = if state.is_some() {
-        offers(library, &typed, *with_devices)
+    let state = use_state(|| None::<Query>);
+    let query = (*state).clone().unwrap_or_default();
+    let suggestions = if state.is_some() {
+        suggest.emit(query.typed.clone())
     } else {
         Vec::new()
     };
-    let set = Callback::from(move |next| state.set(next));
-    let pick = {
-        let (set, onpick) = (set.clone(), onpick.clone());
-        Callback::from(move |reference| {
-            set.emit(None);
-            onpick.emit(reference);
-        })
-    };
-    let onkeydown = {
-        let (set, pick, typed, count) = (
-            set.clone(),
-            pick.clone(),
-            typed.clone(),
-            offers.len().max(1),
-        );
-        let reference = offers.get(marked).map(|offer| offer.reference.clone());
-        move |event: KeyboardEvent| match (event.key().as_str(), &reference) {
-            ("ArrowDown", _) => set.emit(Some((typed.clone(), (marked + 1) % count))),
-            ("ArrowUp", _) => set.emit(Some((typed.clone(), (marked + count - 1) % count))),
-            ("Enter", Some(reference)) => pick.emit(reference.clone()),
-            ("Escape", _) => set.emit(None),
-            _ => {}
-        }
-    };
+    let set = Callback::from(move |query| state.set(query));
+    let close = set.reform(|()| None);
+    let pick = onpick.reform(move |reference| {
+        close.emit(());
+        reference
+    });
+    let open = |typed| Some(Query { typed, marked: 0 });
+    let is_open = !suggestions.is_empty();
     html! {
         <div class="finder">
             <input
@@ -136,28 +53,59 @@ pub fn Finder(
                 autocomplete="off"
                 aria-label={*label}
                 placeholder={*label}
-                value={typed.clone()}
-                aria-expanded={(!offers.is_empty()).to_string()}
-                aria-controls="offers"
-                aria-activedescendant={(!offers.is_empty()).then(|| format!("offer-{marked}"))}
-                oninput={set.reform(|event| Some((browser::typed(&event), 0)))}
-                onclick={set.reform(|event| Some((browser::typed(&event), 0)))}
+                value={query.typed.clone()}
+                aria-expanded={is_open.to_string()}
+                aria-controls="suggestions"
+                aria-activedescendant={is_open.then(|| format!("suggestion-{}", query.marked))}
+                oninput={set.reform(move |event| open(browser::field_value(&event)))}
+                onclick={set.reform(move |event| open(browser::field_value(&event)))}
                 onblur={set.reform(|_| None)}
-                {onkeydown}
+                onkeydown={key_handler(query.clone(), &suggestions, set.clone(), pick.clone())}
             />
-            <ul id="offers" role="listbox" aria-label="Matches" hidden={offers.is_empty()}>
-                for (index, Offer { reference, title, note }) in offers.into_iter().enumerate() {
-                    <li
-                        id={format!("offer-{index}")}
-                        role="option"
-                        aria-selected={(index == marked).to_string()}
-                        onmousedown={pick.reform(move |_| reference.clone())}
-                    >
-                        { title }
-                        <small>{ note }</small>
-                    </li>
-                }
-            </ul>
+            { suggestion_list(suggestions, query.marked, &pick) }
         </div>
+    }
+}
+
+fn key_handler(
+    query: Query,
+    suggestions: &[Suggestion],
+    set: Callback<Option<Query>>,
+    pick: Callback<String>,
+) -> Callback<KeyboardEvent> {
+    let count = suggestions.len().max(1);
+    let marked_reference = suggestions
+        .get(query.marked)
+        .map(|marked| marked.reference.clone());
+    let moved_by = move |steps: usize| Query {
+        marked: (query.marked + steps) % count,
+        ..query.clone()
+    };
+    Callback::from(
+        move |event: KeyboardEvent| match (event.key().as_str(), &marked_reference) {
+            ("ArrowDown", _) => set.emit(Some(moved_by(1))),
+            ("ArrowUp", _) => set.emit(Some(moved_by(count - 1))),
+            ("Enter", Some(reference)) => pick.emit(reference.clone()),
+            ("Escape", _) => set.emit(None),
+            _ => {}
+        },
+    )
+}
+
+fn suggestion_list(suggestions: Vec<Suggestion>, marked: usize, pick: &Callback<String>) -> Html {
+    html! {
+        <ul id="suggestions" role="listbox" aria-label="Matches" hidden={suggestions.is_empty()}>
+            for (index, Suggestion { reference, title, note }) in suggestions.into_iter().enumerate() {
+                <li
+                    id={format!("suggestion-{index}")}
+                    role="option"
+                    aria-selected={(index == marked).to_string()}
+                    onmousedown={pick.reform(move |_| reference.clone())}
+                >
+                    { title }
+                    <small>{ note }</small>
+                </li>
+            }
+        </ul>
     }
 }

@@ -1,0 +1,97 @@
+//! The cards above a machine's table.
+
+use analysis::Selection;
+use analysis::check::{ListedDevice, Summary};
+use analysis::compare::Filter;
+use analysis::findings::Finding;
+use analysis::fleet::Member;
+use itertools::Itertools;
+use schema::{Source, SourceId};
+use yew::prelude::*;
+
+use super::links;
+use crate::widgets::{self, badge, finding_item};
+
+pub fn cards(member: &Member) -> Html {
+    let filter = Filter {
+        common_only: true,
+        ..Filter::default()
+    };
+    let summary = Summary::new(&Selection::whole(&member.node), &filter);
+    let measurements = member
+        .node
+        .gpus()
+        .filter_map(|gpu| widgets::measurements(&gpu.id, gpu));
+    html! {
+        <>
+            { findings_card(&member.findings) }
+            <div class="cards two">
+                { devices_card(&summary) }
+                <div class="stack">{ sources_card(summary.sources) }{ summary.topology.map(links::card) }</div>
+                { for measurements }
+            </div>
+        </>
+    }
+}
+
+fn findings_card(findings: &[Finding]) -> Html {
+    html! {
+        <section class="card" id="findings">
+            <h3>{ "Findings" }</h3>
+            if findings.is_empty() { <p class="better">{ "✓ Nothing is wrong that this report shows." }</p> }
+            <ul class="rows">{ for findings.iter().map(finding_item) }</ul>
+        </section>
+    }
+}
+
+fn devices_card(summary: &Summary) -> Html {
+    let sources = summary.seeing_sources();
+    html! {
+        <section class="card" id="devices">
+            <h3>{ "Devices" }<small>{ "with their index in each API" }</small></h3>
+            <div class="overflow" tabindex="0">
+                <table class="plain">
+                    <thead>
+                        <tr>
+                            <th>{ "Device" }</th>
+                            for source in &sources { <th>{ source.name() }</th> }
+                        </tr>
+                    </thead>
+                    <tbody>{ for summary.devices.iter().map(|device| device_row(device, &sources)) }</tbody>
+                </table>
+            </div>
+        </section>
+    }
+}
+
+fn device_row(device: &ListedDevice, sources: &[SourceId]) -> Html {
+    let place = [device.id].into_iter().chain(device.address).join(" · ");
+    let index = |source| match device.index_in(source) {
+        Some(Some(index)) => index.to_string(),
+        Some(None) => "✓".into(),
+        None => "–".into(),
+    };
+    html! {
+        <tr>
+            <th scope="row">{ device.name }<small>{ place }</small></th>
+            for source in sources { <td>{ index(*source) }</td> }
+        </tr>
+    }
+}
+
+fn sources_card(sources: &[Source]) -> Html {
+    html! {
+        <section class="card" id="sources">
+            <h3>{ "Sources" }</h3>
+            <ul class="rows">
+                for source in sources {
+                    <li>
+                        <strong class="source">{ source.title() }</strong>
+                        { badge(source.status) }
+                        <span class="grow quiet">{ render::summary::source_note(source) }</span>
+                    </li>
+                }
+            </ul>
+        </section>
+    }
+}

@@ -1,0 +1,130 @@
+//! Finds reports, their devices and bare architectures by what is typed.
+
+use analysis::architecture;
+use itertools::Itertools;
+
+use super::library::Library;
+
+const MAX_SUGGESTIONS: usize = 12;
+const MAX_MACHINES_AMONG_DEVICES: usize = 6;
+const MAX_DEVICES: usize = 8;
+
+pub struct Suggestion {
+    /// As the URL holds it.
+    pub reference: String,
+    pub title: String,
+    pub note: String,
+}
+
+pub fn suggest_machines(library: &Library, typed: &str) -> Vec<Suggestion> {
+    machines(library, &words_of(typed))
+        .take(MAX_SUGGESTIONS)
+        .collect()
+}
+
+/// Whatever can be a column of a comparison.
+pub fn suggest_columns(library: &Library, typed: &str) -> Vec<Suggestion> {
+    let words = words_of(typed);
+    let mut suggestions = machines(library, &words)
+        .take(MAX_MACHINES_AMONG_DEVICES)
+        .collect_vec();
+    suggestions.extend(devices(library, &words).into_iter().take(MAX_DEVICES));
+    suggestions.extend(architectures(&words));
+    suggestions.truncate(MAX_SUGGESTIONS);
+    suggestions
+}
+
+fn words_of(typed: &str) -> Vec<String> {
+    typed.split_whitespace().map(str::to_lowercase).collect()
+}
+
+fn has_all(text: &str, words: &[String]) -> bool {
+    words.iter().all(|word| text.contains(word))
+}
+
+fn machines(library: &Library, words: &[String]) -> impl Iterator<Item = Suggestion> {
+    let matching = library
+        .reports()
+        .iter()
+        .filter(|report| has_all(&report.search_text, words));
+    matching.map(|report| Suggestion {
+        reference: report.id.clone(),
+        title: report.node().title().into(),
+        note: report.hardware.clone(),
+    })
+}
+
+/// An id such as gpu3 is looked for on the first machines that the other words match.
+fn devices(library: &Library, words: &[String]) -> Vec<Suggestion> {
+    let other_words = words
+        .iter()
+        .filter(|word| !word.starts_with("gpu"))
+        .cloned()
+        .collect_vec();
+    let machines = library.reports().iter().filter(|report| {
+        report.node().report().devices.len() > 1 && has_all(&report.search_text, &other_words)
+    });
+    let mut suggestions = Vec::new();
+    for report in machines.take(MAX_SUGGESTIONS) {
+        for device in report.node().devices() {
+            if has_all(&format!("{} {}", report.search_text, device.id), words) {
+                suggestions.push(Suggestion {
+                    reference: format!("{}#{}", report.id, device.id),
+                    title: format!("{} {}", report.node().title(), device.id),
+                    note: device.name.clone(),
+                });
+            }
+        }
+    }
+    suggestions
+}
+
+fn architectures(words: &[String]) -> impl Iterator<Item = Suggestion> {
+    let all = architecture::all().iter().map(|architecture| Suggestion {
+        reference: format!("arch:{}", architecture.target),
+        title: architecture.name(),
+        note: format!("{} architecture", architecture.vendor),
+    });
+    all.filter(
+        |Suggestion {
+             reference,
+             title,
+             note,
+         }| has_all(&format!("{reference} {title} {note}").to_lowercase(), words),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::fixture::{add, add_hosts, read, report};
+
+    fn titles(suggestions: Vec<Suggestion>) -> Vec<String> {
+        suggestions
+            .into_iter()
+            .map(|suggestion| suggestion.title)
+            .collect()
+    }
+
+    #[test]
+    fn every_word_must_match_a_machine_a_device_or_an_architecture() {
+        let mut pair = report("twin");
+        let mut second = pair["devices"][0].clone();
+        second["id"] = "gpu1".into();
+        pair["devices"].as_array_mut().unwrap().push(second);
+        let mut library = Library::default();
+        add_hosts(&mut library, &["n1", "n2"]);
+        add(&mut library, read("twin.json", pair));
+
+        assert_eq!(titles(suggest_machines(&library, "H100 N2")), ["n2"]);
+        assert_eq!(
+            titles(suggest_columns(&library, "twin gpu1")),
+            ["twin gpu1"]
+        );
+        assert_eq!(
+            titles(suggest_columns(&library, "nvidia sm_80")),
+            ["sm_80 (Ampere)"]
+        );
+        assert!(suggest_machines(&library, "sm_80").is_empty());
+    }
+}

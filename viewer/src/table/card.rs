@@ -1,0 +1,131 @@
+//! A table with its tools: search, switches and export.
+
+use std::rc::Rc;
+
+use analysis::compare::{Filter, Table};
+use yew::prelude::*;
+
+use super::annotated::AnnotatedTable;
+use super::detail::row_detail;
+use super::grid::Grid;
+use crate::browser;
+use crate::message::ScreenProps;
+use crate::state::UrlState;
+
+#[derive(PartialEq, Properties)]
+pub struct Props {
+    pub screen: ScreenProps,
+    pub annotated: Rc<AnnotatedTable>,
+    /// Whether its columns are compared, so that rows which are the same can be left out.
+    pub is_comparison: bool,
+}
+
+#[component]
+pub fn TableCard(props: &Props) -> Html {
+    let Props {
+        screen, annotated, ..
+    } = props;
+    let open_row = annotated
+        .table
+        .rows
+        .iter()
+        .find(|row| row.key.name() == screen.url.row);
+    html! {
+        <section class="card properties" aria-label="Properties">
+            { props.toolbar() }
+            <Grid screen={screen.clone()} {annotated} filter={props.filter()} shows_floor={props.shows_floor()} />
+            if let Some(row) = open_row { { row_detail(screen, annotated, row) } }
+        </section>
+    }
+}
+
+impl Props {
+    fn can_differ(&self) -> bool {
+        self.is_comparison && self.annotated.table.columns.len() > 1
+    }
+
+    fn has_floor(&self) -> bool {
+        self.can_differ()
+            && self
+                .annotated
+                .table
+                .rows
+                .iter()
+                .any(|row| row.floor.is_some())
+    }
+
+    fn shows_floor(&self) -> bool {
+        self.screen.url.shows_floor && self.has_floor()
+    }
+
+    fn filter(&self) -> Filter {
+        let url = &self.screen.url;
+        Filter {
+            differences_only: self.can_differ() && !url.shows_equal_rows,
+            search: url.search.clone(),
+            ..Filter::default()
+        }
+    }
+
+    fn toolbar(&self) -> Html {
+        let url = &self.screen.url;
+        let to_csv = |table: &Table, filter: &Filter| render::csv::of_tables([table], filter);
+        html! {
+            <div class="bar">
+                <input
+                    type="search"
+                    aria-label="Search the properties"
+                    placeholder="Search labels, keys, constants and values"
+                    value={url.search.clone()}
+                    oninput={self.screen.bind_text(|url| &mut url.search)}
+                />
+                if self.can_differ() {
+                    { self.switch("differences", "Differences only", !url.shows_equal_rows, |url| &mut url.shows_equal_rows) }
+                }
+                if self.has_floor() {
+                    { self.switch("floor", "Common floor", url.shows_floor, |url| &mut url.shows_floor) }
+                }
+                <span class="grow" />
+                <button id="markdown" class="small" onclick={self.export("gpucaps.md", to_markdown)}>{ "Markdown" }</button>
+                <button id="csv" class="small" onclick={self.export("gpucaps.csv", to_csv)}>{ "CSV" }</button>
+            </div>
+        }
+    }
+
+    fn switch(
+        &self,
+        id: &'static str,
+        text: &str,
+        checked: bool,
+        field: fn(&mut UrlState) -> &mut bool,
+    ) -> Html {
+        let onchange = self
+            .screen
+            .navigate(move |url, _| *field(url) = !*field(url));
+        html!(<label class="switch"><input {id} type="checkbox" {checked} {onchange} />{ text }</label>)
+    }
+
+    /// Saves the rows and columns that are shown.
+    fn export(
+        &self,
+        file_name: &'static str,
+        write: fn(&Table, &Filter) -> String,
+    ) -> Callback<MouseEvent> {
+        let annotated = self.annotated.clone();
+        let filter = self.filter();
+        let shows_floor = self.shows_floor();
+        Callback::from(move |_| {
+            let mut table = annotated.table.clone();
+            if !shows_floor {
+                for row in &mut table.rows {
+                    row.floor = None;
+                }
+            }
+            browser::download(file_name, &write(&table, &filter));
+        })
+    }
+}
+
+fn to_markdown(table: &Table, filter: &Filter) -> String {
+    render::comparison::table(table, filter).to_markdown()
+}
