@@ -1,0 +1,41 @@
+//! Reads the files that kernel drivers serve.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use schema::{Answer, DriverError, KnownError, Reason, SourceId, Unavailable, parse_unsigned};
+
+use crate::files::{file_name, read_text};
+use crate::session::Session;
+
+/// Announces the read first, since it hangs when the driver does.
+pub fn read(session: &Session, path: &Path) -> Answer<String> {
+    session.calling(format_args!("reading {}", session.sysroot().show(path)));
+    read_text(path).map_err(|error| unreadable(file_name(path), &error))
+}
+
+/// Reads decimal, or hex after `0x`.
+pub fn read_unsigned(session: &Session, path: &Path) -> Answer<u64> {
+    let text = read(session, path)?;
+    parse_unsigned(&text).ok_or_else(|| not_a_number(&text))
+}
+
+pub fn not_a_number(text: &str) -> Unavailable {
+    Reason::Malformed.because(format!("not a number: {text:.40}"))
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Unavailable {
+    let reason = match error.kind() {
+        ErrorKind::NotFound => {
+            return Reason::Unsupported.because(format!("the kernel has no {name} file for it"));
+        }
+        ErrorKind::PermissionDenied => Reason::Denied,
+        _ => Reason::Error,
+    };
+    let mut why = reason.because(format!("{name}: {error}"));
+    if let Some(errno) = error.raw_os_error() {
+        let constant = KnownError::find(SourceId::Host, errno.into()).map(|known| known.name);
+        why.error = Some(DriverError::new(None, errno.into(), constant).into());
+    }
+    why
+}

@@ -1,0 +1,75 @@
+//! Asks several sources side by side.
+
+use std::thread::{self, ScopedJoinHandle};
+use std::time::Instant;
+
+use schema::join::Listing;
+use schema::{Source, SourceId, Status};
+
+use crate::options::Options;
+use crate::os;
+use crate::probe::{Absent, Probe};
+use crate::protocol::Job;
+use crate::supervisor::{Supervised, supervise};
+use crate::sysroot::Sysroot;
+
+enum Entry<'scope> {
+    Running(ScopedJoinHandle<'scope, Supervised>),
+    /// The source is skipped or absent, and needs no process.
+    NotAsked(Box<Source>),
+}
+
+/// Gives a listing for each source or driver, in the order of the probes. Returns by the options' time-out.
+pub fn ask(probes: &[Probe], options: &Options) -> Vec<Listing> {
+    let deadline = Instant::now() + options.timeout;
+    thread::scope(|scope| {
+        let mut entries = Vec::new();
+        for probe in probes {
+            match jobs(probe, options) {
+                Ok(jobs) => {
+                    for job in jobs {
+                        let thread = scope.spawn(move || supervise(&job, deadline));
+                        entries.push(Entry::Running(thread));
+                    }
+                }
+                Err(source) => entries.push(Entry::NotAsked(source)),
+            }
+        }
+        wait_for(entries)
+    })
+}
+
+/// The jobs that a probe needs, or the entry that says why it is not run.
+fn jobs(probe: &Probe, options: &Options) -> Result<Vec<Job>, Box<Source>> {
+    if probe.source != SourceId::Host && options.skipped.contains(&probe.source) {
+        return Err(Source::new(probe.source, Status::Skipped).into());
+    }
+    let absent = |Absent(detail)| Source {
+        detail: Some(detail),
+        ..Source::new(probe.source, Status::Absent)
+    };
+    if !os::CAN_COLLECT {
+        return Err(absent(Absent("gpucaps collects on Linux only".into())).into());
+    }
+    let sysroot = Sysroot::new(&options.sysroot);
+    let targets = (probe.targets)(&sysroot).map_err(absent)?;
+    let job = |target| Job::new(probe.source, target, &sysroot);
+    Ok(targets.into_iter().map(job).collect())
+}
+
+fn wait_for(entries: Vec<Entry>) -> Vec<Listing> {
+    let mut listings = Vec::new();
+    // A driver's teardown holds locks that the start of another needs, so the children all end together.
+    let mut children = Vec::new();
+    for entry in entries {
+        match entry {
+            Entry::NotAsked(source) => listings.push(Listing::from(*source)),
+            Entry::Running(thread) => {
+                let supervised = thread.join().expect("supervising does not panic");
+                listings.push(supervised.listing);
+                children.push(supervised.child);
+            }
+        }
+    }
+    listings
+}

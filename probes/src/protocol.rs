@@ -1,0 +1,119 @@
+//! What passes between the supervisor and a probe's process.
+
+use schema::join::DeviceIndex;
+use schema::{Answer, DriverError, Key, SourceId, Status, Unavailable};
+use serde::{Deserialize, Serialize};
+
+use crate::sysroot::Sysroot;
+
+/// The first argument of a probe's process. The second is its [`Job`], as JSON.
+pub const CHILD_ARGUMENT: &str = "--probe-job";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub source: SourceId,
+    pub target: Target,
+    pub sysroot: Sysroot,
+    /// Devices on which an earlier process crashed or stalled.
+    pub avoided_devices: Vec<u32>,
+}
+
+impl Job {
+    pub fn new(source: SourceId, target: Target, sysroot: &Sysroot) -> Self {
+        Self {
+            source,
+            target,
+            sysroot: sysroot.clone(),
+            avoided_devices: Vec::new(),
+        }
+    }
+}
+
+/// What one process of a probe looks at.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Target {
+    /// Set where an API has several drivers, each of which gets a process.
+    pub driver: Option<String>,
+    /// The libraries to try, in order.
+    pub libraries: Vec<String>,
+    /// Variables to set in the process.
+    pub environment: Vec<(String, String)>,
+    pub measured_device: Option<MeasuredDevice>,
+}
+
+/// A device, by the number that the API's probe gave it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum MeasuredDevice {
+    Cuda {
+        ordinal: u32,
+    },
+    /// Counted through all the platforms of the target's driver.
+    OpenCl {
+        number: u32,
+    },
+}
+
+/// What the following calls and values are about.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Subject {
+    System,
+    Device(DeviceIndex),
+    Link { from: DeviceIndex, to: DeviceIndex },
+}
+
+/// One JSON line from a probe. Each call is announced first, so that a crash or a hang can be pinned on it.
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    About(Subject),
+    Asking(Key),
+    Calling(String),
+    Answered(Key, Answer),
+    Loaded(String),
+    /// Something failed, and the probe goes on with the rest.
+    Fault(Failure),
+    Finished(Result<(), Failure>),
+}
+
+/// Why a source gave less than everything.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub status: Status,
+    pub detail: String,
+    pub error: Option<Box<DriverError>>,
+}
+
+impl Failure {
+    pub fn new(status: Status, detail: impl ToString) -> Self {
+        Self {
+            status,
+            detail: detail.to_string(),
+            error: None,
+        }
+    }
+
+    pub fn failed(detail: impl ToString) -> Self {
+        Self::new(Status::Failed, detail)
+    }
+
+    pub fn no_devices(detail: impl ToString) -> Self {
+        Self::new(Status::NoDevices, detail)
+    }
+
+    /// Adds the driver's error, if the reason holds one.
+    pub fn caused_by(self, why: &Unavailable) -> Self {
+        Self {
+            error: why.error.clone(),
+            ..self
+        }
+    }
+
+    pub fn on_device(device: u32, why: &Unavailable) -> Self {
+        Self::failed(format!("{} on device {device}", why.detail)).caused_by(why)
+    }
+}
+
+impl From<Unavailable> for Failure {
+    fn from(why: Unavailable) -> Self {
+        Self::failed(&why.detail).caused_by(&why)
+    }
+}

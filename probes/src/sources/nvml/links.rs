@@ -1,0 +1,158 @@
+//! PCIe, NVLink and the fabric.
+
+use std::ffi::c_ulong;
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+use nvml_wrapper_sys::bindings::{
+    NVML_GPU_FABRIC_STATE_COMPLETED, nvmlEnableState_enum_NVML_FEATURE_ENABLED as ENABLED,
+    nvmlGpuP2PCapsIndex_enum_NVML_P2P_CAPS_INDEX_NVLINK as OVER_NVLINK,
+    nvmlIntNvLinkDeviceType_enum_NVML_NVLINK_DEVICE_TYPE_SWITCH as SWITCH,
+    nvmlReturn_enum_NVML_ERROR_INVALID_ARGUMENT as INVALID_ARGUMENT,
+};
+use schema::keys::nvml;
+use schema::{PciAddress, Unavailable};
+use uuid::Uuid;
+
+use super::api::Gpu;
+use super::identity::bus_id;
+use crate::driver::status::has_code;
+
+/// `NVML_NVLINK_MAX_LINKS` of the newest header. The bindings have an older, smaller one.
+const MAX_NVLINKS: u32 = 36;
+
+/// A GPU, as one end of the links to the others.
+pub struct LinkEnd<'a> {
+    pub gpu: Gpu<'a>,
+    pub address: Option<PciAddress>,
+    /// The GPU at the far end of each active NVLink that does not lead to a switch.
+    pub nvlink_peers: Vec<PciAddress>,
+}
+
+#[derive(Default)]
+struct NvLinks {
+    count: usize,
+    active: Vec<u32>,
+    /// Why the first link that failed to answer did so.
+    failure: Option<Unavailable>,
+}
+
+pub fn record_host_link(gpu: Gpu) {
+    let session = gpu.session;
+    session.ask(nvml::GPU_MAX_PCIE_LINK_GENERATION, || {
+        gpu.nvmlDeviceGetGpuMaxPcieLinkGeneration()
+    });
+    session.ask(nvml::MAX_PCIE_LINK_GENERATION, || {
+        gpu.nvmlDeviceGetMaxPcieLinkGeneration()
+    });
+    session.ask(nvml::CURR_PCIE_LINK_GENERATION, || {
+        gpu.nvmlDeviceGetCurrPcieLinkGeneration()
+    });
+    session.ask(nvml::MAX_PCIE_LINK_WIDTH, || {
+        gpu.nvmlDeviceGetMaxPcieLinkWidth()
+    });
+    session.ask(nvml::CURR_PCIE_LINK_WIDTH, || {
+        gpu.nvmlDeviceGetCurrPcieLinkWidth()
+    });
+    session.ask(nvml::PCIE_REPLAY_COUNTER, || {
+        gpu.nvmlDeviceGetPcieReplayCounter()
+    });
+    session.ask(nvml::c2c_mode_info::IS_C2C_ENABLED, || {
+        Ok(gpu.nvmlDeviceGetC2cModeInfoV()?.isC2cEnabled)
+    });
+    session.ask(nvml::CPU_AFFINITY, || {
+        Ok(cpu_list(&gpu.nvmlDeviceGetCpuAffinity()?))
+    });
+}
+
+pub fn record_fabric(gpu: Gpu) {
+    use nvml::gpu_fabric_info::{CLIQUE_ID, CLUSTER_UUID, STATE, STATUS};
+    let session = gpu.session;
+    let fabric = gpu.nvmlDeviceGetGpuFabricInfo();
+    session.record_member(STATE, &fabric, |fabric| fabric.state);
+    // The other members mean nothing until registration has completed.
+    if let Ok(fabric) = fabric
+        && u32::from(fabric.state) == NVML_GPU_FABRIC_STATE_COMPLETED
+    {
+        session.set(STATUS, fabric.status);
+        session.set(CLIQUE_ID, fabric.cliqueId);
+        session.set(
+            CLUSTER_UUID,
+            Uuid::from_bytes(fabric.clusterUuid).to_string(),
+        );
+    }
+}
+
+/// Returns the GPU at the far end of each active link that does not lead to a switch.
+pub fn record_nvlinks(gpu: Gpu) -> Vec<PciAddress> {
+    use nvml::nvlink::{ACTIVE_COUNT, COUNT, SWITCH_COUNT, VERSION};
+    let session = gpu.session;
+    let links = read_nvlinks(gpu);
+    let is_switched = |link: &&u32| gpu.nvmlDeviceGetNvLinkRemoteDeviceType(**link) == Ok(SWITCH);
+    let (switched, direct): (Vec<u32>, Vec<u32>) = links.active.iter().partition(is_switched);
+    for (key, count) in [
+        (COUNT, links.count),
+        (ACTIVE_COUNT, links.active.len()),
+        (SWITCH_COUNT, switched.len()),
+    ] {
+        // A count that left out a link that failed to answer would be wrong.
+        session.record(key, links.failure.clone().map_or(Ok(count), Err));
+    }
+    if let Some(link) = links.active.first() {
+        session.ask(VERSION, || gpu.nvmlDeviceGetNvLinkVersion(*link));
+    }
+    let far_address = |link| {
+        let pci = gpu.nvmlDeviceGetNvLinkRemotePciInfo_v2(link).ok()?;
+        bus_id(&pci).parse().ok()
+    };
+    direct.into_iter().filter_map(far_address).collect()
+}
+
+fn read_nvlinks(gpu: Gpu) -> NvLinks {
+    let mut links = NvLinks::default();
+    for link in 0..MAX_NVLINKS {
+        match gpu.nvmlDeviceGetNvLinkState(link) {
+            Ok(state) => {
+                links.count += 1;
+                if state == ENABLED {
+                    links.active.push(link);
+                }
+            }
+            // The number is past the last that the driver knows.
+            Err(why) if has_code(&why, INVALID_ARGUMENT) => break,
+            Err(why) if why.reason.is_absence() => {}
+            Err(why) => links.failure = links.failure.or(Some(why)),
+        }
+    }
+    links
+}
+
+pub fn describe_link(from: &LinkEnd, to: &LinkEnd) {
+    let session = from.gpu.session;
+    let leads_there = |peer: &&PciAddress| Some(**peer) == to.address;
+    let direct_links = from.nvlink_peers.iter().filter(leads_there).count();
+    session.set(nvml::NVLINK_COUNT, direct_links);
+    session.ask(nvml::TOPOLOGY_COMMON_ANCESTOR, || {
+        from.gpu.nvmlDeviceGetTopologyCommonAncestor(&to.gpu)
+    });
+    session.ask(nvml::p2p_status::NVLINK, || {
+        from.gpu.nvmlDeviceGetP2PStatus(&to.gpu, OVER_NVLINK)
+    });
+}
+
+/// A CPU mask as the kernel lists one: `0-15,32-47`.
+fn cpu_list(mask: &[c_ulong]) -> String {
+    let bits = c_ulong::BITS as usize;
+    let mut ranges: Vec<RangeInclusive<usize>> = Vec::new();
+    for cpu in (0..mask.len() * bits).filter(|cpu| mask[cpu / bits] >> (cpu % bits) & 1 == 1) {
+        match ranges.last_mut() {
+            Some(range) if range.end() + 1 == cpu => *range = *range.start()..=cpu,
+            _ => ranges.push(cpu..=cpu),
+        }
+    }
+    let spell = |range: RangeInclusive<usize>| match range.into_inner() {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first}-{last}"),
+    };
+    ranges.into_iter().map(spell).join(",")
+}

@@ -1,0 +1,86 @@
+//! Clocks, power limits and modes.
+
+use nvml_wrapper_sys::bindings::{
+    nvmlClockType_enum_NVML_CLOCK_GRAPHICS as GRAPHICS_CLOCK,
+    nvmlClockType_enum_NVML_CLOCK_MEM as MEMORY_CLOCK,
+    nvmlClockType_enum_NVML_CLOCK_SM as SM_CLOCK,
+    nvmlClockType_enum_NVML_CLOCK_VIDEO as VIDEO_CLOCK,
+    nvmlTemperatureThresholds_enum_NVML_TEMPERATURE_THRESHOLD_SHUTDOWN as SHUTDOWN_THRESHOLD,
+    nvmlTemperatureThresholds_enum_NVML_TEMPERATURE_THRESHOLD_SLOWDOWN as SLOWDOWN_THRESHOLD,
+};
+use schema::Value;
+use schema::keys::nvml;
+
+use super::api::Gpu;
+
+pub fn record_clocks(gpu: Gpu) {
+    let session = gpu.session;
+    for (key, clock) in [
+        (nvml::max_clock_info::GRAPHICS, GRAPHICS_CLOCK),
+        (nvml::max_clock_info::SM, SM_CLOCK),
+        (nvml::max_clock_info::MEM, MEMORY_CLOCK),
+        (nvml::max_clock_info::VIDEO, VIDEO_CLOCK),
+    ] {
+        session.ask(key, || gpu.nvmlDeviceGetMaxClockInfo(clock));
+    }
+    for (key, clock) in [
+        (nvml::applications_clock::GRAPHICS, GRAPHICS_CLOCK),
+        (nvml::applications_clock::MEM, MEMORY_CLOCK),
+    ] {
+        session.ask(key, || gpu.nvmlDeviceGetApplicationsClock(clock));
+    }
+    for (key, clock) in [
+        (nvml::default_applications_clock::GRAPHICS, GRAPHICS_CLOCK),
+        (nvml::default_applications_clock::MEM, MEMORY_CLOCK),
+    ] {
+        session.ask(key, || gpu.nvmlDeviceGetDefaultApplicationsClock(clock));
+    }
+    session.ask(nvml::max_customer_boost_clock::GRAPHICS, || {
+        gpu.nvmlDeviceGetMaxCustomerBoostClock(GRAPHICS_CLOCK)
+    });
+    session.ask(nvml::SUPPORTED_MEMORY_CLOCKS, || {
+        gpu.nvmlDeviceGetSupportedMemoryClocks().map(Value::numbers)
+    });
+}
+
+pub fn record_limits(gpu: Gpu) {
+    use nvml::power_management_limit_constraints::{MAX_LIMIT, MIN_LIMIT};
+    let session = gpu.session;
+    session.ask(nvml::POWER_MANAGEMENT_LIMIT, || {
+        gpu.nvmlDeviceGetPowerManagementLimit()
+    });
+    session.ask(nvml::ENFORCED_POWER_LIMIT, || {
+        gpu.nvmlDeviceGetEnforcedPowerLimit()
+    });
+    session.ask(nvml::POWER_MANAGEMENT_DEFAULT_LIMIT, || {
+        gpu.nvmlDeviceGetPowerManagementDefaultLimit()
+    });
+    let limits = gpu.nvmlDeviceGetPowerManagementLimitConstraints();
+    session.record_member(MIN_LIMIT, &limits, |limits| limits.min);
+    session.record_member(MAX_LIMIT, &limits, |limits| limits.max);
+    for (key, threshold) in [
+        (nvml::temperature_threshold::SHUTDOWN, SHUTDOWN_THRESHOLD),
+        (nvml::temperature_threshold::SLOWDOWN, SLOWDOWN_THRESHOLD),
+    ] {
+        session.ask(key, || gpu.nvmlDeviceGetTemperatureThreshold(threshold));
+    }
+}
+
+pub fn record_modes(gpu: Gpu) {
+    let session = gpu.session;
+    session.ask(nvml::COMPUTE_MODE, || gpu.nvmlDeviceGetComputeMode());
+    session.ask(nvml::PERSISTENCE_MODE, || {
+        gpu.nvmlDeviceGetPersistenceMode()
+    });
+    session.ask(nvml::ACCOUNTING_MODE, || gpu.nvmlDeviceGetAccountingMode());
+    session.ask(nvml::DISPLAY_ACTIVE, || gpu.nvmlDeviceGetDisplayActive());
+    session.ask(nvml::VIRTUALIZATION_MODE, || {
+        gpu.nvmlDeviceGetVirtualizationMode()
+    });
+    session.ask(nvml::gpu_operation_mode::CURRENT, || {
+        Ok(gpu.nvmlDeviceGetGpuOperationMode()?.current)
+    });
+    let mig = gpu.nvmlDeviceGetMigMode();
+    session.record_member(nvml::mig_mode::CURRENT, &mig, |mig| mig.current);
+    session.record_member(nvml::mig_mode::PENDING, &mig, |mig| mig.pending);
+}
