@@ -56,11 +56,30 @@ fn check_ids(source: SourceId, declared: &BTreeMap<String, u64>) -> BTreeSet<&'s
 #[test]
 fn cuda_attributes_have_cudarcs_ids() {
     let declared = declarations("cudarc", &["driver/sys/mod.rs"]);
-    assert_eq!(check_ids(SourceId::Cuda, &declared), [].into());
+    // cudarc lacks two of these, and has the other under an older name. The end-to-end tests check them in cuda.h.
+    let undeclared = [
+        "cuda.tensor_map_large_tensor_min_size",
+        "cuda.virtual_memory_management_supported",
+        "cuda.vulkan_cig_streams_supported",
+    ];
+    assert_eq!(check_ids(SourceId::Cuda, &declared), undeclared.into());
 }
 
 #[test]
 fn opencl_queries_have_the_ids_of_opencl_sys() {
     let declared = declarations("opencl-sys", &["cl.rs", "cl_ext.rs"]);
-    assert_eq!(check_ids(SourceId::Opencl, &declared), [].into());
+    let undeclared = [
+        "opencl.attribute_async_engine_count_nv",
+        "opencl.core_temperature_altera",
+        "opencl.double_fp_atomic_capabilities_ext",
+        "opencl.half_fp_atomic_capabilities_ext",
+        "opencl.max_atomic_counters_ext",
+        "opencl.max_real_time_compute_queues_amd",
+        "opencl.max_real_time_compute_units_amd",
+        "opencl.num_p2p_devices_amd",
+        "opencl.pci_domain_id_nv",
+        "opencl.platform_max_keys_amd",
+        "opencl.single_fp_atomic_capabilities_ext",
+    ];
+    assert_eq!(check_ids(SourceId::Opencl, &declared), undeclared.into());
 }

@@ -1,13 +1,16 @@
 //! HIP, HSA and KFD, on fake drivers and on the real libraries with no GPU.
 
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
 use itertools::Itertools;
-use schema::catalogue::{self, Property};
-use schema::{Status, Value};
+use schema::catalogue::{Column, Property};
+use schema::keys::{hip, kfd};
+use schema::{Key, SourceId, Status, Value};
 
 use crate::support::amd::{
     self, HSA_IDS, Hip, KFD, MEMORY, R0000, address, hsa, hsa_set, location, with_hsa,
 };
-use crate::support::fakes::{Script, number, words};
+use crate::support::fakes::{Script, key_of, number, rows, words};
 use crate::support::machine::Machine;
 use crate::support::opencl::OpenCl;
 use crate::support::{assert_has, run};
@@ -29,11 +32,11 @@ fn letters(name: &str) -> String {
 #[test]
 fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
     let with_constant = || {
-        catalogue::of_source("hip")
-            .filter_map(|property| Some((property, property.column("constant")?)))
+        rows(SourceId::Hip)
+            .filter_map(|property| Some((property, property.column(Column::Constant)?)))
     };
     let (members, attributes): (Vec<_>, Vec<_>) =
-        with_constant().partition(|(property, _)| property.column("wire").is_some());
+        with_constant().partition(|(property, _)| property.column(Column::Wire).is_some());
     for (property, constant) in with_constant() {
         assert!(
             letters(constant).ends_with(&letters(property.key.rsplit('.').next().unwrap())),
@@ -41,21 +44,20 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
         );
     }
     // Every number is distinct, except that an attribute equals the member that it mirrors.
-    let base =
-        |name: &str| 1000 + 10 * catalogue::find(&format!("hip.{name}")).unwrap().position as u32;
+    let base = |name: &str| 1000 + 10 * Key::parse(&format!("hip.{name}")).position() as u32;
     let expected = |property: &Property| match property
-        .column("equals")
+        .column(Column::Equals)
         .map(|name| name.split_once('[').unwrap_or((name, "0]")))
     {
         Some((name, element)) => base(name) + element[..1].parse::<u32>().unwrap(),
-        None => base(property.name()),
+        None => base(key_of(property).name_in_source()),
     };
-    let bytes = |property: &Property| match property.column("wire").unwrap() {
-        "size" => number(base(property.name()).into()),
-        wire if wire.starts_with("text") => property.name().into(),
+    let bytes = |property: &Property| match property.column(Column::Wire).unwrap() {
+        "size" => number(base(key_of(property).name_in_source()).into()),
+        wire if wire.starts_with("text") => key_of(property).name_in_source().into(),
         wire => words(
             (0..if wire.contains('[') { 3 } else { 1 })
-                .map(|element| base(property.name()) + element),
+                .map(|element| base(key_of(property).name_in_source()) + element),
         ),
     };
     let given_members = members
@@ -75,9 +77,9 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
             let value = hip
                 .ids
                 .contains_key(*constant)
-                .then(|| property.decode(expected(property).into()));
+                .then(|| property.kind.decode(expected(property).into()));
             assert_eq!(
-                device.get(property.key),
+                device.get(key_of(property)),
                 value.as_ref(),
                 "{constant} on {}",
                 hip.version
@@ -109,9 +111,14 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
             .iter()
             .filter(|(_, constant)| layout.0.contains_key(*constant))
         {
-            let (value, first) = (device.get(property.key).unwrap(), base(property.name()));
-            match property.column("wire").unwrap() {
-                wire if wire.starts_with("text") => assert_eq!(*value, property.name().into()),
+            let (value, first) = (
+                device.get(key_of(property)).unwrap(),
+                base(key_of(property).name_in_source()),
+            );
+            match property.column(Column::Wire).unwrap() {
+                wire if wire.starts_with("text") => {
+                    assert_eq!(*value, key_of(property).name_in_source().into())
+                }
                 wire if wire.starts_with("bytes") => {
                     assert!(
                         value
@@ -128,7 +135,7 @@ fn every_hip_attribute_and_member_arrives_under_its_own_key_in_every_release() {
                 ),
                 _ => assert_eq!(
                     *value,
-                    property.decode(first.into()),
+                    property.kind.decode(first.into()),
                     "{} on {}",
                     property.key,
                     hip.version
@@ -179,7 +186,7 @@ fn one_disagreement_withholds_only_that_pair() {
     let collected = hip.install(Machine::new(), script).collect();
     collected.assert_values(0, "hip.warp_size = (inconsistent)\nhip.properties.warp_size = (inconsistent)\nhip.multiprocessor_count = 304");
     assert_has(
-        &collected.report.devices[0].unavailable["hip.warp_size"].detail,
+        &collected.why(0, hip::WARP_SIZE).detail,
         &["is 1 and properties.warp_size is 64"],
     );
 }
@@ -244,8 +251,8 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
             .find(|(words, _)| comment.contains(words))
             .map(|(_, width)| width)
     };
-    let known = catalogue::of_source("hsa")
-        .filter_map(|property| Some((property, *HSA_IDS.get(property.column("constant")?)?)))
+    let known = rows(SourceId::Hsa)
+        .filter_map(|property| Some((property, *HSA_IDS.get(property.column(Column::Constant)?)?)))
         .collect_vec();
     assert!(
         known.len() > 60
@@ -255,7 +262,7 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
     );
     let sized = known
         .iter()
-        .filter_map(|(property, _)| Some((*property, width(property.column("constant")?)?)))
+        .filter_map(|(property, _)| Some((*property, width(property.column(Column::Constant)?)?)))
         .collect_vec();
     assert!(sized.len() > 35);
 
@@ -270,7 +277,13 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
     };
     let script = hsa(&[location(0)]).each(&sized, |script, (property, width)| {
         let bytes = [&number(value(property, *width))[..*width], &[0xee; 8]].concat();
-        hsa_set(script, "*", 0, property.column("constant").unwrap(), &bytes)
+        hsa_set(
+            script,
+            "*",
+            0,
+            property.column(Column::Constant).unwrap(),
+            &bytes,
+        )
     });
     let collected = with_hsa(Machine::new(), script).collect();
     for (property, width) in sized {
@@ -279,15 +292,16 @@ fn every_hsa_number_in_the_header_arrives_under_its_own_key_at_its_own_width() {
             .replace("pool.*", "pool.group")
             .replace("isa.*", "isa.native")
             .replace("cache.*", "cache.l2");
+        let key = Key::parse(&key);
         let found = collected
             .report
             .devices
             .iter()
-            .find_map(|device| device.get(&key))
-            .or(collected.source("hsa").properties.get(&key));
+            .find_map(|device| device.get(key))
+            .or(collected.source("hsa").properties.get(key));
         assert_eq!(
             found,
-            Some(&property.decode(value(property, width).into())),
+            Some(&property.kind.decode(value(property, width).into())),
             "{key}"
         );
     }
@@ -305,7 +319,7 @@ fn eight_gpus_are_eight_devices_with_every_field_of_hc_info() {
         .report
         .links
         .iter()
-        .counts_by(|link| link.source.as_str());
+        .counts_by(|link| link.source.name());
     assert_eq!([links["hip"], links["hsa"], links["kfd"]], [56; 3]);
     collected.assert_values(1, "kfd.new_key = 7\nkfd.unique_id = 0xffffffffffffffdc\nkfd.cpu_link.type = pcie\ndrm.vbios_version = 113-M3000100-102");
 
@@ -447,7 +461,15 @@ fn an_override_is_recorded_beside_the_kernels_target() {
 fn a_runtime_that_cannot_open_its_node_gives_the_real_error() {
     let machine = with_hsa(Machine::new(), hsa(&[]).fault("hsa_init", 0x1008))
         .file("dev/dri/renderD128/in the way", "");
-    let collected = machine.collect();
+    let node = machine.scratch.path("root/dev/kfd");
+    std::fs::set_permissions(&node, PermissionsExt::from_mode(0o660)).unwrap();
+    let group = std::fs::metadata(&node).unwrap().gid();
+    let collected = machine
+        .file(
+            "etc/group",
+            format!("video:x:{}:\nrender:x:{group}:\n", group + 1),
+        )
+        .collect();
     collected.assert_source(
         "hsa",
         Status::Failed,
@@ -457,8 +479,15 @@ fn a_runtime_that_cannot_open_its_node_gives_the_real_error() {
         &collected.get("host.device_node.renderD128.open")[0],
         &["os error 21"],
     );
-    assert_eq!(collected.get("host.device_node.kfd.mode")[0].len(), 4);
-    assert_ne!(collected.get("host.device_node.kfd.group"), [""]);
+    assert_eq!(collected.get("host.device_node.renderD128.errno"), ["21"]);
+    assert_eq!(collected.get("host.device_node.kfd.mode"), ["0660"]);
+    // A user's own group is not named.
+    let name = if group < 1000 {
+        "render".into()
+    } else {
+        group.to_string()
+    };
+    assert_eq!(collected.get("host.device_node.kfd.group"), [name]);
 }
 
 #[test]
@@ -483,7 +512,6 @@ fn a_crash_or_an_endless_list_in_an_amd_runtime_costs_only_its_own_values() {
 
 #[test]
 fn a_kfd_node_that_is_denied_or_broken_costs_only_itself() {
-    use std::os::unix::fs::PermissionsExt;
     let machine = amd::kfd(Machine::new(), &[0, 1, 2].map(location))
         .file(&format!("{KFD}/4/properties/a folder"), "");
     std::fs::set_permissions(
@@ -494,10 +522,11 @@ fn a_kfd_node_that_is_denied_or_broken_costs_only_itself() {
     let collected = machine.without_privileges().collect();
     assert_eq!(collected.each("kfd.node"), ["1", "3"]);
     assert_eq!(
-        collected.source("kfd").properties["kfd.denied_nodes"],
-        Value::numbers([2])
+        collected.source("kfd").properties.get(kfd::DENIED_NODES),
+        Some(&Value::numbers([2]))
     );
     collected.assert_source("kfd", Status::Failed, &["node 4"]);
+    assert_eq!(collected.error("kfd"), (None, 21, None));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal};
-use schema::Status;
+use schema::{ErrorCause, SourceId, Status, keys};
 
 use crate::support::fakes::Script;
 use crate::support::machine::{Machine, eventually};
@@ -179,10 +179,13 @@ fn collectors_that_queue_on_a_drivers_lock_all_finish() {
         .map(|_| machine.command(&[]).stdout(Stdio::piped()).spawn().unwrap())
         .collect();
     for collector in collectors {
-        let report = schema::read(&collector.wait_with_output().unwrap().stdout)
+        let report = read::reports(&collector.wait_with_output().unwrap().stdout)
             .unwrap()
             .remove(0);
-        assert!(report.devices[0].is_seen_by("cuda") && report.devices[0].is_seen_by("nvml"));
+        assert_eq!(
+            report.devices[0].sources(),
+            [SourceId::Cuda, SourceId::Nvml]
+        );
     }
     machine.assert_no_process_is_left();
 }
@@ -190,7 +193,9 @@ fn collectors_that_queue_on_a_drivers_lock_all_finish() {
 #[test]
 fn an_interrupted_or_killed_collector_leaves_no_process_and_no_open_pipe() {
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
-        let machine = Machine::new().cuda(cuda([0]).fault("cuInit", "fork hang"));
+        let machine = Machine::new();
+        let forked = machine.scratch.path("forked");
+        let machine = machine.cuda(cuda([0]).fault("cuInit", format!("fork lock={forked} hang")));
         let mut command = machine.command(&[]);
         // SAFETY: `signal` is safe between fork and exec. A shell's background job would pass on an ignored SIGINT.
         unsafe {
@@ -204,8 +209,11 @@ fn an_interrupted_or_killed_collector_leaves_no_process_and_no_open_pipe() {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
+        eventually("the driver has forked", || {
+            std::fs::exists(&forked).unwrap()
+        });
         // The collector, the probe and its fork, and for a moment the host's probe.
-        eventually("the driver has forked", || machine.processes() >= 3);
+        assert!(machine.processes() >= 3);
         rustix::process::kill_process_group(Pid::from_child(&collector), signal).unwrap();
         assert_eq!(collector.stdout.take().unwrap().read(&mut [0]).unwrap(), 0);
         assert!(!collector.wait().unwrap().success());
@@ -224,6 +232,10 @@ fn a_lost_gpu_is_one_failed_entry_among_the_good() {
             Status::Failed,
             &["nvmlDeviceGetHandleByIndex_v2", name, "on device 2"],
         );
+        assert_eq!(
+            collected.error("nvml"),
+            (Some("nvmlDeviceGetHandleByIndex_v2"), code, Some(name))
+        );
         assert_eq!(collected.each("nvml.index"), ["0", "1", "-", "3", "2"]);
         assert_eq!(collected.each("nvml.uuid")[4], "(error)");
         assert_eq!(collected.get("node.gpu_count"), ["4"]);
@@ -234,11 +246,11 @@ fn a_lost_gpu_is_one_failed_entry_among_the_good() {
 fn a_failed_start_keeps_its_code_and_the_state_of_the_device_nodes() {
     let banner = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  570.86.15  Thu Jan 23 23:23:10 UTC 2025\nGCC version: 11.4.0";
     for (code, name) in [
-        (802, "SYSTEM_NOT_READY"),
-        (803, "SYSTEM_DRIVER_MISMATCH"),
-        (804, "COMPAT"),
-        (999, "UNKNOWN"),
-        (950, "950"),
+        (802, Some("CUDA_ERROR_SYSTEM_NOT_READY")),
+        (803, Some("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH")),
+        (804, Some("CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE")),
+        (999, Some("CUDA_ERROR_UNKNOWN")),
+        (950, None),
     ] {
         let machine = bus(1)
             .cuda(cuda([0]).fault("cuInit", code))
@@ -251,8 +263,9 @@ fn a_failed_start_keeps_its_code_and_the_state_of_the_device_nodes() {
         collected.assert_source(
             "cuda",
             Status::Failed,
-            &[&format!("cuInit returned {code}"), name],
+            &[&format!("cuInit returned {code}"), name.unwrap_or("")],
         );
+        assert_eq!(collected.error("cuda"), (Some("cuInit"), code, name));
         collected.assert_source(
             "nvml",
             Status::Failed,
@@ -262,6 +275,12 @@ fn a_failed_start_keeps_its_code_and_the_state_of_the_device_nodes() {
         assert_eq!(collected.get("host.nvidia_module_version"), ["570.86.15"]);
         assert_eq!(collected.get("cuda.driver_version"), ["13000"]);
         assert_eq!(collected.get("host.device_node.nvidiactl.open"), ["ok"]);
+        for (node, errno) in [("nvidiactl", "0"), ("nvidia-uvm", "2"), ("nvidia0", "21")] {
+            assert_eq!(
+                collected.get(&format!("host.device_node.{node}.errno")),
+                [errno]
+            );
+        }
         assert_has(
             &collected.get("host.device_node.nvidia-uvm.open")[0],
             &["No such file"],
@@ -284,8 +303,9 @@ fn a_stub_alone_and_a_shadowing_copy_are_named() {
         )
         .collect();
     // On a machine with a real driver, that one is found behind the stub.
-    if stub.source("cuda").status == Status::Failed {
+    if stub.source("cuda").status != Status::Ok {
         stub.assert_source("cuda", Status::Failed, &["only a stub was found", "34"]);
+        assert_eq!(stub.source("cuda").cause(), Some(ErrorCause::StubLibrary));
     }
     assert!(stub.get("cuda.skipped_stubs")[0].ends_with("stubs/libcuda.so.1"));
 
@@ -321,7 +341,14 @@ fn a_library_that_does_not_load_or_lacks_every_symbol_is_a_failure() {
     machine.scratch.write("lib/libcuda.so.1", "not a library");
     let collected = machine.collect();
     collected.assert_source("nvml", Status::Failed, &["nvmlInit_v2"]);
-    assert_ne!(collected.source("cuda").status, Status::Absent);
+    // On a machine with a real driver, that one is found behind the broken file.
+    if collected.source("cuda").status != Status::Ok {
+        collected.assert_source(
+            "cuda",
+            Status::Failed,
+            &["lib/libcuda.so.1: file too short"],
+        );
+    }
 }
 
 #[test]
@@ -342,10 +369,8 @@ fn a_corrupt_inforom_costs_only_its_own_values() {
         .fault("nvmlDeviceGetInforomImageVersion", 14)
         .fault("nvmlDeviceGetInforomVersion", 14);
     let collected = bus(1).nvml(script).collect();
-    assert_has(
-        &collected.report.devices[0].unavailable["nvml.inforom_image_version"].detail,
-        &["CORRUPTED_INFOROM"],
-    );
+    let why = collected.why(0, keys::nvml::INFOROM_IMAGE_VERSION);
+    assert_eq!(why.cause(), Some(ErrorCause::CorruptInforom));
     collected.assert_values(0, "nvml.vbios_version = 96.00.99.00.0D");
 }
 
@@ -412,7 +437,7 @@ fn a_name_that_is_not_text_is_flagged_and_another_is_used() {
         .cuda(cuda(0..2).on(1, "name", long))
         .collect();
     assert_eq!(
-        collected.report.devices[0].unavailable["nvml.name"].to_string(),
+        collected.why(0, keys::nvml::NAME).to_string(),
         "malformed: not UTF-8: f895"
     );
     assert_eq!(collected.report.devices[0].name, "NVIDIA H100 80GB HBM3");

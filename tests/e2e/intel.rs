@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use schema::Status;
-use schema::catalogue::{self, Property};
+use schema::catalogue::{Column, Property};
+use schema::{SourceId, Status};
 
-use crate::support::fakes::{Layout, Script, constants, names, number, words};
+use crate::support::fakes::{Layout, Script, constants, key_of, names, number, rows, words};
 use crate::support::machine::Machine;
 
 const HEADER: &str = "level_zero/ze_api.h";
@@ -16,8 +16,8 @@ const IP_VERSION: (&str, i64) = ("ze_device_ip_version_ext_t", 0x1000f);
 
 /// Each row that is a struct's member, with the struct's and the member's names.
 fn members() -> impl Iterator<Item = (&'static Property, &'static str, &'static str)> {
-    catalogue::of_source("level_zero").filter_map(|property| {
-        let (structure, member) = property.column("constant")?.split_once('.')?;
+    rows(SourceId::LevelZero).filter_map(|property| {
+        let (structure, member) = property.column(Column::Constant)?.split_once('.')?;
         Some((property, structure, member))
     })
 }
@@ -109,13 +109,13 @@ fn machine(script: Script) -> Machine {
 fn every_member_arrives_under_its_own_key() {
     let value = |property: &Property| 1000 + property.position as u64;
     let given = members().map(|(property, structure, member)| {
-        let is_text = property.column("wire").unwrap().starts_with("text");
+        let is_text = property.column(Column::Wire).unwrap().starts_with("text");
         (
             structure,
             (
                 member,
                 if is_text {
-                    property.name().into()
+                    key_of(property).name_in_source().into()
                 } else {
                     number(value(property))
                 },
@@ -135,12 +135,14 @@ fn every_member_arrives_under_its_own_key() {
             "{member}"
         );
         let found = collected.each(property.key).remove(0);
-        match property.column("wire").unwrap() {
+        match property.column(Column::Wire).unwrap() {
             "uuid" => assert!(found.starts_with(&hex::encode(&number(value(property))[..4]))),
-            wire if wire.starts_with("text") => assert_eq!(found, property.name()),
+            wire if wire.starts_with("text") => {
+                assert_eq!(found, key_of(property).name_in_source())
+            }
             _ => assert_eq!(
                 found,
-                property.decode(value(property).into()).to_string(),
+                property.kind.decode(value(property).into()).to_string(),
                 "{}",
                 property.key
             ),
@@ -202,7 +204,8 @@ fn a_driver_that_aborts_on_one_device_leaves_the_other() {
         .each(0..2, |script, device| {
             gpu(script, device, 3 + device as u32)
         });
-    let collected = machine(script.fault_on(0, "properties", "print abort")).collect();
+    let machine = machine(script.fault_on(0, "properties", "print abort"));
+    let collected = machine.collect();
     collected.assert_source(
         "level_zero",
         Status::Crashed,
@@ -210,6 +213,19 @@ fn a_driver_that_aborts_on_one_device_leaves_the_other() {
     );
     assert_eq!(
         collected.each("level_zero.properties.name"),
-        ["-", "Max 1550"]
+        ["Max 1550", "-"]
+    );
+    // The call that crashed is the one that gives the type, so only the bus can tell that it is a GPU.
+    assert_eq!(
+        collected.outline(),
+        ["gpu0 level_zero", "unknown0 level_zero"]
+    );
+    let on_bus = machine.pci(
+        "pci0000:00/0000:03:00.0",
+        "class=0x038000, vendor=0x8086, device=0x0bd5",
+    );
+    assert_eq!(
+        on_bus.collect().outline(),
+        ["gpu0 level_zero pci", "gpu1 level_zero"]
     );
 }

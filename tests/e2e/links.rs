@@ -1,6 +1,7 @@
 //! Links between GPUs, and the matrix that `show` makes of them.
 
 use itertools::Itertools;
+use schema::SourceId;
 use serde_json::json;
 
 use crate::support::nvidia::{self, address, bus, cuda, nvml};
@@ -121,14 +122,14 @@ fn xgmi_comes_from_any_amd_source_and_peers_are_those_who_can_reach_the_memory()
         )
     };
     assert_eq!(
-        of("hsa"),
+        of(SourceId::Hsa),
         json!({
             "hsa.access": "disallowed_by_default", "hsa.num_link_hops": 1, "hsa.link_info.link_type": "xgmi", "hsa.link_info.numa_distance": 15,
             "hsa.link_info.max_bandwidth": 64000, "hsa.link_info.atomic_support_64bit": true, "hsa.link_info.coherent_support": false,
         })
     );
     assert_eq!(
-        of("hip"),
+        of(SourceId::Hip),
         json!({
             "hip.performance_rank": 12, "hip.access_supported": true, "hip.native_atomic_supported": true,
             "hip.hip_array_access_supported": false, "hip.link_type": "xgmi", "hip.hop_count": 1,

@@ -1,10 +1,13 @@
 //! `collect --measure`. The kernels run on PoCL; NVIDIA's path is run on hardware by `bench measure`.
 
 use schema::Status;
+use schema::keys::measured;
 use serde_json::json;
 
 use crate::support::fakes::Script;
+use crate::support::machine::Machine;
 use crate::support::nvidia::{bus, cuda, nvml};
+use crate::support::opencl::OpenCl;
 use crate::support::{Run, Scratch, assert_has, assert_valid, gpucaps, run};
 
 #[test]
@@ -55,11 +58,90 @@ fn a_gpu_in_use_is_skipped_and_one_that_fails_costs_no_other_value() {
         &collected.stderr,
         &["gpu0 is not measured: another process is using it"],
     );
-    assert!(
-        collected.source("measured").status.is_fault()
-            && collected.source("cuda").status == Status::Ok
+    collected.assert_source("cuda", Status::Ok, &[]);
+    collected.assert_source(
+        "measured",
+        Status::Failed,
+        &["gpu1: the driver returned 801"],
+    );
+    assert_eq!(
+        collected.error("measured"),
+        (None, 801, Some("CUDA_ERROR_NOT_SUPPORTED"))
     );
     assert_eq!(collected.each("cuda.multiprocessor_count"), ["132", "132"]);
+}
+
+#[test]
+fn a_gpu_in_use_is_skipped_on_a_driver_before_510() {
+    let script = nvml(0..4)
+        .on(0, "processes", 1)
+        .on(1, "nvmlDeviceGetMemoryInfo:2", 8_u64 << 30)
+        .on(2, "nvmlDeviceGetMemoryInfo:2", 2_u64 << 30)
+        .on(2, "nvmlDeviceGetDisplayActive", 1);
+    let collected = bus(4)
+        .cuda(cuda(0..4))
+        .library("nvml", "lib/libnvidia-ml.so.1", &["-DOLD_DRIVER"], script)
+        .collect_with(&["--measure"]);
+    // Neither a desktop nor the driver's own reserve is a process at work.
+    assert_eq!(
+        collected.each("measured.fp32_flops"),
+        ["(busy)", "(busy)", "-", "-"]
+    );
+    assert_eq!(
+        collected.why(1, measured::FP32_FLOPS).detail,
+        "another process is using it (nvml.memory_info.used_with_reserved is 8192 MiB)"
+    );
+}
+
+#[test]
+fn a_skipped_nvml_is_not_loaded_to_tell_whether_a_gpu_is_in_use() {
+    let machine = bus(1).cuda(cuda([0]));
+    let loaded = machine.scratch.path("loaded");
+    let machine = machine.nvml(nvml([0]).fault("constructor", format!("lock={loaded}")));
+    let collected = machine.collect_with(&["--measure", "--skip", "nvml"]);
+    collected.assert_source("measured", Status::Failed, &["gpu0"]);
+    assert!(!std::fs::exists(&loaded).unwrap());
+    machine.collect();
+    assert!(std::fs::exists(&loaded).unwrap());
+}
+
+#[test]
+fn gpus_on_opencl_platforms_of_one_name_are_each_measured_as_themselves() {
+    // The status with which creating a context fails tells which device was chosen.
+    let driver = || {
+        Script::platform("Same", "GPU", 0x8086, "cl_khr_pci_bus_info")
+            .text("CL_PLATFORM_ICD_SUFFIX_KHR", "X")
+    };
+    let gpu = |script: Script, number, address, status: i32| {
+        script
+            .at(number, address)
+            .fault_on(number, "create_context", status)
+    };
+    let first = gpu(driver(), 0, "0000:20:00.0", -6);
+    let one_driver = gpu(first.clone().all("platforms", 2), 1, "0000:10:00.0", -5);
+    let second = gpu(driver(), 0, "0000:10:00.0", -5);
+    for machine in [
+        Machine::new().opencl("a", one_driver),
+        Machine::new().opencl("a", first).opencl("b", second),
+    ] {
+        let collected = machine.collect_with(&["--measure"]);
+        assert_eq!(collected.each("opencl.index"), ["0", "0"]);
+        collected.assert_source(
+            "measured",
+            Status::Failed,
+            &[
+                "gpu0: the driver returned -5 ",
+                "gpu1: the driver returned -6 ",
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_status_that_cudarc_lacks_is_reported_by_its_number() {
+    let script = cuda([0]).fault("cuDevicePrimaryCtxRetain", 950);
+    let collected = bus(1).cuda(script).collect_with(&["--measure"]);
+    assert_eq!(collected.error("measured"), (None, 950, None));
 }
 
 #[test]

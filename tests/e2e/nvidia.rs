@@ -1,9 +1,9 @@
 //! CUDA and NVML, on fake drivers.
 
 use itertools::Itertools;
-use schema::{Status, Value, catalogue};
+use schema::{Key, SourceId, Status, Value, keys};
 
-use crate::support::fakes::{Script, constants};
+use crate::support::fakes::{Script, constants, key_of, rows};
 use crate::support::machine::Machine;
 use crate::support::nvidia::{self, address, bus, cuda, nvml, uuid};
 use crate::support::{assert_has, run};
@@ -17,13 +17,15 @@ fn every_cuda_attribute_in_the_header_arrives_under_its_own_key() {
     });
     let collected = Machine::new().cuda(script).collect();
     let device = &collected.report.devices[0];
-    let attributes = catalogue::of_source("cuda")
+    let attributes = rows(SourceId::Cuda)
         .filter(|property| property.id().is_some())
         .collect_vec();
     for property in &attributes {
-        let expected = property.decode((1000 + ids[&property.constant().unwrap()]).into());
+        let expected = property
+            .kind
+            .decode((1000 + ids[&property.constant().unwrap()]).into());
         assert_eq!(
-            device.get(property.key),
+            device.get(key_of(property)),
             Some(&expected),
             "{}",
             property.key
@@ -31,7 +33,7 @@ fn every_cuda_attribute_in_the_header_arrives_under_its_own_key() {
     }
     assert_eq!(attributes.len(), ids.values().unique().count());
     assert_eq!(
-        device.get(&format!("cuda.attribute_{}", end + 1)),
+        device.get(Key::parse(&format!("cuda.attribute_{}", end + 1))),
         Some(&Value::from(1001 + end))
     );
 }
@@ -113,11 +115,17 @@ fn one_gpu_that_four_sources_see_is_one_device() {
     let device = &collected.report.devices[0];
     assert_eq!(device.name, "NVIDIA H100 80GB HBM3");
     assert_eq!(
-        device.properties["cuda.total_mem"],
-        85_017_493_504_u64.into()
+        device.properties.get(keys::cuda::TOTAL_MEM),
+        Some(&85_017_493_504_u64.into())
     );
-    assert_eq!(device.identity["pci.address"], address(0).into());
-    assert_eq!(device.readings["nvml.temperature"], 31.into());
+    assert_eq!(
+        device.identity.get(keys::pci::ADDRESS),
+        Some(&address(0).into())
+    );
+    assert_eq!(
+        device.readings.get(keys::nvml::TEMPERATURE),
+        Some(&31.into())
+    );
     collected.assert_values(0, "cuda.locality_domain_count = (unsupported)");
     assert_eq!(collected.get("nvml.driver_version"), ["580.178.04"]);
 }
@@ -206,6 +214,7 @@ fn an_old_driver_loses_single_values() {
         nvml.memory_info.reserved = (needs version)
         nvml.memory_info.used = -
         nvml.memory_info.used_with_reserved = 503316480
+        nvml.compute_running_processes = 0
         nvml.gsp_firmware_version = (needs version)
         nvml.current_clocks_event_reasons = gpu_idle",
     );

@@ -3,10 +3,11 @@
 use std::process::Command;
 
 use itertools::Itertools;
-use schema::catalogue::{self, Kind};
-use schema::{Reason, Status};
+use schema::catalogue::{Column, Kind};
+use schema::keys::opencl;
+use schema::{DriverError, Reason, SourceId, Status};
 
-use crate::support::fakes::Script;
+use crate::support::fakes::{Script, key_of, rows};
 use crate::support::machine::Machine;
 use crate::support::opencl::{IDS, OpenCl};
 use crate::support::{Run, Scratch, assert_has, assert_valid, root, run};
@@ -51,7 +52,7 @@ fn two_collections_of_this_machine_are_valid_and_do_not_differ() {
 
 #[test]
 fn every_number_in_the_khronos_headers_arrives_under_its_own_key() {
-    let all = catalogue::of_source("opencl")
+    let all = rows(SourceId::Opencl)
         .filter(|property| property.id().is_some())
         .collect_vec();
     let known = all
@@ -74,7 +75,7 @@ fn every_number_in_the_khronos_headers_arrives_under_its_own_key() {
         .collect_vec();
     let extensions = all
         .iter()
-        .filter_map(|property| property.column("needs"))
+        .filter_map(|property| property.column(Column::Needs))
         .join(" ");
     let script = gpu(&extensions).text("CL_PLATFORM_EXTENSIONS", &extensions);
     let script = script.each(&numbers, |script, (property, id)| {
@@ -83,8 +84,8 @@ fn every_number_in_the_khronos_headers_arrives_under_its_own_key() {
     let collected = Machine::new().opencl("fake", script).collect();
     for (property, id) in numbers {
         assert_eq!(
-            collected.report.devices[0].get(property.key),
-            Some(&property.decode(id.into())),
+            collected.report.devices[0].get(key_of(property)),
+            Some(&property.kind.decode(id.into())),
             "{}",
             property.key
         );
@@ -99,19 +100,20 @@ fn a_missing_value_says_what_it_needs() {
         .uint("CL_DEVICE_LUID_VALID_KHR", 0)
         .bytes("*", "CL_DEVICE_LUID_KHR", b"garbage!");
     let collected = Machine::new().opencl("fake", script).collect();
-    let why = |key: &str| collected.report.devices[0].unavailable[key].clone();
+    let why = |key| collected.why(0, key).clone();
     assert_eq!(
-        why("opencl.half_fp_config"),
+        why(opencl::HALF_FP_CONFIG),
         Reason::NeedsExtension.because("cl_khr_fp16")
     );
     assert_eq!(
-        why("opencl.max_num_sub_groups"),
+        why(opencl::MAX_NUM_SUB_GROUPS),
         Reason::NeedsVersion.because("2.1")
     );
-    assert_eq!(why("opencl.luid_khr").reason, Reason::Unsupported);
-    assert_has(
-        &why("opencl.max_compute_units").detail,
-        &["-30 (CL_INVALID_VALUE)"],
+    assert_eq!(why(opencl::LUID_KHR).reason, Reason::Unsupported);
+    let error = DriverError::new(Some("clGetDeviceInfo"), -30, Some("CL_INVALID_VALUE"));
+    assert_eq!(
+        why(opencl::MAX_COMPUTE_UNITS),
+        Reason::Unsupported.because_of(error)
     );
 }
 
@@ -190,8 +192,11 @@ fn an_empty_platform_is_kept_with_its_source() {
         .collect();
     collected.assert_source("opencl@rusticl", Status::NoDevices, &[]);
     assert_eq!(
-        collected.source("opencl@rusticl").properties["opencl.platform_name"],
-        "Fake".into()
+        collected
+            .source("opencl@rusticl")
+            .properties
+            .get(opencl::PLATFORM_NAME),
+        Some(&"Fake".into())
     );
 }
 
@@ -215,7 +220,7 @@ fn drivers_are_found_as_the_loaders_find_them_and_each_starts_once() {
         .report
         .sources
         .iter()
-        .filter(|source| source.name == "opencl")
+        .filter(|source| source.name == SourceId::Opencl)
         .map(schema::Source::title);
     assert_eq!(
         titles.collect_vec(),

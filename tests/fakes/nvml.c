@@ -83,7 +83,9 @@ NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, 5)
 NUMBER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, 16)
 NUMBER(nvmlDeviceGetCurrPcieLinkWidth, unsigned, 16)
 NUMBER(nvmlDeviceGetPcieReplayCounter, unsigned, 0)
-FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, (nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *list),
+/* The header's macro hides the first version, which `dlsym` still finds. */
+#undef nvmlDeviceGetComputeRunningProcesses
+FUNCTION(nvmlDeviceGetComputeRunningProcesses, (nvmlDevice_t device, unsigned *count, nvmlProcessInfo_v1_t *list),
          *count = number(INDEX(device), "processes", 0); if (*count && !list) return NVML_ERROR_INSUFFICIENT_SIZE)
 NUMBER(nvmlDeviceGetMaxMigDeviceCount, unsigned, 0)
 NUMBER(nvmlDeviceGetGpuInstanceId, unsigned, INDEX(device) % SLICES)
@@ -106,7 +108,7 @@ PAIR(nvmlDeviceGetPowerManagementLimitConstraints, unsigned, 200000, 700000)
 FUNCTION(nvmlDeviceGetInforomVersion, (nvmlDevice_t device, nvmlInforomObject_t object, char *out, unsigned length),
          strncpy(out, object == NVML_INFOROM_OEM ? "2.1" : object == NVML_INFOROM_ECC ? "7.16" : "1.0", length))
 FUNCTION(nvmlDeviceGetMemoryInfo, (nvmlDevice_t device, nvmlMemory_t *out),
-         *out = ((nvmlMemory_t){.total = 85520809984, .free = 85017493504, .used = 503316480}))
+         *out = ((nvmlMemory_t){.total = 85520809984, .free = 85017493504, .used = NTH(2, 503316480)}))
 FUNCTION(nvmlDeviceGetBAR1MemoryInfo, (nvmlDevice_t device, nvmlBAR1Memory_t *out), out->bar1Total = NTH(0, 1LL << 37))
 FUNCTION(nvmlDeviceGetTotalEccErrors, (nvmlDevice_t device, nvmlMemoryErrorType_t error, nvmlEccCounterType_t span, unsigned long long *out),
          *out = NTH((error == NVML_MEMORY_ERROR_TYPE_UNCORRECTED) * 2 + (span == NVML_AGGREGATE_ECC), 0))
@@ -132,6 +134,8 @@ FUNCTION(nvmlDeviceGetP2PStatus, (nvmlDevice_t device, nvmlDevice_t other, nvmlG
              ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED)
 
 #ifndef OLD_DRIVER
+FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, (nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *list),
+         *count = number(INDEX(device), "processes", 0); if (*count && !list) return NVML_ERROR_INSUFFICIENT_SIZE)
 NUMBER(nvmlDeviceGetNumGpuCores, unsigned, 16896)
 NUMBER(nvmlDeviceGetMemoryBusWidth, unsigned, 5120)
 NUMBER(nvmlDeviceGetModuleId, unsigned, INDEX(device) + 1)

@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
-use schema::catalogue;
+use schema::SourceId;
+use schema::catalogue::Column;
 
-use super::fakes::{Layout, Script, constants, names, number, words};
+use super::fakes::{Layout, Script, constants, names, number, rows, words};
 use super::machine::Machine;
 use super::{Run, Scratch, root};
 
@@ -25,11 +26,11 @@ pub struct Hip {
 }
 
 pub static R0000: LazyLock<Layout> = LazyLock::new(|| {
-    let members = catalogue::of_source("hip").filter(|property| property.column("r0000").is_some());
+    let members = rows(SourceId::Hip).filter(|property| property.column(Column::R0000).is_some());
     Layout::of(
         HIP_HEADER,
         "hipDeviceProp_t",
-        members.filter_map(|property| property.column("constant")),
+        members.filter_map(|property| property.column(Column::Constant)),
     )
 });
 

@@ -7,6 +7,8 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use itertools::Itertools;
+use schema::catalogue::Property;
+use schema::{Key, SourceId};
 
 use super::{Run, Scratch, root};
 
@@ -17,6 +19,15 @@ fn compiler() -> Command {
         .current_dir(root().join("tests"))
         .arg("@compile_flags.txt");
     command
+}
+
+/// A source's rows of the catalogue, for a fake to answer.
+pub fn rows(source: SourceId) -> impl Iterator<Item = &'static Property> {
+    Key::of_source(source).filter_map(Key::property)
+}
+
+pub fn key_of(property: &Property) -> Key {
+    Key::parse(property.key)
 }
 
 pub fn build_folder() -> &'static Path {

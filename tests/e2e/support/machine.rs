@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use schema::{Report, Source, Status, Value};
+use schema::{Key, Report, Source, SourceId, Status, Value};
 
 use super::fakes::{self, Script};
 use super::{Run, Scratch, assert_valid, gpucaps};
@@ -160,14 +160,9 @@ impl Machine {
         assert_valid(&run.json());
         assert_eq!(run.stdout.lines().count(), 1);
         self.assert_no_process_is_left();
-        let report = schema::read(run.stdout.as_bytes()).unwrap().remove(0);
+        let report = read::reports(run.stdout.as_bytes()).unwrap().remove(0);
         for (key, _) in report.devices.iter().flat_map(schema::Device::values) {
-            assert!(
-                schema::catalogue::find(key).is_some()
-                    || key.contains(".attribute_")
-                    || key.starts_with("kfd."),
-                "{key}"
-            );
+            assert_known(key);
         }
         Collected {
             path: self.scratch.write("report.json", &run.stdout),
@@ -194,6 +189,16 @@ impl Machine {
     pub fn assert_no_process_is_left(&self) {
         eventually("every probe has ended", || self.processes() == 0);
     }
+}
+
+/// CUDA and KFD also pass on values that the catalogue lacks.
+#[track_caller]
+fn assert_known(key: Key) {
+    let is_passed_on = key.name().starts_with("cuda.attribute_") || key.source() == SourceId::Kfd;
+    assert!(
+        key.property().is_some() || is_passed_on,
+        "{key} is not in the catalogue"
+    );
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -228,8 +233,23 @@ impl Collected {
         super::assert_has(source.detail.as_deref().unwrap_or(""), detail);
     }
 
+    /// The call, code and name of the error that a source's driver returned.
+    pub fn error(&self, title: &str) -> (Option<&str>, i64, Option<&str>) {
+        let error = self.source(title).error.as_ref().expect("an error");
+        assert!(!error.is_inferred, "the report holds only a sentence");
+        (error.call.as_deref(), error.code, error.name.as_deref())
+    }
+
+    /// Why a device has no value under a key.
+    pub fn why(&self, device: usize, key: Key) -> &schema::Unavailable {
+        let unavailable = &self.report.devices[device].unavailable;
+        unavailable.get(key).expect("a reason")
+    }
+
     /// A key on each device: its raw value, the reason that there is none, or `-` if it was not collected.
     pub fn each(&self, key: &str) -> Vec<String> {
+        let key = Key::parse(key);
+        assert_known(key);
         let text = |device: &schema::Device| {
             let missing = || {
                 device
@@ -245,24 +265,25 @@ impl Collected {
     /// Asserts `key = value` lines on one device.
     #[track_caller]
     pub fn assert_values(&self, device: usize, lines: &str) {
-        for (key, value) in lines
-            .lines()
-            .filter_map(|line| line.trim().split_once(" ="))
-        {
+        for line in lines.trim().lines() {
+            let (key, value) = line.trim().split_once(" =").expect("key = value");
             assert_eq!(self.each(key)[device], value.trim(), "{key}");
         }
     }
 
     /// Each device's id with the sources that see it.
     pub fn outline(&self) -> Vec<String> {
-        let node = analysis::Node::new("", self.report.clone());
-        node.devices()
-            .map(|device| {
-                std::iter::once(device.id.as_str())
-                    .chain(device.seen_by().sorted())
-                    .join(" ")
-            })
-            .collect()
+        let line = |device: &schema::Device| {
+            let sources = device
+                .sources()
+                .into_iter()
+                .filter(|source| *source != SourceId::Measured);
+            let names = sources.map(SourceId::name).sorted();
+            format!("{} {}", device.id, names.format(" "))
+                .trim_end()
+                .to_string()
+        };
+        self.report.devices.iter().map(line).collect()
     }
 
     /// What `gpucaps get` prints.
