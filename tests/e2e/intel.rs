@@ -193,7 +193,8 @@ fn tiles_sit_under_their_card_in_either_hierarchy() {
         "gpu0 gpu0.0 gpu0.1 gpu1 gpu1.0 gpu1.1"
     );
     assert_eq!(collected.get("node.gpu_count"), ["2"]);
-    assert_eq!(collected.get("node.peer_access"), ["1× no 1× yes"]);
+    assert_eq!(collected.get("node.peer_access"), ["no yes"]);
+    assert_eq!(collected.get("node.peer_access_pairs"), ["1"]);
     assert_eq!(collected.get("host.env.ZE_FLAT_DEVICE_HIERARCHY"), ["FLAT"]);
 }
 

@@ -79,7 +79,7 @@ fn real_kfd_trees_give_their_links_memory_and_caches() {
     else {
         return;
     };
-    assert_eq!(mi210.get("node.links"), ["24× XGMI 32× PCIe"]);
+    assert_eq!(mi210.link_counts(), ["PCIe 32", "XGMI 24"]);
     assert_eq!(mi210.get("device.peer_links"), ["3"; 8]);
     mi308.assert_values(1, "kfd.mem_bank.vram_public.size_in_bytes = 51539607552\nkfd.cache.l2_data.count = 1\nkfd.cache.l1_instruction.size = 64");
     assert_eq!(mi308.get("device.memory_bandwidth"), [""; 8 + 32]);

@@ -53,15 +53,15 @@ fn without_nvlink_the_matrix_has_the_pcie_path() {
         "nvml.nvlink.count = 12\nnvml.nvlink.active_count = 11\nnvml.nvlink.switch_count = 0",
     );
     assert_eq!(
-        collected.get("node.links"),
-        ["16× NODE 2× NV11 32× SYS 6× PIX"]
+        collected.link_counts(),
+        ["NODE 16", "NV11 2", "PIX 6", "SYS 32"]
     );
     assert_eq!(
         bus(8)
             .nvml(nvml(0..8))
             .collect_with(&["--skip", "pci"])
-            .get("node.links"),
-        ["24× NODE 32× SYS"]
+            .link_counts(),
+        ["NODE 24", "SYS 32"]
     );
 }
 
@@ -99,10 +99,8 @@ fn xgmi_comes_from_any_amd_source_and_peers_are_those_who_can_reach_the_memory()
             .filter(|source| *source != only)
             .join(",");
         assert_eq!(
-            machine
-                .collect_with(&["--skip", &skipped])
-                .get("node.links"),
-            ["6× XGMI"]
+            machine.collect_with(&["--skip", &skipped]).link_counts(),
+            ["XGMI 6"]
         );
     }
     let collected = machine.collect();

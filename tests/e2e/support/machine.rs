@@ -286,6 +286,19 @@ impl Collected {
         self.report.devices.iter().map(line).collect()
     }
 
+    /// Each kind of path between GPUs, with the number of ordered pairs that it joins.
+    pub fn link_counts(&self) -> Vec<String> {
+        let count = |kind: &str| {
+            let pairs = self.get(&format!("node.link.{kind}.pair_count")).concat();
+            format!("{kind} {pairs}")
+        };
+        self.get("node.links")
+            .concat()
+            .split(' ')
+            .map(count)
+            .collect()
+    }
+
     /// What `gpucaps get` prints.
     pub fn get(&self, key: &str) -> Vec<String> {
         super::run(["get", key, &self.path])
