@@ -18,7 +18,7 @@ test: lint
 lint: setup
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo clippy --package gpucaps-viewer --package gpucaps-analysis --package gpucaps-schema --target $(WASM) --locked -- -D warnings
+	cargo clippy $(addprefix --package gpucaps-,viewer render analysis read schema) --target $(WASM) --locked -- -D warnings
 	rustup --quiet target add $(ELSEWHERE)
 	cargo clippy $(addprefix --target ,$(ELSEWHERE)) --locked -- -D warnings
 	PYTHONPATH=.tools/python python3 tools/licences.py >/dev/null
@@ -26,7 +26,7 @@ lint: setup
 	$(PYTHON_TOOL) ruff format --check --quiet
 	$(PYTHON_TOOL) mypy tools/crosscheck
 	$(PYTHON_TOOL) mypy bench tools/licences.py
-	clang-format --dry-run --Werror tests/fakes/*.[ch] collector/src/probes/measure/*.cl
+	clang-format --dry-run --Werror tests/fakes/*.[ch] probes/src/measure/*.cl
 	clang-tidy --quiet tests/fakes/*.c 2>/dev/null
 	shellcheck .ci/run tests/*.sh tools/*.sh
 	.tools/node_modules/.bin/biome ci --error-on-warnings --colors=off
@@ -35,12 +35,12 @@ lint: setup
 format: setup
 	cargo fmt --all
 	$(PYTHON_TOOL) ruff format --quiet
-	clang-format -i tests/fakes/*.[ch] collector/src/probes/measure/*.cl
+	clang-format -i tests/fakes/*.[ch] probes/src/measure/*.cl
 	.tools/node_modules/.bin/biome check --write --colors=off
 
-# Rewrites the pages that are generated from the code.
+# Rewrites the pages and snapshots that are generated from the code.
 docs: toolchain
-	UPDATE_DOCS=1 cargo test --test e2e generated
+	UPDATE_DOCS=1 cargo test --test e2e -- generated snapshots
 
 bench: build setup
 	PYTHONPATH=.tools/python PATH="$$PWD/.tools/python/bin:$$PATH" python3 bench $(SUITES)

@@ -34,13 +34,22 @@ def run(gpucaps: Path) -> None:
         for number, (label, (count, style)) in enumerate(fleets.items()):
             simulate.write(Path(name, str(number)), count, style=style)
             ours[label] = [gpucaps, "fleet", Path(name, str(number))]
+        large, stream = Path(name, "0"), Path(name, "stream.jsonl")
+        with stream.open("wb") as joined:
+            for report in sorted(large.iterdir()):
+                joined.write(report.read_bytes())
+        ours["12,500 as one stream"] = [gpucaps, "fleet", stream]
+        ours["check on 12,500"] = [gpucaps, "check", large, "--require", "device.memory >= 79 GiB"]
+        ours["get on 12,500"] = [gpucaps, "get", "device.memory", large]
         others = peers(Path(name, "0"))
         # jq takes a minute, so it is run once.
         slow = {"jq": others.pop("jq")} if "jq" in others else {}
-        times = medians(ours | others, runs=3) | medians(slow, runs=1, warm_up=False)
+        times = medians(ours | others, runs=5) | medians(slow, runs=1, warm_up=False)
         for peer, goal in [("duckdb", 2), ("jq", 10)]:
             if peer in times:
                 target(f"{peer} ÷ fleet", times[peer] / times["12,500 nodes"], at_least=goal)
         target("12,500 ÷ 1,250 nodes", times["12,500 nodes"] / times["1,250 nodes"], at_most=11)
-        for label in ["12,500 nodes", "1,250 that all differ"]:
+        for label, goal in [("12,500 as one stream", 1.5), ("check on 12,500", 2), ("get on 12,500", 2)]:
+            target(f"{label} ÷ fleet", times[label] / times["12,500 nodes"], at_most=goal)
+        for label in [label for label in ours if "12,500" in label or "differ" in label]:
             target(f"peak memory for {label}, MB", peak_megabytes(ours[label]), at_most=500)

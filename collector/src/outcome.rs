@@ -2,6 +2,7 @@
 
 use analysis::Node;
 use analysis::check::Silence;
+use analysis::findings::collection_failure;
 use analysis::hosts::HostSet;
 use anyhow::{Result, bail};
 use itertools::Itertools;
@@ -36,6 +37,21 @@ impl Outcome {
         } else {
             Self::Fine
         }
+    }
+
+    /// Names the machines that could not be collected, which are trouble too.
+    pub fn of_collection<'a>(nodes: impl Iterator<Item = &'a Node>) -> Self {
+        let mut outcome = Self::Fine;
+        for node in nodes {
+            if let Some(failure) = collection_failure(node.node_type()) {
+                output::message(format_args!(
+                    "{}: it could not be collected: {}",
+                    node.location, failure.evidence
+                ));
+                outcome = Self::Trouble;
+            }
+        }
+        outcome
     }
 
     /// As `of_problems`, for a command whose own result shows the other problems.

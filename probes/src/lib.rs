@@ -18,6 +18,7 @@
 mod child;
 mod driver;
 mod files;
+mod limits;
 mod listings;
 mod measure;
 mod options;
@@ -54,6 +55,7 @@ pub fn collect(options: &Options) -> Report {
     child::end_if_child();
     let collected_at = Time::from(jiff::Timestamp::now());
     let mut listings = listings::ask(sources::PROBES, options);
+    limits::explain_faults(listings.iter_mut().map(|listing| &mut listing.source));
     let host = take_host(&mut listings, &Sysroot::new(&options.sysroot));
     let mut report = if options.measure && os::CAN_COLLECT {
         measure::join_and_measure(listings, options)

@@ -1,21 +1,22 @@
 //! Asks several sources side by side.
 
-use std::thread::{self, ScopedJoinHandle};
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Instant;
 
 use schema::join::Listing;
 use schema::{Source, SourceId, Status};
 
 use crate::options::Options;
-use crate::os;
 use crate::probe::{Absent, Probe};
+use crate::progress::Progress;
 use crate::protocol::Job;
 use crate::supervisor::{Supervised, supervise};
 use crate::sysroot::Sysroot;
+use crate::{limits, os};
 
 enum Entry<'scope> {
     Running(ScopedJoinHandle<'scope, Supervised>),
-    /// The source is skipped or absent, and needs no process.
+    /// The source is skipped or absent, or no process could be started for it.
     NotAsked(Box<Source>),
 }
 
@@ -28,8 +29,7 @@ pub fn ask(probes: &[Probe], options: &Options) -> Vec<Listing> {
             match jobs(probe, options) {
                 Ok(jobs) => {
                     for job in jobs {
-                        let thread = scope.spawn(move || supervise(&job, deadline));
-                        entries.push(Entry::Running(thread));
+                        entries.push(start(scope, job, deadline));
                     }
                 }
                 Err(source) => entries.push(Entry::NotAsked(source)),
@@ -37,6 +37,23 @@ pub fn ask(probes: &[Probe], options: &Options) -> Vec<Listing> {
         }
         wait_for(entries)
     })
+}
+
+fn start<'scope>(scope: &'scope Scope<'scope, '_>, job: Job, deadline: Instant) -> Entry<'scope> {
+    let mut progress = Progress::new(&job);
+    let started = match limits::too_few_files() {
+        Some(failure) => Err(failure),
+        None => thread::Builder::new()
+            .spawn_scoped(scope, move || supervise(&job, deadline))
+            .map_err(|error| limits::could_not_start(&error)),
+    };
+    match started {
+        Ok(thread) => Entry::Running(thread),
+        Err(failure) => {
+            progress.fail(failure);
+            Entry::NotAsked(progress.into_listing().source.into())
+        }
+    }
 }
 
 /// The jobs that a probe needs, or the entry that says why it is not run.

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use schema::Status;
 use schema::join::Listing;
 
+use crate::limits;
 use crate::os::{Child, Event};
 use crate::progress::Progress;
 use crate::protocol::{CHILD_ARGUMENT, Failure, Job};
@@ -57,8 +58,7 @@ impl<'a> Supervisor<'a> {
         let mut child = match start(self.job) {
             Ok(child) => child,
             Err(error) => {
-                let detail = format!("could not start a process: {error}");
-                self.progress.fail(Failure::failed(detail));
+                self.progress.fail(limits::could_not_start(&error));
                 return None;
             }
         };

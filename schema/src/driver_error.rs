@@ -34,6 +34,8 @@ pub enum ErrorCause {
     VersionMismatch,
     Permission,
     MissingFile,
+    /// The limit on processes or on open files was reached.
+    ResourceLimit,
     CorruptInforom,
     GpuLost,
     ResetRequired,

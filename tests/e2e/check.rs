@@ -83,9 +83,9 @@ fn a_value_out_of_range_is_caught_in_every_checked_property() {
 #[test]
 fn a_wrong_value_is_caught_in_every_trait_that_is_live() {
     let (scratch, healthy) = (Scratch::new(), example("h100"));
-    let live = schema::catalogue::of_source("arch")
-        .filter_map(|property| property.column("live"))
-        .flat_map(|keys| keys.split(' '));
+    let live = schema::Key::of_source(schema::SourceId::Arch)
+        .flat_map(schema::Key::live_keys)
+        .map(schema::Key::name);
     let numbers = live
         .filter(|key| !key.contains("perf_ratio"))
         .filter_map(|key| Some((key, healthy["devices"][0]["properties"][key].as_u64()?)))
@@ -191,7 +191,7 @@ fn the_reason_that_an_api_sees_no_gpu_is_named() {
             ),
             "error driver.version_mismatch",
         ),
-        (bus(2).cuda(cuda(0..1)), "warning visibility.unseen"),
+        (bus(2).cuda(cuda(0..1)), "error visibility.unseen"),
         (
             bus(1).library(
                 "opencl",

@@ -59,7 +59,7 @@ fn diff_leads_with_what_matters() {
         .iter()
         .map(|row| row["key"].as_str().unwrap());
     assert_eq!(
-        rows.filter_map(|key| schema::catalogue::find(key)?.constant())
+        rows.filter_map(|key| schema::Key::parse(key).property()?.constant())
             .filter(|name| name.starts_with("CU_"))
             .count(),
         6

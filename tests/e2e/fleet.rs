@@ -3,17 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
-use analysis::fleet::hosts;
+use analysis::hosts::HostSet;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use crate::support::{Run, Scratch, assert_has, example, nvidia, run, simulate};
 
-fn expanded(list: &Json) -> Vec<String> {
-    list.as_str()
-        .filter(|list| !list.is_empty())
-        .map(|list| hosts::expand(list).unwrap())
-        .unwrap_or_default()
+fn names(hosts: &Json) -> Vec<String> {
+    serde_json::from_value(hosts.clone()).unwrap()
 }
 
 /// One-GPU nodes from `n1` on, each changed by its number.
@@ -52,8 +49,7 @@ fn every_planted_fault_is_found_and_nothing_else() {
             ["8× NVIDIA H100 80GB HBM3", "8× NVIDIA H200"]
         );
 
-        let mut found =
-            BTreeMap::from([("silent", BTreeSet::from_iter(expanded(&fleet["silent"])))]);
+        let mut found = BTreeMap::from([("silent", BTreeSet::from_iter(names(&fleet["silent"])))]);
         for departure in groups
             .iter()
             .flat_map(|group| group["departures"].as_array().unwrap())
@@ -62,14 +58,14 @@ fn every_planted_fault_is_found_and_nothing_else() {
                 found
                     .entry(difference["key"].as_str().unwrap())
                     .or_default()
-                    .extend(expanded(&departure["hosts"]));
+                    .extend(names(&departure["hosts"]));
             }
         }
         for finding in fleet["findings"].as_array().unwrap() {
             found
                 .entry(finding["id"].as_str().unwrap())
                 .or_default()
-                .extend(expanded(&finding["hosts"]));
+                .extend(names(&finding["hosts"]));
         }
         for (sign, hosts) in &planted {
             assert_eq!(found.get(&**sign), Some(hosts), "{sign} with seed {seed}");
@@ -86,7 +82,7 @@ fn every_planted_fault_is_found_and_nothing_else() {
             "hosts",
         ])
         .stdout;
-        assert_eq!(BTreeSet::from_iter(hosts::expand(&suspects).unwrap()), all);
+        assert_eq!(HostSet::parse(&suspects).unwrap(), HostSet::from_iter(all));
     }
 }
 
@@ -118,18 +114,14 @@ fn the_answer_fits_a_screen_and_a_corrupt_file_does_not_stop_it() {
 }
 
 #[test]
-fn an_even_split_is_no_majority_and_a_baseline_decides() {
+fn older_firmware_is_worse_whoever_has_it_and_a_baseline_decides() {
     let scratch = Scratch::new();
     let even = nodes(&scratch, "even", 4, |number, report| {
         set_vbios(report, ["96.01", "96.02"][number % 2])
     });
     assert_has(
         &run(["fleet", &even]).exits(1).stdout,
-        &[
-            "0 outliers",
-            "split n[1,3] VBIOS version: 96.02",
-            "split n[2,4] VBIOS version: 96.01",
-        ],
+        &["2 outliers", "error n[2,4] VBIOS version: 96.01, not 96.02"],
     );
 
     let missed = nodes(&scratch, "missed", 5, |number, report| {
@@ -137,8 +129,9 @@ fn an_even_split_is_no_majority_and_a_baseline_decides() {
     });
     assert_eq!(
         run(["fleet", &missed, "--format", "hosts"]).exits(1).stdout,
-        "n5\n"
+        "n[1-4]\n"
     );
+    run(["fleet", &missed, "--baseline", &format!("{missed}/n1.json")]).exits(0);
     assert_eq!(
         run([
             "fleet",
@@ -182,9 +175,9 @@ fn the_newer_of_two_reports_counts_and_old_ones_are_called_out() {
         set_vbios(report, "1");
     });
     assert_has(
-        &run(["fleet", &folder]).exits(0).stdout,
+        &run(["fleet", &folder]).exits(1).stdout,
         &[
-            "4 nodes match",
+            "3 nodes match",
             "older than the rest: n4",
             "the newest counts: n2",
         ],
@@ -261,7 +254,7 @@ fn domains_requirements_and_other_boards_hide_nothing() {
     });
     assert_has(
         &run(["fleet", &halved]).exits(1).stdout,
-        &["1 group", "split n1 GPUs: 0"],
+        &["1 group", "error n1 GPUs: 0, not 1"],
     );
 }
 
@@ -277,7 +270,7 @@ fn two_folders_are_compared_host_by_host() {
     assert_has(
         &run(["diff", &before, &after]).exits(1).stdout,
         &[
-            "n[1-3] VBIOS version: 96.02, not 96.01",
+            "changed n[1-3] VBIOS version: 96.01 → 96.02",
             "Only before: n5",
             "Unchanged: n4",
         ],
@@ -289,7 +282,7 @@ fn two_folders_are_compared_host_by_host() {
 fn the_streams_of_fan_out_tools_are_read_as_they_come() {
     let scratch = Scratch::new();
     let line = |name: &str| {
-        let mut report = schema::read(example("h100").to_string().as_bytes())
+        let mut report = read::reports(example("h100").to_string().as_bytes())
             .unwrap()
             .remove(0);
         report.host.name = Some(name.into());
@@ -348,7 +341,8 @@ fn many_writers_and_a_full_disk_leave_the_report_whole() {
         Run::of(Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_gpucaps")]))
     };
     shell(format!(
-        "set -e; {collect}; for _ in 1 2 3 4 5 6 7 8; do {collect} & \"$0\" fleet {}; done; wait",
+        "set -e; {collect}; for _ in 1 2 3 4 5 6 7 8; do {collect} & writers+=($!); \"$0\" get node.gpu_count {}; done
+        for writer in \"${{writers[@]}}\"; do wait \"$writer\"; done",
         scratch.path("reports")
     ))
     .exits(0);
@@ -381,8 +375,7 @@ fn clustershell_copies_and_collects_over_a_real_sshd() {
     assert_has(
         &swept.stdout,
         &[
-            "(node[1-2])",
-            "2 nodes match",
+            "2 nodes with no GPU (node[1-2])",
             "Never reported: node3",
             "node3: exited with exit code 255",
         ],

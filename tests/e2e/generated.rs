@@ -3,19 +3,10 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
-use schema::catalogue::{self, Better, Kind, Unit};
+use schema::Key;
+use schema::catalogue::{Better, Kind, Property, Unit};
 
-use crate::support::{root, run};
-
-fn assert_current(path: &str, expected: &str) {
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(root().join(path), expected).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(root().join(path)).unwrap() == expected,
-        "{path} is stale: run `make docs`"
-    );
-}
+use crate::support::{assert_current, run};
 
 #[test]
 fn the_published_schema_is_current() {
@@ -26,11 +17,12 @@ fn the_published_schema_is_current() {
 fn the_property_reference_is_current() {
     let mut page = String::from(
         "# Properties\n\nGenerated from `schema/catalogue/` by `make docs`. [The report format](report.md) explains keys and classes.\n\
-         An arrow after the type shows which direction is better, and a `*` in a key stands for a role.\n",
+         An arrow after the type shows which direction is better, and a `*` in a key stands for the name of an instance, such as a memory pool.\n",
     );
-    for (source, properties) in &catalogue::all()
+    for (source, properties) in &Key::all()
         .iter()
-        .chunk_by(|property| property.source())
+        .filter_map(|key| key.property())
+        .chunk_by(|property| property.source)
     {
         write!(
             page,
@@ -60,7 +52,7 @@ fn the_property_reference_is_current() {
                 Better::Lower => " ↓",
                 Better::Neither => "",
             };
-            let catalogue::Property {
+            let Property {
                 key,
                 class,
                 group,
@@ -84,14 +76,8 @@ fn the_finding_reference_is_current() {
         "# Findings\n\nGenerated from `analysis/data/findings.tsv` by `make docs`. The ids are stable. A finding is given a lower severity\n\
          where a healthy machine can show the same.\n\n| Id | Severity | Meaning | What to do |\n|---|---|---|---|\n",
     );
-    for analysis::check::Finding {
-        id,
-        severity,
-        title,
-        advice,
-        ..
-    } in analysis::check::Finding::kinds()
-    {
+    for id in analysis::findings::FindingId::ALL {
+        let (severity, title, advice) = (id.severity(), id.title(), id.advice());
         writeln!(
             page,
             "| `{id}` | {severity} | {title} | {} |",

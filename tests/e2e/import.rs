@@ -247,8 +247,12 @@ fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
             reports[0].sources.iter().all(|source| !source.truncated),
             "{file}"
         );
-        let checked = run(["check".as_ref(), path.as_os_str()])
-            .exits((file.contains("wrong-ids") || file.contains("hygon")).into());
+        let checked = run(["check".as_ref(), path.as_os_str()]).exits(
+            (["wrong-ids", "hygon", "no-gpu"]
+                .iter()
+                .any(|sign| file.contains(sign)))
+            .into(),
+        );
         assert_eq!(
             checked.stdout.contains("value.shifted_ids"),
             file.contains("wrong-ids")

@@ -34,9 +34,9 @@ fn the_examples_in_the_manual_run_as_shown() {
                 .filter_map(|rest| rest.split("```").next())
                 .collect_vec()
         };
-        blocks("toml")
-            .iter()
-            .for_each(|rules| drop(scratch.write("rules.toml", rules)));
+        for rules in blocks("toml") {
+            scratch.write("rules.toml", rules);
+        }
         for (command, shown) in blocks("console")
             .iter()
             .flat_map(|block| block.split("\n$ ").skip(1))
@@ -91,7 +91,7 @@ fn reports_of_every_format_version_open_whole() {
     for file in files.into_iter().map(|file| file.unwrap().path()) {
         let bytes = std::fs::read(&file).unwrap();
         let saved: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
-        let report = schema::read(&bytes).unwrap().remove(0);
+        let report = read::reports(&bytes).unwrap().remove(0);
         assert!(
             serde_json::to_value(report).unwrap() == saved,
             "{}",

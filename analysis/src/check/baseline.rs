@@ -68,12 +68,7 @@ fn finding(
         devices,
     }: &LocatedDifference,
 ) -> Finding {
-    let (key, change) = (difference.key, difference.as_change());
-    let evidence = match difference.impact {
-        Impact::Replaced => format!("it was replaced; {key}: {change}"),
-        Impact::Moved => format!("it was moved; {key}: {change}"),
-        _ => format!("{key}: {change}"),
-    };
+    let evidence = format!("{}: {}", difference.key, difference.as_change());
     let finding = Finding::new(finding_id(difference.impact), evidence)
         .about(difference.covering_keys.iter().copied().unique());
     Finding {

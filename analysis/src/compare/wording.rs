@@ -22,6 +22,12 @@ impl Difference {
         let ratio =
             values.and_then(|(before, after)| units::ratio_of(before, after, self.key.unit()));
         match ratio {
+            _ if self.impact == Impact::Replaced => {
+                format!("{before} → {after}, so the GPU was replaced")
+            }
+            _ if self.impact == Impact::Moved => {
+                format!("{before} → {after}, so the GPU was moved")
+            }
             Some(ratio) if self.lost_slots.is_empty() => {
                 format!("{before} → {after} ({})", units::ratio(ratio))
             }
@@ -36,6 +42,7 @@ impl Difference {
         }
         let [expected, found] = self.sides();
         match self.impact {
+            Impact::Replaced | Impact::Moved | Impact::CounterGrew => self.as_change(),
             Impact::FarFromPeers => format!("{found}, where its peers have {expected}"),
             _ => format!("{found}, not {expected}{}", self.missing_slots()),
         }

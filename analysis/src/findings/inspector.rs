@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::finding::{Finding, merge};
-use super::{drivers, health, measurements, nvlink, settings, usable, values};
+use super::{collection, drivers, health, measurements, nvlink, settings, usable, values};
 use crate::memo::Memo;
 use crate::node::{DeviceType, DeviceView, NodeType, Selection, TypeId};
 
@@ -60,6 +60,12 @@ fn concerning(selection: &Selection, findings: &[Finding]) -> Vec<Finding> {
 }
 
 fn node_type_findings(node: &NodeType) -> NodeTypeFindings {
+    if let Some(failure) = collection::collection_failure(node) {
+        return NodeTypeFindings {
+            drivers: vec![failure],
+            no_usable_gpu: None,
+        };
+    }
     NodeTypeFindings {
         drivers: [drivers::findings(node), nvlink::findings(node)].concat(),
         no_usable_gpu: usable::finding(node),

@@ -2,10 +2,11 @@
 //!
 //! | Findings on | Rest on | Files |
 //! |---|---|---|
-//! | Drivers, visibility, links | The node's type | `drivers`, `sources`, `visibility`, `usable`, `nvlink` |
+//! | Drivers, visibility, links | The node's type | `collection`, `drivers`, `sources`, `visibility`, `usable`, `nvlink` |
 //! | Values and settings | The device's type | `values`, `settings` |
 //! | Health and measurements | The device's readings | `health`, `measurements` |
 
+mod collection;
 mod drivers;
 mod finding;
 #[cfg(test)]
@@ -25,6 +26,7 @@ mod values;
 mod verdict_tests;
 mod visibility;
 
+pub use collection::collection_failure;
 pub use finding::{Finding, merge};
 pub use id::{FindingId, Severity};
 pub use inspector::Inspector;

@@ -147,6 +147,12 @@ fn source_cases() -> Vec<Case> {
             "error source.failed: hip timed out: it printed: b",
         ),
         case(
+            source(
+                json!({"name": "hip", "status": "failed", "detail": "no room", "error": {"code": 11, "name": "EAGAIN"}}),
+            ),
+            "error collect.failed: hip: no room",
+        ),
+        case(
             healthy().status("later", "suspended"),
             "warning source.unknown_status: later has the status \"suspended\"",
         ),

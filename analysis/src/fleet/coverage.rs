@@ -112,20 +112,25 @@ impl Coverage {
             })
             .collect_vec();
         let mut coverage = Self::default();
-        let reported = ReportedNames::new(reports.iter().flat_map(|report| report.node().names()));
-        coverage.unreadable_hosts = unreadable_hosts(problems, &reported, &reports, expected);
-        let accounted = reports
-            .iter()
-            .flat_map(|report| report.node().names())
-            .chain(coverage.unreadable_hosts.iter());
-        coverage.silence = Silence::new(accounted, problems, expected);
-        coverage.add_problems(problems);
-
         mark_future_dated(&mut reports, now);
-        let mut nodes = coverage.one_for_each_machine(reports);
+        let mut nodes = coverage.one_for_each_machine(&mut reports);
         mark_stale(&mut nodes);
         use_expected_names(&mut nodes, expected);
         nodes.sort_by(|a, b| hosts::natural_order(&a.name).cmp(&hosts::natural_order(&b.name)));
+
+        let own_names = reports.iter().flat_map(|report| report.node().names());
+        let reported = own_names
+            .chain(nodes.iter().map(|node| &*node.name))
+            .collect_vec();
+        coverage.unreadable_hosts = unreadable_hosts(
+            problems,
+            &ReportedNames::new(reported.iter().copied()),
+            &nodes,
+            expected,
+        );
+        let accounted = reported.into_iter().chain(coverage.unreadable_hosts.iter());
+        coverage.silence = Silence::new(accounted, problems, expected);
+        coverage.add_problems(problems);
         coverage.add_times(&nodes);
         (nodes, coverage)
     }
@@ -170,7 +175,7 @@ impl Coverage {
             .collect();
     }
 
-    fn one_for_each_machine(&mut self, mut reports: Vec<FleetNode>) -> Vec<FleetNode> {
+    fn one_for_each_machine(&mut self, reports: &mut [FleetNode]) -> Vec<FleetNode> {
         reports.sort_by_cached_key(|report| {
             (
                 report.name.clone(),
@@ -291,7 +296,10 @@ fn use_expected_names(nodes: &mut [FleetNode], expected: &HostSet) {
             .copied()
     };
     for node in nodes {
-        let known = find(&node.name).or_else(|| node.node().names().find_map(find));
+        let by_file = || whole.get(node.node().location.host.as_deref()?).copied();
+        let known = find(&node.name)
+            .or_else(|| node.node().names().find_map(find))
+            .or_else(by_file);
         if let Some(name) = known {
             node.name = name.into();
         }

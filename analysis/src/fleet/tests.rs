@@ -462,7 +462,10 @@ fn swapped_gpus_are_moved_and_not_replaced() {
         .collect_vec();
     assert_eq!(
         texts,
-        ["0000:19:00.0 → 0000:18:00.0", "0000:18:00.0 → 0000:19:00.0"]
+        [
+            "0000:19:00.0 → 0000:18:00.0, so the GPU was moved",
+            "0000:18:00.0 → 0000:19:00.0, so the GPU was moved"
+        ]
     );
 }
 

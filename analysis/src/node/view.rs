@@ -66,14 +66,12 @@ impl Node {
             .or(self.location.host.as_deref())
     }
 
-    /// Its own name, the one that its file or label gives it, and its label in a stream.
+    /// Its host and its label in a stream. A file's name is not among them where the report has its own, since a
+    /// copy must not vouch for the host that it is named after.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let names = [
-            &self.report.host.name,
-            &self.location.host,
-            &self.location.label,
-        ];
-        names.into_iter().flatten().map(String::as_str)
+        self.host()
+            .into_iter()
+            .chain(self.location.label.as_deref())
     }
 
     /// What people are shown: the host, or else where the report came from.

@@ -1,5 +1,6 @@
 use analysis::TypeCache;
 use analysis::check::{self, Checker, Requirement, Rules, Silence};
+use analysis::findings::FindingId;
 use analysis::hosts::HostSet;
 use analysis::keys::UnlistedKeys;
 use anyhow::{Result, ensure};
@@ -77,7 +78,15 @@ impl Check {
 
         self.format.print(&checks, &rules)?;
         let has_failure = checks.iter().any(|check| !check.passed);
-        Ok(Outcome::of_unreadable(&problems).max(Outcome::flagged_if(has_failure)))
+        let mut findings = checks.iter().flat_map(|check| &check.findings);
+        let was_not_collected =
+            findings.any(|finding| finding.id == FindingId::CollectFailed && rules.fails(finding));
+        let verdict = if was_not_collected {
+            Outcome::Trouble
+        } else {
+            Outcome::flagged_if(has_failure)
+        };
+        Ok(Outcome::of_unreadable(&problems).max(verdict))
     }
 }
 

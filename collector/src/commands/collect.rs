@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
-use schema::{Report, SourceId};
+use schema::{ErrorCause, Report, SourceId};
 
 use super::shared::{REDACT_HELP, redactor};
 use crate::outcome::Outcome;
@@ -80,7 +80,15 @@ impl Collect {
             report.host.name.as_deref().unwrap_or("unnamed"),
         )?;
         destination.write(output::report_json(&report, &destination)?.as_bytes())?;
-        Ok(Outcome::Fine)
+        let is_limited = report
+            .sources
+            .iter()
+            .any(|source| source.cause() == Some(ErrorCause::ResourceLimit));
+        Ok(if is_limited {
+            Outcome::Trouble
+        } else {
+            Outcome::Fine
+        })
     }
 
     fn options(&self) -> Result<probes::Options> {

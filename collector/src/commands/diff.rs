@@ -50,7 +50,9 @@ impl Diff {
 
     fn side_by_side(&self, ignore: &KeyPatterns) -> Result<Outcome> {
         let (inputs, problems) = Input::load_all(&self.inputs)?;
-        let trouble = Outcome::of_problems(&problems);
+        let trouble = Outcome::of_problems(&problems).max(Outcome::of_collection(
+            inputs.iter().map(|input| &input.node),
+        ));
         let selections: Vec<_> = inputs.iter().map(Input::selection).try_collect()?;
         if trouble == Outcome::Trouble && selections.len() == 1 {
             return Ok(trouble);

@@ -10,6 +10,8 @@ use super::types::{Event, LoadedLibrary, Permissions};
 pub const CAN_COLLECT: bool = false;
 pub const LIBRARY_PATH_VARIABLE: &str = "PATH";
 
+pub const TOO_MANY_FILES: i32 = 24;
+
 pub type Channel = io::Sink;
 
 pub struct Child;
@@ -52,6 +54,10 @@ pub fn linker_finds(_: &str) -> bool {
 
 pub fn system_library_folders() -> Vec<PathBuf> {
     Vec::new()
+}
+
+pub fn open_file_limit() -> Option<u64> {
+    None
 }
 
 pub fn host_name() -> Option<String> {

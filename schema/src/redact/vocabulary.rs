@@ -17,7 +17,7 @@ const MESSAGE_WORDS: &str = "
     finish first folder for format found from function garbled gave gives go gone got had handle has have header if
     illegal in incompatible init initialization initialize initialized input installed instruction insufficient
     internal interrupted invalid ioctl is it its kernel killed lack lacks large last later latest launching left
-    less libraries library limits list listed lists load loaded loader loading long lost make many may measure
+    led less libraries library limit limits list listed lists load loaded loader loading long lost make many may measure
     measured measuring memory message mismatch missing more must needed needs neither never new newer no none nor
     not nothing now number object of off offer offered offers ok old older on once one only open opened opening
     operation or os other out output own panic panicked permission permissions permitted please possibly printed

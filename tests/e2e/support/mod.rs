@@ -153,3 +153,47 @@ pub fn simulate(folder: &str, nodes: usize, seed: u32) -> BTreeMap<String, BTree
     ]);
     serde_json::from_str(&Run::of(&mut command).exits(0).stdout).unwrap()
 }
+
+/// Asserts that a file of the repository is what the code makes today. `make docs` rewrites it.
+#[track_caller]
+pub fn assert_current(path: &str, expected: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(root().join(path), expected).unwrap();
+    }
+    let saved = std::fs::read_to_string(root().join(path)).unwrap();
+    assert!(saved == expected, "{path} is stale: run `make docs`");
+}
+
+/// A small report of two GPUs, which nvidia-smi alone could have given.
+pub fn small_report(host: &str) -> Json {
+    let gpu = |index: usize| {
+        serde_json::json!({
+            "id": format!("gpu{index}"), "name": "NVIDIA H100",
+            "identity": {"pci.address": format!("0000:1{index}:00.0"), "nvml.uuid": format!("GPU-{host}-{index}")},
+            "properties": {
+                "nvml.name": "NVIDIA H100", "nvml.memory_info.total": 85_520_809_984_u64, "nvml.vbios_version": "96.00.99",
+                "nvml.ecc_mode.current": true, "nvml.compute_mode": "default", "nvml.enforced_power_limit": 700_000,
+                "nvml.power_management_default_limit": 700_000,
+            },
+            "readings": {"nvml.total_ecc_errors.uncorrected.volatile": 0},
+        })
+    };
+    serde_json::json!({
+        "schema_version": 1, "tool": {"name": "gpucaps", "version": "0.1.0"}, "collected_at": "2025-01-02T08:00:00Z",
+        "host": {"name": host, "properties": {"host.cpu_model": "Xeon", "host.kernel": "6.8.0"}},
+        "sources": [{"name": "nvml", "status": "ok", "properties": {"nvml.driver_version": "580.95"}}],
+        "devices": [gpu(0), gpu(1)],
+    })
+}
+
+impl Scratch {
+    /// Saves the small reports of `n1` and on in a folder, each changed by its number.
+    pub fn small_fleet(&self, folder: &str, count: usize, edit: impl Fn(usize, &mut Json)) -> String {
+        for number in 1..=count {
+            let mut report = small_report(&format!("n{number}"));
+            edit(number, &mut report);
+            self.write(&format!("{folder}/n{number}.json"), report.to_string());
+        }
+        self.path(folder)
+    }
+}

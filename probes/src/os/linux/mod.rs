@@ -15,6 +15,11 @@ pub use library::{LIBRARY_PATH_VARIABLE, linker_finds, load_library, system_libr
 use super::types::Permissions;
 
 pub const CAN_COLLECT: bool = true;
+pub const TOO_MANY_FILES: i32 = libc::EMFILE;
+
+pub fn open_file_limit() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::Nofile).current
+}
 
 pub fn host_name() -> Option<String> {
     Some(rustix::system::uname().nodename().to_string_lossy().into())
@@ -46,7 +51,10 @@ mod tests {
             [
                 ("EPERM", libc::EPERM),
                 ("ENOENT", libc::ENOENT),
-                ("EACCES", libc::EACCES)
+                ("EACCES", libc::EACCES),
+                ("EAGAIN", libc::EAGAIN),
+                ("ENFILE", libc::ENFILE),
+                ("EMFILE", libc::EMFILE)
             ]
         );
     }
