@@ -12,14 +12,19 @@ packages=(
     opencl-c-headers libamdhip64-dev libhsa-runtime-dev libze-dev
     # The browser tests.
     chromium chromium-driver firefox-esr fonts-dejavu-core
-    # The cluster recipe.
+    # The cluster recipe, and ClusterShell's parser of host lists.
     clustershell openssh-server openssh-client
+    # For scontrol, below.
+    libreadline8
     # A peer in the benchmarks.
     jq
     # Linters.
     clang-format clang-tidy shellcheck
 )
 command -v npm >/dev/null || packages+=(npm)
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
 
 if command -v apt-get >/dev/null; then
     missing=()
@@ -28,8 +33,6 @@ if command -v apt-get >/dev/null; then
     done
     if ((${#missing[@]})); then
         echo "Installing with apt: ${missing[*]}"
-        as_root=()
-        ((EUID == 0)) || as_root=(sudo)
         # The tests start an sshd of their own, on loopback. This file keeps Debian from starting one for the world.
         if [[ " ${missing[*]} " == *" openssh-server "* ]]; then
             "${as_root[@]}" install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
@@ -38,7 +41,22 @@ if command -v apt-get >/dev/null; then
         "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
     fi
 else
-    echo "This system has no apt. The tests need its equivalents of: ${packages[*]}"
+    echo "This system has no apt. The tests need its equivalents of: ${packages[*]} slurm-client"
+fi
+
+# Slurm's parser of host lists. Its package is only unpacked, since installing it would start munged.
+if command -v apt-get >/dev/null && [[ ! -x .tools/slurm/scontrol ]]; then
+    echo "Unpacking scontrol into .tools/slurm"
+    slurm=(slurm-client slurm-wlm-basic-plugins)
+    unpacked=$(mktemp -d)
+    ((EUID != 0)) || chown _apt "$unpacked"
+    (
+        cd "$unpacked"
+        apt-get download -qq "${slurm[@]}" || { "${as_root[@]}" apt-get update -qq && apt-get download -qq "${slurm[@]}"; }
+        for archive in *.deb; do dpkg-deb --extract "$archive" .; done
+    )
+    install -D -t .tools/slurm "$unpacked"/usr/lib/*/slurm-wlm/*.so "$unpacked/usr/bin/scontrol"
+    rm -r "$unpacked"
 fi
 
 if ! cmp -s tests/requirements.txt .tools/python/requirements.txt; then

@@ -43,6 +43,8 @@ pub enum ReadError {
         line: usize,
         cause: String,
     },
+    #[error("it is only the end of a report: give `kubectl logs` the option --tail=-1")]
+    EndOfReport,
     #[error("it is a page of the viewer with no reports in it")]
     EmptyPage,
     #[error("the page is damaged: {0}")]

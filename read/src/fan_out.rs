@@ -1,13 +1,25 @@
-//! The lines of a fan-out tool's stream that are not reports: whose each is, and which host it speaks of.
+//! The lines of a fan-out tool's stream that are not reports: whose each is, and which are noise.
 
 use std::collections::HashMap;
 
 use schema::{Location, Problem};
 
-use crate::label::{self, LabelKind};
+use crate::error::ReadError;
+use crate::label::{self, LabelKind, ReportLabels};
 use crate::text::undecorated;
+use crate::tool_line::{self, Subject, TaskHosts};
 
 const MAX_MESSAGE_CHARS: usize = 300;
+
+/// How ssh, or the shell on a host, starts a line that says why the command did not run or end.
+const REMOTE_FAILURES: &[&str] = &[
+    "ssh: ",
+    "bash: ",
+    "sh: ",
+    "Killed",
+    "Segmentation fault",
+    "Permission denied (",
+];
 
 /// A text, sorted by who printed each line. In a tool's own output, the labels are only the names of its values.
 #[derive(Default)]
@@ -30,7 +42,11 @@ impl<'a> SortedLines<'a> {
         let mut sorted = Self::default();
         let mut positions = HashMap::new();
         for line in text.split_inclusive('\n') {
-            let Some((label, rest)) = split(line) else {
+            if tool_line::kubectl_failure(line).is_some() {
+                sorted.of_tool.push(line);
+                continue;
+            }
+            let Some((label, rest)) = label::split_text(line) else {
                 sorted.unlabelled.push_str(line);
                 continue;
             };
@@ -54,8 +70,7 @@ impl<'a> SortedLines<'a> {
     /// Whether a text in which nobody reported is such a stream all the same, and not prose or YAML.
     pub fn looks_like_stream(&self) -> bool {
         let is_numbered = |labelled: &LabelledText| {
-            labelled.label.starts_with("pod/")
-                || labelled.label.contains(|c: char| c.is_ascii_digit())
+            labelled.label.starts_with("pod/") || !label::is_word(labelled.label)
         };
         let has_connection_error = |labelled: &LabelledText| labelled.text.starts_with("ssh: ");
         !self.of_tool.is_empty()
@@ -65,30 +80,56 @@ impl<'a> SortedLines<'a> {
 }
 
 impl LabelledText<'_> {
-    /// A message for each line. `has_tasks` is whether the stream's reports came from tasks or pods.
-    pub fn messages(&self, stream: &Location, has_tasks: bool) -> Vec<Problem> {
-        // Where tasks are labelled, no host is. `name: warning: …` is how a local program complains.
-        let is_local_program = label::kind(self.label) == LabelKind::Host
-            && (has_tasks || self.is_only_warnings_of_a_word());
-        if is_local_program {
-            let message = |line| {
-                message(
-                    Location::new(&stream.path),
-                    &format!("{}: {line}", self.label),
-                )
-            };
-            return printed_lines(&self.text).map(message).collect();
+    /// A message for each line, where the label printed no report.
+    pub fn messages(
+        &self,
+        stream: &Location,
+        reported: ReportLabels,
+        task_hosts: &TaskHosts,
+    ) -> Vec<Problem> {
+        let mut location = label::locate(stream, self.label);
+        let mut prefix = String::new();
+        if self.is_local_noise(reported) {
+            location = Location::new(&stream.path);
+            prefix = format!("{}: ", self.label);
+        } else if let Some(hosts) = task_hosts.get(self.label) {
+            location.host = Some(hosts.into());
+            if !label::is_host_name(hosts) {
+                prefix = format!("task {}: ", self.label);
+            }
+        } else if self.is_end_of_pod_report() {
+            let cause = ReadError::EndOfReport.to_string();
+            return vec![Problem::Unreadable { location, cause }];
         }
-        let location = label::locate(stream, self.label);
         printed_lines(&self.text)
-            .map(|line| message(location.clone(), line))
+            .map(|line| message(location.clone(), &format!("{prefix}{line}")))
             .collect()
     }
 
-    fn is_only_warnings_of_a_word(&self) -> bool {
-        !self.label.contains(|c: char| c.is_ascii_digit())
-            && printed_lines(&self.text).all(|line| line.starts_with("warning: "))
+    /// Whether the label is a local program's name or a banner's word, as in `direnv: loading` or `Support: …`.
+    fn is_local_noise(&self, reported: ReportLabels) -> bool {
+        if label::kind(self.label) != LabelKind::Host {
+            return false;
+        }
+        if reported.has_tasks && !reported.has_hosts {
+            return true;
+        }
+        if !label::is_word(self.label) || printed_lines(&self.text).any(is_remote_failure) {
+            return false;
+        }
+        // A word is a host only among hosts that are named by words, and those are in lower case.
+        !reported.has_words
+            || self.label.starts_with(char::is_uppercase)
+            || printed_lines(&self.text).all(|line| line.starts_with("warning: "))
     }
+
+    fn is_end_of_pod_report(&self) -> bool {
+        self.label.starts_with("pod/") && self.text.trim_end().ends_with("]}")
+    }
+}
+
+fn is_remote_failure(line: &str) -> bool {
+    REMOTE_FAILURES.iter().any(|start| line.starts_with(start))
 }
 
 /// A message of no host for each line.
@@ -98,63 +139,21 @@ pub fn unlabelled_messages(stream: &Location, text: &str) -> Vec<Problem> {
         .collect()
 }
 
-/// A line of the fan-out tool's own, as a message of the hosts that it names.
+/// A line of the fan-out tool's own, as a message of the hosts, task or pod that it names.
 pub fn tool_message(stream: &Location, line: &str) -> Problem {
     let line = line.trim();
     let mut location = Location::new(&stream.path);
-    let Some(failure) = host_failure(line).filter(|failure| is_host_list(failure.hosts)) else {
+    let Some(failure) = tool_line::failure(line) else {
         return message(location, line);
     };
-    location.label = Some(failure.hosts.into());
-    location.host = Some(failure.hosts.into());
-    message(location, failure.text)
-}
-
-struct HostFailure<'a> {
-    /// A name, or a range such as `n[3-5]`.
-    hosts: &'a str,
-    text: &'a str,
-}
-
-fn host_failure(line: &str) -> Option<HostFailure<'_>> {
-    let (tool, said) = split(line)?;
-    match tool {
-        "ssh" => named_after(said, &["connect to host ", "Could not resolve hostname "]),
-        "srun" | "slurmstepd" => {
-            let error = said.strip_prefix("error: ")?;
-            match error.split_once(": ") {
-                // "n[3-5]: tasks 2-4: Exited with exit code 127". Other errors start with a function's name.
-                Some((hosts, text)) if text.starts_with("task") => {
-                    Some(HostFailure { hosts, text })
-                }
-                _ => named_after(error, &["Node failure on ", "failed on node "]),
-            }
+    match failure.subject {
+        Subject::Hosts(hosts) => {
+            location.label = Some(hosts.into());
+            location.host = Some(hosts.into());
         }
-        // "n3: exited with exit code 255", which clush folds to "n[3-5] (3): exited…".
-        _ => {
-            let (subject, text) = said.split_once(": ")?;
-            let hosts = subject
-                .split_once(" (")
-                .map_or(subject, |(hosts, _count)| hosts);
-            Some(HostFailure { hosts, text })
-        }
+        Subject::Task(label) => location.label = Some(label),
     }
-}
-
-/// The host whose name follows one of the phrases.
-fn named_after<'a>(text: &'a str, phrases: &[&str]) -> Option<HostFailure<'a>> {
-    let (_, after) = phrases.iter().find_map(|phrase| text.split_once(phrase))?;
-    let hosts = after.split([' ', ':']).next()?;
-    Some(HostFailure { hosts, text })
-}
-
-fn is_host_list(hosts: &str) -> bool {
-    label::is_host_name(&hosts.replace(['[', ']', ','], "-"))
-}
-
-fn split(line: &str) -> Option<(&str, &str)> {
-    let labelled = label::split(line.as_bytes())?;
-    Some((labelled.label, &line[line.len() - labelled.rest.len()..]))
+    message(location, failure.text)
 }
 
 fn printed_lines(text: &str) -> impl Iterator<Item = &str> {

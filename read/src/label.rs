@@ -8,6 +8,7 @@ const NOT_HOSTS: &[&str] = &[
     "bash", "sh", "zsh", "dash", "ksh", "csh", "tcsh", "fish", "env", "sudo", "timeout", "ssh",
     "scp", "debug1", "debug2", "debug3", "stty", "tput", "mesg", "lmod", "salloc", "sbatch",
     "kubectl", "gpucaps", "warning", "error", "fatal", "info", "note", "usage", "output", "report",
+    "python2", "python3", "rcmd",
 ];
 
 pub struct LabelledLine<'a> {
@@ -37,6 +38,12 @@ pub fn split(line: &[u8]) -> Option<LabelledLine<'_>> {
     (!label.is_empty()).then_some(LabelledLine { label, rest })
 }
 
+/// A line's label, and what follows it.
+pub fn split_text(line: &str) -> Option<(&str, &str)> {
+    let labelled = split(line.as_bytes())?;
+    Some((labelled.label, &line[line.len() - labelled.rest.len()..]))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LabelKind {
     Host,
@@ -49,7 +56,11 @@ pub enum LabelKind {
 }
 
 pub fn kind(label: &str) -> LabelKind {
-    if matches!(label, "srun" | "clush" | "slurmstepd") || label.starts_with("pdsh@") {
+    // Where Slurm is built to run several slurmd on a machine, as Debian's is, slurmstepd adds its node's name.
+    let is_tool = matches!(label, "srun" | "clush" | "slurmstepd")
+        || label.starts_with("slurmstepd-")
+        || label.starts_with("pdsh@");
+    if is_tool {
         LabelKind::Tool
     } else if label.starts_with("pod/") || label.bytes().all(|byte| byte.is_ascii_digit()) {
         LabelKind::Task
@@ -58,6 +69,36 @@ pub fn kind(label: &str) -> LabelKind {
     } else {
         LabelKind::Noise
     }
+}
+
+/// The kinds of label that a stream's reports have.
+#[derive(Clone, Copy, Default)]
+pub struct ReportLabels {
+    pub has_hosts: bool,
+    /// Of hosts whose names have no number.
+    pub has_words: bool,
+    pub has_tasks: bool,
+}
+
+impl ReportLabels {
+    pub fn add(&mut self, label: &str) {
+        match kind(label) {
+            LabelKind::Task => self.has_tasks = true,
+            LabelKind::Host => {
+                self.has_hosts = true;
+                self.has_words |= is_word(label);
+            }
+            LabelKind::Tool | LabelKind::Noise => {}
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        !self.has_hosts && !self.has_tasks
+    }
+}
+
+pub fn is_word(label: &str) -> bool {
+    !label.contains(|c: char| c.is_ascii_digit())
 }
 
 /// The place of one label's lines in a stream.

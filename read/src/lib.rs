@@ -20,6 +20,7 @@ mod split;
 mod tests;
 mod text;
 mod text_reader;
+mod tool_line;
 mod upgrade;
 
 pub use error::ReadError;

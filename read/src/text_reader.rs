@@ -6,9 +6,9 @@ use crate::contents::{Contents, ToolOutputs, location_among};
 use crate::error::ReadError;
 use crate::fan_out::{self, LabelledText, SortedLines};
 use crate::json::{self, Walker};
-use crate::label::{self, LabelKind};
 use crate::split::Surroundings;
-use crate::{import, text};
+use crate::tool_line::TaskHosts;
+use crate::{import, label, text};
 
 pub struct TextReader<'a> {
     walker: &'a mut Walker,
@@ -61,7 +61,7 @@ impl<'a> TextReader<'a> {
         let mut contents = Contents::default();
         let without_output = self.read_labels(&lines.labelled, &mut contents, &mut surroundings);
 
-        let has_labels = surroundings.has_host_labels || surroundings.has_task_labels;
+        let has_labels = !surroundings.labels.is_empty();
         let unlabelled = if has_labels {
             self.printed(&Location::new(&location.path), &lines.unlabelled, true)
         } else {
@@ -71,9 +71,9 @@ impl<'a> TextReader<'a> {
 
         let messages = &mut contents.problems;
         if has_labels || (unlabelled.is_empty() && lines.looks_like_stream()) {
-            let only_tasks = surroundings.has_task_labels && !surroundings.has_host_labels;
+            let task_hosts = TaskHosts::new(&lines.of_tool);
             for labelled in without_output {
-                messages.extend(labelled.messages(location, only_tasks));
+                messages.extend(labelled.messages(location, surroundings.labels, &task_hosts));
             }
             if unlabelled.is_empty() {
                 messages.extend(fan_out::unlabelled_messages(location, &lines.unlabelled));
@@ -99,10 +99,8 @@ impl<'a> TextReader<'a> {
             let printed = self.printed(&location, &labelled.text, false);
             if printed.is_empty() {
                 without_output.push(labelled);
-            } else if label::kind(labelled.label) == LabelKind::Task {
-                surroundings.has_task_labels = true;
             } else {
-                surroundings.has_host_labels = true;
+                surroundings.labels.add(labelled.label);
             }
             contents.append(printed);
         }

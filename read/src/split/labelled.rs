@@ -1,5 +1,6 @@
 //! Puts a report together from the lines with its label, which may come in any order with other labels'.
 
+use memchr::memmem;
 use serde::de::IgnoredAny;
 
 use super::indented::{LineRun, copy_labelled_lines};
@@ -66,9 +67,15 @@ impl UnfinishedReport {
             }
             Layout::Compact { part_length } => {
                 let part = without_line_end(line);
+                let length_before = self.bytes.len();
                 self.bytes.extend_from_slice(part);
                 // If the last part is a full one, the report is finished by the end of the input.
-                self.is_finished = part.len() < part_length && ends_like_report(&self.bytes);
+                let is_short = part.len() < part_length;
+                self.is_finished = is_short && ends_like_report(&self.bytes);
+                if is_short && !self.is_finished && memmem::find(part, b"\":").is_none() {
+                    self.bytes.truncate(length_before);
+                    return false;
+                }
             }
         }
         true

@@ -76,6 +76,12 @@ impl<'a> Lines<'a> {
         self.consumed_lines += 1;
     }
 
+    /// Consumes the start of the next line, whose rest is then taken for a line.
+    pub fn consume_bytes(&mut self, length: usize) {
+        self.start += length;
+        self.line_length = self.line_length.map(|whole| whole - length);
+    }
+
     /// Consumes whole lines of `buffered`.
     pub fn consume(&mut self, run: LineRun) {
         if run.lines > 0 {

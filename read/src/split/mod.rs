@@ -1,5 +1,6 @@
 //! Cuts an input into pieces that can be read by themselves, on any thread, without parsing it.
 
+mod cri;
 mod indented;
 mod labelled;
 mod lines;

@@ -3,6 +3,7 @@
 use schema::Location;
 
 use crate::error::ReadError;
+use crate::label::ReportLabels;
 
 /// What a `Splitter` gives, and a `Reader` takes.
 pub struct Piece {
@@ -28,6 +29,5 @@ pub enum Content {
 #[derive(Clone, Copy, Default)]
 pub struct Surroundings {
     pub has_pieces: bool,
-    pub has_host_labels: bool,
-    pub has_task_labels: bool,
+    pub labels: ReportLabels,
 }

@@ -1,5 +1,7 @@
 //! Tells from the first bytes of a line whether a report starts on it.
 
+use memchr::memmem;
+
 use crate::{label, text};
 
 /// How far into a line a report may start, and so how much of it is looked at.
@@ -13,6 +15,20 @@ pub struct ReportStart {
     pub label: Option<String>,
     /// Of the opening brace.
     pub offset: usize,
+}
+
+/// The length of the text that ran into a report's label for want of a line's end: the kubelet's "unable to retrieve
+/// container logs", a report that was cut off, or clush's count of its progress. `prefix` ends at the report's brace.
+pub fn text_before_label(prefix: &[u8]) -> Option<usize> {
+    let after_progress = memchr::memrchr(b'\r', prefix).map(|position| position + 1);
+    memmem::rfind(prefix, b"[pod/")
+        .or(after_progress)
+        .filter(|length| *length > 0)
+}
+
+/// The brace of a second report on a line. pdsh and kubectl do not end the line of one that was cut off.
+pub fn second_on_line(report: &[u8]) -> Option<usize> {
+    memmem::find(report, b" {\"schema_version\":").map(|space| space + 1)
 }
 
 /// `ahead` starts with the line, and goes on past its end.

@@ -8,15 +8,15 @@ use itertools::Itertools;
 use memchr::memmem;
 use schema::Location;
 
+use super::cri;
 use super::indented::indented_lines;
 use super::labelled::UnfinishedReport;
 use super::lines::Lines;
 use super::piece::{Content, Piece, Surroundings};
-use super::report_start::{self, LOOKAHEAD_BYTES};
+use super::report_start::{self, LOOKAHEAD_BYTES, ReportStart};
 use crate::error::ReadError;
-use crate::label::{self, LabelKind};
 use crate::limits::MAX_DOCUMENT_BYTES;
-use crate::page;
+use crate::{label, page};
 
 /// The pieces of an input, read as they are asked for, so that a fleet's stream is never in memory whole.
 pub struct Splitter<'a> {
@@ -77,22 +77,65 @@ impl<'a> Splitter<'a> {
 
     fn take_line(&mut self) {
         if let Some(start) = report_start::find(self.lines.peek_bytes(LOOKAHEAD_BYTES)) {
-            match start.label {
-                Some(label) => self.start_labelled_report(label, start.offset),
-                None => self.take_report(start.offset),
-            }
+            self.start_report(start);
         } else if self.continue_labelled_report() {
             // The line is taken.
         } else if let Some(offset) = page::reports_start(self.lines.peek()) {
             self.take_page_batch(offset, false);
         } else {
-            self.other_text.extend_from_slice(self.lines.peek());
+            self.take_other_line();
+        }
+    }
+
+    fn take_other_line(&mut self) {
+        self.other_text.extend_from_slice(self.lines.peek());
+        self.lines.consume_line();
+        self.limit_other_text();
+    }
+
+    fn limit_other_text(&mut self) {
+        if self.other_text.len() > MAX_DOCUMENT_BYTES {
+            self.other_text = Vec::new();
+            self.lines.fail(ReadError::TooLarge);
+        }
+    }
+
+    fn start_report(&mut self, ReportStart { label, offset }: ReportStart) {
+        let prefix = &self.lines.buffered()[..offset];
+        if let Some(length) = report_start::text_before_label(prefix) {
+            self.other_text.extend_from_slice(&prefix[..length]);
+            self.other_text.push(b'\n');
+            self.lines.consume_bytes(length);
+            self.limit_other_text();
+        } else if let Some(label) = label {
+            self.start_labelled_report(label, offset);
+        } else if cri::is_partial_header(prefix) {
+            self.take_cri_report();
+        } else {
+            self.take_report(offset);
+        }
+    }
+
+    /// Joins the pieces of a report in a container's log file.
+    fn take_cri_report(&mut self) {
+        let lines_before = self.lines.consumed_lines();
+        let mut bytes = Vec::new();
+        while let Some(entry) = cri::Entry::parse(self.lines.peek()) {
+            if !entry.is_stdout {
+                self.take_other_line();
+                continue;
+            }
+            bytes.extend_from_slice(entry.text);
+            let is_last = !entry.is_partial;
             self.lines.consume_line();
-            if self.other_text.len() > MAX_DOCUMENT_BYTES {
-                self.other_text = Vec::new();
-                self.lines.fail(ReadError::TooLarge);
+            if bytes.len() > MAX_DOCUMENT_BYTES {
+                return self.lines.fail(ReadError::TooLarge);
+            }
+            if is_last {
+                break;
             }
         }
+        self.push_unlabelled(bytes, lines_before);
     }
 
     /// Takes a report with no label, and all that follows it up to the next report or page.
@@ -132,16 +175,16 @@ impl<'a> Splitter<'a> {
     }
 
     fn start_labelled_report(&mut self, label: String, offset: usize) {
-        match label::kind(&label) {
-            LabelKind::Task => self.surroundings.has_task_labels = true,
-            LabelKind::Host => self.surroundings.has_host_labels = true,
-            LabelKind::Tool | LabelKind::Noise => {}
-        }
+        self.surroundings.labels.add(&label);
         if let Some(cut_off) = self.unfinished.remove(&label) {
             self.push_labelled(&label, cut_off);
         }
         let lines_before = self.lines.consumed_lines();
-        let mut report = UnfinishedReport::new(&self.lines.peek()[offset..], lines_before);
+        let line = &self.lines.peek()[offset..];
+        if let Some(brace) = report_start::second_on_line(line) {
+            return self.take_joined_reports(&label, offset, brace);
+        }
+        let mut report = UnfinishedReport::new(line, lines_before);
         self.lines.consume_line();
         if report.is_finished() {
             self.push_labelled(&label, report);
@@ -152,6 +195,23 @@ impl<'a> Splitter<'a> {
             report.bytes.reserve(self.last_report_bytes);
         }
         self.unfinished.insert(label, report);
+    }
+
+    /// Takes a report that was cut off, and on whose line another host's starts at `second_brace` after it.
+    fn take_joined_reports(&mut self, label: &str, offset: usize, second_brace: usize) {
+        let lines_before = self.lines.consumed_lines();
+        let (first, second) = self.lines.peek()[offset..].split_at(second_brace);
+        if let Some(length) = report_start::text_before_label(first) {
+            let cut_off = UnfinishedReport::new(&first[..length], lines_before);
+            self.lines.consume_bytes(offset + length);
+            return self.push_labelled(label, cut_off);
+        }
+        // Where the cut text ends and a host's label starts cannot be told.
+        let cut_off = UnfinishedReport::new(first, lines_before);
+        let second = second.to_vec();
+        self.lines.consume_line();
+        self.push_labelled(label, cut_off);
+        self.push_unlabelled(second, lines_before);
     }
 
     /// Takes the next line if it is of a report that has begun.
@@ -257,6 +317,14 @@ impl<'a> Splitter<'a> {
             lines_before: report.lines_before,
         };
         self.push(label::locate(&self.location, label), content);
+    }
+
+    fn push_unlabelled(&mut self, bytes: Vec<u8>, lines_before: usize) {
+        let content = Content::Report {
+            bytes,
+            lines_before,
+        };
+        self.push(Location::new(&self.location.path), content);
     }
 
     fn push(&mut self, location: Location, content: Content) {

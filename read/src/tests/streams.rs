@@ -62,6 +62,26 @@ fn a_host_that_failed_is_named() {
             "n3/n3 says connect to host n3 port 22: No",
         ),
         (
+            "srun: error: Nodes n[3-4] are still not ready",
+            "n[3-4]/n[3-4] says Nodes n[3-4] are still not ready",
+        ),
+        (
+            "srun: error: task 3 launch failed: Unspecified error",
+            "3/- says task 3 launch failed: Unspecified error",
+        ),
+        (
+            r#"pdsh@admin: gethostbyname("n3") failed"#,
+            r#"n3/n3 says gethostbyname("n3") failed"#,
+        ),
+        (
+            r#"error: container "b" in pod "a" is terminated"#,
+            r#"pod/a/b/- says container "b" in pod "a" is terminated"#,
+        ),
+        (
+            r#"Error from server: Get "https://n3:10250/containerLogs/x/a/b?tailLines=1": EOF"#,
+            r#"pod/a/b/- says Get "https://n3:10250/containerLogs/x/a/b?tailLines=1": EOF"#,
+        ),
+        (
             "[pod/a/b] sh: 1: not found",
             "pod/a/b/- says sh: 1: not found",
         ),
@@ -84,6 +104,12 @@ fn noise_is_no_host() {
         "bash: warning: setlocale: LC_ALL: cannot change locale",
         "-bash: module: command not found",
         "perl: warning: Setting locale failed.",
+        "Support: help@example.org",
+        "direnv: loading ~/.envrc",
+        "python3: can't open file 'motd.py'",
+        "pdsh@admin: rcmd: socket: Permission denied",
+        "slurmstepd-n1: error: *** STEP 7.0 ON n1 CANCELLED AT 2027-01-02T08:00:00 ***",
+        r#"Error from server (NotFound): pods "gpucaps-x" not found"#,
         "/etc/profile: line 3: x: not found",
         "srun: warning: can't run 1 processes on 2 nodes, setting nnodes to 1",
         "srun: error: slurm_receive_msg: Socket timed out",
@@ -91,7 +117,13 @@ fn noise_is_no_host() {
     ] {
         let expected = ["n1/n1 report of n1".into(), format!("-/- says {noise}")];
         assert_eq!(read(&format!("{noise}\nn1: <n1>")), expected);
-        assert!(read(noise)[0].starts_with("-/file unreadable"), "{noise}");
+        let alone = read(noise);
+        assert!(
+            alone
+                .iter()
+                .any(|line| line.starts_with("-/file unreadable")),
+            "{noise}"
+        );
     }
     assert_eq!(
         read(" 0: <n1>\nmount2: failed\n10: Killed"),
@@ -100,6 +132,72 @@ fn noise_is_no_host() {
             "-/- says mount2: failed",
             "10/- says Killed"
         ]
+    );
+}
+
+#[test]
+fn a_word_is_a_host_among_hosts_that_are_named_by_words() {
+    assert_eq!(
+        read("hera: <hera>\nzeus: out of memory\nSupport: call us"),
+        [
+            "hera/hera report of hera",
+            "zeus/zeus says out of memory",
+            "-/- says Support: call us"
+        ]
+    );
+}
+
+#[test]
+fn what_a_task_printed_is_of_the_hosts_that_srun_names_for_it() {
+    let errors = "srun: error: n2: task 1: Killed\nsrun: error: n[3-5]: tasks 2-3,10: Killed";
+    assert_eq!(
+        read(&format!(" 1: a\n 3: b\n 4: c\n10: d\n{errors}"))[..4],
+        [
+            "1/n2 says a",
+            "3/n[3-5] says task 3: b",
+            "4/- says c",
+            "10/n[3-5] says task 10: d"
+        ]
+    );
+}
+
+#[test]
+fn a_line_with_no_end_does_not_take_the_next_report() {
+    let cut = &line("n1")[..30];
+    assert_eq!(
+        read("[pod/a/c] unable to retrieve container logs for containerd://35[pod/b/c] <n2>"),
+        [
+            "pod/b/c/- report of n2",
+            "pod/a/c/- says unable to retrieve container logs for containerd://35"
+        ]
+    );
+    assert_eq!(
+        read(&format!("[pod/a/c] {cut}[pod/b/c] <n2>")),
+        [
+            "pod/b/c/- report of n2",
+            "pod/a/c/- unreadable: it is truncated: the JSON stops at line 1, column 30"
+        ]
+    );
+    let from_pdsh = read(&format!("n1: {cut}n2: <n2>"));
+    assert_eq!(from_pdsh[0], "-/- report of n2");
+    assert!(from_pdsh[1].starts_with("n1/n1 unreadable"));
+    assert_eq!(read("clush: 5/5\rn1: <n1>")[0], "n1/n1 report of n1");
+}
+
+#[test]
+fn standard_error_between_the_parts_of_a_report_is_left_out_of_it() {
+    let whole = line("n1");
+    let (first, second) = whole.split_at(whole.find("n1").unwrap());
+    assert_eq!(
+        read(&format!("0: {first}\n0: a warning\n0: {second}")),
+        ["0/- report of n1", "0/- says a warning"]
+    );
+    let time = "2027-01-02T08:00:00.1Z";
+    assert_eq!(
+        read(&format!(
+            "{time} stdout P {first}\n{time} stderr F a warning\n{time} stdout F {second}"
+        )),
+        ["-/- report of n1"]
     );
 }
 
