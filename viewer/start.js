@@ -3,18 +3,10 @@
 /** @param {string} id */
 const embedded = (id) => document.getElementById(id)?.textContent ?? "";
 
-/** @typedef {{ path: string, file?: File }} PickedFile */
-
 /**
- * Every file that was dropped, with those in folders. Entries expire when the event ends, so they are taken at once.
- * @param {DataTransfer} transfer
- * @returns {Promise<PickedFile[]>}
+ * What cannot be opened has no file, so that it is reported and the rest still loads. A folder's path then ends in `/`.
+ * @typedef {{ path: string, file?: File }} PickedFile
  */
-export async function droppedFiles(transfer) {
-  const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
-  if (!entries.some((entry) => entry.isDirectory)) return listedFiles(transfer.files);
-  return (await Promise.all(entries.map(filesUnder))).flat();
-}
 
 /**
  * @param {FileList} files
@@ -25,36 +17,67 @@ export function listedFiles(files) {
 }
 
 /**
- * An entry that cannot be opened has no file, so that it is reported as unreadable and the others still load.
- * @param {FileSystemEntry} entry
+ * Every file that was dropped, with those in folders. Items expire when the event ends, so they are taken at once.
+ * @param {DataTransfer} transfer
  * @returns {Promise<PickedFile[]>}
  */
-async function filesUnder(entry) {
-  const path = entry.fullPath.slice(1);
+export async function droppedFiles(transfer) {
+  const items = [...transfer.items].filter((item) => item.kind === "file");
+  const entries = items.flatMap((item) => item.webkitGetAsEntry() ?? []);
+  if (!entries.some((entry) => entry.isDirectory)) return listedFiles(transfer.files);
+  // Chromium cannot read entries for a page that was opened from a file. Other browsers have no handles.
+  const needsHandles = location.protocol === "file:" && "getAsFileSystemHandle" in DataTransferItem.prototype;
+  const roots = needsHandles
+    ? (await Promise.all(items.map((item) => /** @type {any} */ (item).getAsFileSystemHandle()))).map(fromHandle)
+    : entries.map(fromEntry);
+  return (await Promise.all(roots.map((root) => filesUnder(root, root.name)))).flat();
+}
+
+/** @typedef {{ name: string } & ({ open(): Promise<File> } | { list(): Promise<FileOrFolder[]> })} FileOrFolder */
+
+/**
+ * @param {FileOrFolder} item
+ * @param {string} path
+ * @returns {Promise<PickedFile[]>}
+ */
+async function filesUnder(item, path) {
   try {
-    if (entry.isFile) {
-      const file = await new Promise((done, fail) => /** @type {FileSystemFileEntry} */ (entry).file(done, fail));
-      return [{ path, file }];
-    }
-    const visible = (await entriesOf(/** @type {FileSystemDirectoryEntry} */ (entry))).filter(
-      (child) => !child.name.startsWith("."),
-    );
-    return (await Promise.all(visible.map(filesUnder))).flat();
+    if ("open" in item) return [{ path, file: await item.open() }];
+    const visible = (await item.list()).filter((child) => !child.name.startsWith("."));
+    return (await Promise.all(visible.map((child) => filesUnder(child, `${path}/${child.name}`)))).flat();
   } catch {
-    return [{ path: entry.isFile ? path : `${path}/` }];
+    return [{ path: "open" in item ? path : `${path}/` }];
   }
 }
 
-/** @param {FileSystemDirectoryEntry} folder */
-async function entriesOf(folder) {
-  const reader = folder.createReader();
-  const entries = [];
-  for (;;) {
-    /** @type {FileSystemEntry[]} */
-    const some = await new Promise((done, fail) => reader.readEntries(done, fail));
-    if (!some.length) return entries;
-    entries.push(...some);
-  }
+/**
+ * @param {FileSystemHandle} handle
+ * @returns {FileOrFolder}
+ */
+function fromHandle(handle) {
+  const { name } = handle;
+  if (handle instanceof FileSystemFileHandle) return { name, open: () => handle.getFile() };
+  return { name, list: () => Array.fromAsync(/** @type {FileSystemDirectoryHandle} */ (handle).values(), fromHandle) };
+}
+
+/**
+ * @param {FileSystemEntry} entry
+ * @returns {FileOrFolder}
+ */
+function fromEntry(entry) {
+  const { name } = entry;
+  const open = () => new Promise((done, fail) => /** @type {FileSystemFileEntry} */ (entry).file(done, fail));
+  const list = async () => {
+    const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+    const children = [];
+    for (;;) {
+      /** @type {FileSystemEntry[]} */
+      const some = await new Promise((done, fail) => reader.readEntries(done, fail));
+      if (!some.length) return children;
+      children.push(...some.map(fromEntry));
+    }
+  };
+  return entry.isFile ? { name, open } : { name, list };
 }
 
 /**

@@ -143,15 +143,7 @@ async fn port_a_kernel(browser: Browser) {
     ];
     browser.sees("#fits", &verdicts).await;
     browser.audit().await;
-    let saved = browser.scratch.write(
-        "passed-on.html",
-        browser.download("#save", "gpucaps.html").await,
-    );
-    browser
-        .client
-        .goto(&format!("file://{saved}"))
-        .await
-        .unwrap();
+    browser.save_and_reopen().await;
     browser.sees("#fits", &verdicts).await;
     browser.finish().await;
 }
@@ -275,6 +267,136 @@ async fn good_files_load_beside_bad_ones_and_their_text_stays_text() {
         )
         .await;
     browser.sees("thead", &[markup, "NVIDIA H200"]).await;
+    browser.finish().await;
+}
+
+/// The example H100's report on one line, as a host's with a serial of its own.
+fn report_of(host: &str, collected_at: &str) -> String {
+    let mut report = example("h100");
+    report["host"]["name"] = host.into();
+    report["collected_at"] = collected_at.into();
+    report["devices"][0]["identity"]["nvml.serial"] = format!("SN-{host}").into();
+    report.to_string()
+}
+
+/// What pdsh prints for n1 to n`count`.
+fn healthy_stream(count: usize) -> String {
+    let mut stream = String::new();
+    for number in 1..=count {
+        let host = format!("n{number}");
+        stream += &format!("{host}: {}\n", report_of(&host, "2025-03-01T12:00:00Z"));
+    }
+    stream
+}
+
+#[tokio::test]
+async fn a_silent_host_and_an_unreadable_file_survive_saving_the_page() {
+    let browser = Browser::chromium().await;
+    browser.open_saved(&["--empty"]).await;
+    browser.find("#load-examples").await;
+    let stream = healthy_stream(9) + "n10: ssh: connect to host n10 port 22: No route to host\n";
+    browser
+        .drop_files(&[("pdsh.txt", stream), ("notes.txt", "hello".into())])
+        .await;
+    browser
+        .sees(
+            "[role=alert]",
+            &["No route to host", "notes.txt: it is not a"],
+        )
+        .await;
+    browser.click("[role=alert] button").await;
+    browser
+        .type_into("#expect", &format!("n[1-9,11]{}", Key::Enter))
+        .await;
+    let totals = ["9 nodes", "2 silent nodes", "1 unreadable input"];
+    browser.sees(".figures", &totals).await;
+
+    let page = browser.save_and_reopen().await;
+    browser.sees(".figures", &totals).await;
+    browser
+        .sees(
+            "#reporting",
+            &["Never reported: n[10-11]", "No route to host", "notes.txt"],
+        )
+        .await;
+    assert_eq!(browser.copied_by("#exclude button").await, "n[10-11]");
+    browser.audit().await;
+
+    // As an input, the page gives its reports and problems, and not the hosts that were expected.
+    browser.open_saved(&["--empty"]).await;
+    browser.find("#load-examples").await;
+    browser.drop_files(&[("gpucaps.html", page)]).await;
+    browser
+        .sees(
+            ".figures",
+            &["9 nodes", "1 silent node", "1 unreadable input"],
+        )
+        .await;
+    browser.finish().await;
+}
+
+#[tokio::test]
+async fn the_filter_judges_an_identity() {
+    let browser = Browser::chromium().await;
+    let stream = browser.scratch.write("pdsh.txt", healthy_stream(9));
+    browser.open_saved(&[&stream]).await;
+    browser.type_into("#require", "nvml.serial != SN-n4").await;
+    browser.sees(".fields", &["8 of 9 nodes meet it"]).await;
+    assert_eq!(browser.copied_by(".fields button").await, "n[1-3,5-9]");
+    browser.finish().await;
+}
+
+#[tokio::test]
+async fn stale_and_future_dated_hosts_are_shown_and_excluded() {
+    let browser = Browser::chromium().await;
+    let mut stream = healthy_stream(20);
+    stream += &format!("n21: {}\n", report_of("n21", "2025-02-01T12:00:00Z"));
+    stream += &format!("n22: {}\n", report_of("n22", "2999-01-01T12:00:00Z"));
+    browser
+        .open_saved(&[&browser.scratch.write("pdsh.txt", stream)])
+        .await;
+    browser
+        .sees(
+            ".figures",
+            &["0 outliers", "1 stale node", "1 future-dated node"],
+        )
+        .await;
+    browser
+        .sees("#departures", &["20 nodes match", "VBIOS version"])
+        .await;
+    assert_eq!(browser.copied_by("#exclude button").await, "n[21-22]");
+    browser.finish().await;
+}
+
+#[tokio::test]
+async fn a_folders_nameless_outputs_are_named_after_their_file_or_folder() {
+    let browser = Browser::chromium().await;
+    let scratch = &browser.scratch;
+    scratch.write("all/n1/deviceQuery.txt", capture("h200/deviceQuery.txt"));
+    scratch.write("all/n2-deviceQuery.txt", capture("h200/deviceQuery.txt"));
+    scratch.write("all/README.md", "Not a report");
+    let folder = scratch.path("all");
+    let sees_both = async || {
+        browser
+            .sees("main", &["n1 gpu0", "n2 gpu0", "!README"])
+            .await
+    };
+
+    browser.open_saved(&["--empty"]).await;
+    browser.type_into("input[webkitdirectory]", &folder).await;
+    sees_both().await;
+
+    // A saved page and a served one list a dropped folder in different ways.
+    let saved = format!("file://{}", scratch.path("page.html"));
+    let (_server, served) = Background::start(gpucaps().args(["view", "--empty"]), |line| {
+        Some(line.into())
+    });
+    for address in [served, saved] {
+        browser.client.goto(&address).await.unwrap();
+        browser.find("#load-examples").await;
+        browser.drop_folder(&folder).await;
+        sees_both().await;
+    }
     browser.finish().await;
 }
 

@@ -29,12 +29,10 @@ impl Background {
         let mut lines = BufReader::new(child.stdout.take().unwrap())
             .lines()
             .map_while(Result::ok);
-        let (running, address) = (
-            Self(child),
-            lines
-                .find_map(|line| find(&line))
-                .expect("an address is printed"),
-        );
+        let running = Self(child);
+        let address = lines
+            .find_map(|line| find(&line))
+            .expect("an address is printed");
         std::thread::spawn(move || lines.count());
         (running, address)
     }
@@ -53,24 +51,28 @@ pub struct Browser {
     pub scratch: Scratch,
 }
 
-/// ChromeDriver's command for the console's log, which WebDriver lacks.
+/// One of ChromeDriver's commands that WebDriver lacks.
 #[derive(Debug)]
-struct ConsoleLog;
+struct ChromeCommand {
+    path: &'static str,
+    body: Json,
+}
 
-impl WebDriverCompatibleCommand for ConsoleLog {
+impl WebDriverCompatibleCommand for ChromeCommand {
     fn endpoint(
         &self,
         base: &url::Url,
         session: Option<&str>,
     ) -> Result<url::Url, url::ParseError> {
-        base.join(&format!("session/{}/se/log", session.unwrap_or_default()))
+        base.join(&format!(
+            "session/{}/{}",
+            session.unwrap_or_default(),
+            self.path
+        ))
     }
 
     fn method_and_body(&self, _: &url::Url) -> (http::Method, Option<String>) {
-        (
-            http::Method::POST,
-            Some(json!({"type": "browser"}).to_string()),
-        )
+        (http::Method::POST, Some(self.body.to_string()))
     }
 }
 
@@ -87,21 +89,17 @@ impl Browser {
 
     async fn chromium_with(mut options: Json) -> Self {
         let scratch = Scratch::new();
-        let sandbox = rustix::process::geteuid()
-            .is_root()
-            .then_some("--no-sandbox");
-        let arguments = [
+        let arguments = options["args"].as_array_mut().unwrap();
+        let always = [
             "--headless",
             "--disable-gpu",
             "--disable-quic",
             "--disable-component-update",
-        ]
-        .into_iter()
-        .chain(sandbox);
-        options["args"]
-            .as_array_mut()
-            .unwrap()
-            .extend(arguments.map(Json::from));
+        ];
+        arguments.extend(always.map(Json::from));
+        if rustix::process::geteuid().is_root() {
+            arguments.push("--no-sandbox".into());
+        }
         options["prefs"] = json!({"download.default_directory": scratch.path("downloads"), "profile.default_content_setting_values.automatic_downloads": 1});
         let capabilities =
             json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "WARNING"}});
@@ -236,6 +234,19 @@ impl Browser {
         self.script(script, [json!(files)]).await;
     }
 
+    /// Drops a real folder on the page. Only Chromium can be made to.
+    pub async fn drop_folder(&self, path: &str) {
+        let data = json!({"items": [], "files": [path], "dragOperationsMask": 1});
+        for step in ["dragEnter", "dragOver", "drop"] {
+            let params = json!({"type": step, "x": 60, "y": 25, "data": data});
+            let command = ChromeCommand {
+                path: "goog/cdp/execute",
+                body: json!({"cmd": "Input.dispatchDragEvent", "params": params}),
+            };
+            self.client.issue_cmd(command).await.unwrap();
+        }
+    }
+
     /// Firefox keeps the data of a made-up event from the page, unless it is put on the event itself.
     pub async fn paste(&self, text: &str) {
         let script =
@@ -254,6 +265,24 @@ impl Browser {
         };
         super::machine::eventually("the file is saved", || !read().is_empty());
         read()
+    }
+
+    /// Saves the page, and opens the saved one. Returns its HTML.
+    pub async fn save_and_reopen(&self) -> String {
+        let page = self.download("#save", "gpucaps.html").await;
+        let path = self.scratch.write("saved.html", &page);
+        self.client.goto(&format!("file://{path}")).await.unwrap();
+        page
+    }
+
+    /// Clicks, and returns the text that this copies.
+    pub async fn copied_by(&self, selector: &str) -> String {
+        let spy = "navigator.clipboard.writeText = async (text) => { window.copied = text; }";
+        self.script(spy, []).await;
+        self.click(selector).await;
+        self.sees(selector, &["Copied"]).await;
+        let copied = self.script("return window.copied", []).await;
+        copied.as_str().unwrap().into()
     }
 
     /// Fails on a serious fault of accessibility, and if the page scrolls sideways.
@@ -283,7 +312,11 @@ impl Browser {
         if is_firefox {
             json!([])
         } else {
-            self.client.issue_cmd(ConsoleLog).await.unwrap()
+            let log = ChromeCommand {
+                path: "se/log",
+                body: json!({"type": "browser"}),
+            };
+            self.client.issue_cmd(log).await.unwrap()
         }
     }
 

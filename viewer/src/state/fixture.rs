@@ -5,7 +5,8 @@ use read::{Loaded, Reader};
 use schema::Location;
 use serde_json::Value as Json;
 
-use super::library::{Library, ReportAnalyser};
+use super::analyser::ReportAnalyser;
+use super::library::Library;
 
 /// The example H100's report, under another host name.
 pub fn report(host: &str) -> Json {

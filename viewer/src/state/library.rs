@@ -4,42 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use analysis::check::{Checker, Rules};
 use analysis::fleet::{Hardware, Member};
-use analysis::{Node, Selection, TypeCache, architecture};
+use analysis::{Node, Selection, architecture};
 use read::page::Packer;
 use read::{Loaded, LoadedReport};
 use schema::{Location, Problem};
 
-/// A report that has been read and checked, and is not in the library yet.
-pub struct NewReport {
-    member: Arc<Member>,
-    /// The devices to open on, if they were chosen.
-    selector: Option<String>,
-}
-
-/// Checks reports, and works out what like nodes share once.
-pub struct ReportAnalyser<'a> {
-    types: TypeCache,
-    checker: Checker<'a>,
-}
-
-impl<'a> ReportAnalyser<'a> {
-    pub fn new(rules: &'a Rules) -> Self {
-        Self {
-            types: TypeCache::default(),
-            checker: Checker::new(rules),
-        }
-    }
-
-    pub fn analyse(&mut self, loaded: LoadedReport) -> NewReport {
-        let node = Node::with_cache(loaded.location, loaded.report, &mut self.types);
-        NewReport {
-            member: Arc::new(Member::new(node, &mut self.checker)),
-            selector: loaded.selector,
-        }
-    }
-}
+use super::analyser::NewReport;
 
 pub struct LibraryReport {
     /// Names the report in the URL.

@@ -70,6 +70,17 @@ impl Props {
     fn toolbar(&self) -> Html {
         let url = &self.screen.url;
         let to_csv = |table: &Table, filter: &Filter| render::csv::of_tables([table], filter);
+        let differences = self.switch(
+            "differences",
+            "Differences only",
+            !url.shows_equal_rows,
+            |url| &mut url.shows_equal_rows,
+        );
+        let floor = self.switch("floor", "Common floor", url.shows_floor, |url| {
+            &mut url.shows_floor
+        });
+        let save_markdown = self.export("gpucaps.md", to_markdown);
+        let save_csv = self.export("gpucaps.csv", to_csv);
         html! {
             <div class="bar">
                 <input
@@ -79,15 +90,11 @@ impl Props {
                     value={url.search.clone()}
                     oninput={self.screen.bind_text(|url| &mut url.search)}
                 />
-                if self.can_differ() {
-                    { self.switch("differences", "Differences only", !url.shows_equal_rows, |url| &mut url.shows_equal_rows) }
-                }
-                if self.has_floor() {
-                    { self.switch("floor", "Common floor", url.shows_floor, |url| &mut url.shows_floor) }
-                }
+                if self.can_differ() { { differences } }
+                if self.has_floor() { { floor } }
                 <span class="grow" />
-                <button id="markdown" class="small" onclick={self.export("gpucaps.md", to_markdown)}>{ "Markdown" }</button>
-                <button id="csv" class="small" onclick={self.export("gpucaps.csv", to_csv)}>{ "CSV" }</button>
+                <button id="markdown" class="small" onclick={save_markdown}>{ "Markdown" }</button>
+                <button id="csv" class="small" onclick={save_csv}>{ "CSV" }</button>
             </div>
         }
     }

@@ -55,7 +55,10 @@ impl RowWriter<'_> {
 
     /// The cells in sight, between two that stand for the rest.
     fn cells(&self, floor: Html, cell: impl Fn(usize) -> Html) -> Html {
-        let spacer = |count: usize| html!(if count > 0 { <td class="gap" style={format!("width:{}px", count * COLUMN_WIDTH)} /> });
+        let spacer = |count: usize| {
+            let style = format!("width:{}px", count * COLUMN_WIDTH);
+            html!(if count > 0 { <td class="gap" {style} /> })
+        };
         html! {
             <>
                 if self.shows_floor { { floor } }

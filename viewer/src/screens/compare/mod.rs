@@ -29,7 +29,10 @@ pub fn CompareScreen(screen: &ScreenProps) -> Html {
         measurement_cards(&comparison)
     });
 
-    let table = |annotated: &Rc<AnnotatedTable>| html!(<TableCard screen={screen.clone()} {annotated} is_comparison=true />);
+    let table = |annotated: &Rc<AnnotatedTable>| {
+        let screen = screen.clone();
+        html!(<TableCard {screen} {annotated} is_comparison=true />)
+    };
     let hint = |text: &str| html!(<p class="empty">{ text }</p>);
     let columns = &comparison.devices.table.columns;
     let body = match screen.url.screen {
@@ -67,8 +70,9 @@ fn toolbar(screen: &ScreenProps) -> Html {
 
 fn measurement_cards(comparison: &Comparison) -> Html {
     let columns = comparison.columns();
-    let cards = columns
-        .iter()
-        .filter_map(|devices| widgets::measurements(&devices[0].name, devices[0]));
+    let table = &comparison.devices.table;
+    let cards = columns.iter().enumerate().filter_map(|(index, devices)| {
+        widgets::measurements(&table.short_title(index), devices[0])
+    });
     html!(<div class="cards two">{ for cards.take(SERIES_COUNT) }</div>)
 }

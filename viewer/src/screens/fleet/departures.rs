@@ -137,5 +137,9 @@ fn host_list(hosts: HostSet) -> Callback<(), String> {
 }
 
 fn note_if_cut(length: usize) -> Html {
-    html!(if length > MAX_LISTED { <p class="quiet">{ "There are more, which gpucaps fleet --format json lists." }</p> })
+    html! {
+        if length > MAX_LISTED {
+            <p class="quiet">{ "There are more, which gpucaps fleet --format json lists." }</p>
+        }
+    }
 }
