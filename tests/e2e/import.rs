@@ -248,7 +248,7 @@ fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
             "{file}"
         );
         let checked = run(["check".as_ref(), path.as_os_str()]).exits(
-            (["wrong-ids", "hygon", "no-gpu"]
+            (["wrong-ids", "hygon", "no-gpu", "no-devices"]
                 .iter()
                 .any(|sign| file.contains(sign)))
             .into(),
