@@ -178,11 +178,21 @@ pub fn ratio(ratio: f64) -> String {
 
 /// "1 GPU", "2 GPUs".
 pub fn count(number: usize, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        number.separate_with_commas(),
-        if number == 1 { "" } else { "s" }
-    )
+    format!("{} {}", grouped(number), plural(number, noun))
+}
+
+/// "12,500"
+pub fn grouped(number: usize) -> String {
+    number.separate_with_commas()
+}
+
+/// The noun as it follows this number.
+pub fn plural(number: usize, noun: &str) -> String {
+    if number == 1 {
+        noun.into()
+    } else {
+        format!("{noun}s")
+    }
 }
 
 /// Orders versions by the numbers in them, so 580.95 is below 580.178. `None` if one has no number.

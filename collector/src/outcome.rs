@@ -1,9 +1,9 @@
 //! Exit codes, and what the problems of reading make of them.
 
 use analysis::Node;
-use analysis::check::Silence;
+
 use analysis::findings::collection_failure;
-use analysis::hosts::HostSet;
+
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use read::{Loaded, Problems};
@@ -64,15 +64,6 @@ impl Outcome {
                 .collect_vec(),
         )
     }
-}
-
-/// Whether output was cut off or a host gave no report, so that no verdict on the rest can be a pass.
-pub fn is_incomplete<'a>(nodes: impl Iterator<Item = &'a Node>, problems: &[Problem]) -> bool {
-    let is_cut_off = problems
-        .iter()
-        .any(|problem| matches!(problem, Problem::CutOff { .. }));
-    is_cut_off
-        || !Silence::new(nodes.flat_map(Node::names), problems, &HostSet::default()).is_empty()
 }
 
 /// Fails with the problems if there is no report to work on.

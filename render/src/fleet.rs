@@ -152,7 +152,7 @@ pub fn majority(group: &Group) -> String {
             keys::label(usual.key),
             units::of_key(usual.key, &usual.value)
         );
-        if usual.node_count < group.nodes.len() {
+        if usual.has_exceptions {
             part += &format!(" (on {})", usual.node_count);
         }
         parts.push(part);

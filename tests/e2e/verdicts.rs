@@ -110,7 +110,7 @@ fn rules_are_scoped_by_model_and_label_and_no_machine_slips_between_them() {
             "n2: passed",
             "n3: passed",
             "n4: FAILED",
-            "no scope of the rules",
+            "no scope of the rules has this machine's model",
         ],
     );
 }
@@ -339,7 +339,7 @@ fn a_low_limit_is_told_as_that_and_is_no_verdict_on_the_machine() {
     shell(&scratch, "cp $0 gpucaps; chmod 755 . gpucaps").exits(0);
     let as_user = "[ $EUID = 0 ] && as='setpriv --reuid 54321 --regid 54321 --clear-groups'; $as";
     for limit in ["nofile=12", "nofile=50", "nproc=1", "nproc=4", "nproc=9"] {
-        for command in ["collect", "check", "diff local local"] {
+        for command in ["collect", "check", "fleet local", "diff local local"] {
             let limited = shell(
                 &scratch,
                 &format!("{as_user} prlimit --{limit} ./gpucaps {command}"),
@@ -355,4 +355,57 @@ fn a_low_limit_is_told_as_that_and_is_no_verdict_on_the_machine() {
             );
         }
     }
+}
+
+#[test]
+fn check_fleet_and_diff_agree_on_reports_that_a_collection_left_as_they_were() {
+    let scratch = Scratch::new();
+    let before = scratch.small_fleet("before", 12, |_, _| {});
+    let after = scratch.small_fleet("after", 12, |number, report| {
+        if number == 1 {
+            report["collected_at"] = json!("2025-01-03T08:00:00Z");
+        }
+    });
+    assert_eq!(excluded(&[&after], 1), "n[2-12]");
+    assert_has(
+        &run(["check", &after]).exits(1).stdout,
+        &["n1: passed", "n[2-12]: FAILED", "host.stale"],
+    );
+    assert_has(
+        &run(["diff", &before, &after]).exits(1).stdout,
+        &["Not collected again: n[2-12]"],
+    );
+    run([
+        "check",
+        &format!("{after}/n1.json"),
+        &format!("{after}/n2.json"),
+    ])
+    .exits(0);
+}
+
+#[test]
+fn a_broad_waiver_a_misspelt_scope_and_a_wrong_selector_pass_nothing() {
+    let scratch = Scratch::new();
+    let folder = scratch.small_fleet("fleet", 1, |_, report| {
+        report["host"]["labels"] = json!({"rack": "r1"});
+        break_ecc(report);
+    });
+    let check = |rules: &str| {
+        run([
+            "check",
+            &folder,
+            "--rules",
+            &scratch.write("rules.toml", rules),
+        ])
+    };
+    check("waive = [{ key = 'nvml.*', reason = 'An upgrade' }]").exits(1);
+    let waiver = "waive = [{ finding = 'ecc.*', reason = 'Known' }]";
+    check(waiver).exits(0);
+    let scopes =
+        "scope = [{ model = 'H1OO', require = ['device.fp64'] }, { labels = { rack = 'r1' } }]";
+    assert_has(
+        &check(&format!("{waiver}\n{scopes}")).exits(1).stdout,
+        &["no scope"],
+    );
+    run(["fleet", &format!("{folder}#A100")]).exits(2);
 }

@@ -1,6 +1,6 @@
 //! Gates an upgrade: the differences from a baseline, as findings.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::rules::Rules;
@@ -25,6 +25,20 @@ pub fn finding_id(impact: Impact) -> FindingId {
     }
 }
 
+/// Refuses a baseline that nothing could fall short of.
+pub fn validate_baseline(baseline: &Selection) -> Result<(), &'static str> {
+    let node = baseline.node.node_type();
+    if node.sources().iter().any(|source| source.truncated) {
+        Err("it is truncated, so devices or values may be missing")
+    } else if node.uncollected_source().is_some() {
+        Err("its machine could not be collected")
+    } else if baseline.is_whole && baseline.gpus().next().is_none() {
+        Err("it has no GPU")
+    } else {
+        Ok(())
+    }
+}
+
 /// `changes` has the most telling first. One that a common row tells is left out, unless its verdict is graver.
 pub fn findings(
     changes: &[LocatedDifference],
@@ -35,31 +49,30 @@ pub fn findings(
     for finding in &mut findings {
         rules.waive(selection, finding);
     }
-    let verdicts: HashSet<_> = changes
+    let places = changes
         .iter()
-        .zip(&findings)
-        .map(|(change, finding)| {
-            (
-                change.difference.key,
-                &change.devices,
-                finding.severity,
-                finding.waived.is_some(),
-            )
+        .map(|change| (change.difference.key, &change.devices));
+    let by_place: HashMap<_, &Finding> = places.zip(&findings).collect();
+    let is_told = |change: &LocatedDifference, own: &Finding| {
+        let common = change
+            .difference
+            .common_row
+            .and_then(|row| by_place.get(&(row, &change.devices)));
+        common.is_some_and(|common| {
+            common.severity <= own.severity && common.waived.is_some() == own.waived.is_some()
         })
-        .collect();
-    let is_told = |change: &LocatedDifference, finding: &Finding| {
-        let Some(common) = change.difference.common_row else {
-            return false;
-        };
-        let is_waived = finding.waived.is_some();
-        let mut as_grave = [finding.severity, crate::findings::Severity::Error].into_iter();
-        as_grave.any(|severity| verdicts.contains(&(common, &change.devices, severity, is_waived)))
     };
-    let untold = changes
+    let is_kept = changes
         .iter()
         .zip(&findings)
-        .filter(|(change, finding)| !is_told(change, finding));
-    untold.map(|(_, finding)| finding.clone()).collect()
+        .map(|(change, finding)| !is_told(change, finding))
+        .collect_vec();
+    findings
+        .into_iter()
+        .zip(is_kept)
+        .filter(|(_, is_kept)| *is_kept)
+        .map(|(finding, _)| finding)
+        .collect()
 }
 
 fn finding(

@@ -1,10 +1,12 @@
-//! What `diff` finds besides its tables, so that it passes no pair of reports that a baseline would fail.
+//! The verdict of `diff`: its tables, and what a baseline would fail for that no table shows as a difference.
 
 use itertools::Itertools;
+use schema::Problem;
 use serde::Serialize;
 
 use super::baseline;
 use super::rules::Rules;
+use super::silent::is_incomplete;
 use crate::compare::{Comparer, Diff, Impact, LocatedDifference};
 use crate::findings::{Finding, Inspector, Severity};
 use crate::keys::KeyPatterns;
@@ -19,13 +21,15 @@ pub struct DiffVerdict {
 }
 
 impl DiffVerdict {
-    pub fn new(selections: &[Selection], ignore: &KeyPatterns) -> Self {
+    /// Inputs with problems are never the same, since what is missing might differ.
+    pub fn new(selections: &[Selection], problems: &[Problem], ignore: &KeyPatterns) -> Self {
         let mut diff = Diff::new(selections, ignore);
         let findings = match selections {
             [before, after] => beyond_tables(before, after, ignore),
             _ => Vec::new(),
         };
-        diff.differs |= !findings.is_empty();
+        diff.differs |= !findings.is_empty()
+            || is_incomplete(selections.iter().map(|side| side.node), problems);
         Self { diff, findings }
     }
 }
@@ -42,10 +46,7 @@ fn beyond_tables(before: &Selection, after: &Selection, ignore: &KeyPatterns) ->
     }
     let is_history = before.is_whole
         && after.is_whole
-        && before
-            .node
-            .host()
-            .is_some_and(|host| after.node.host() == Some(host))
+        && before.node.is_same_host(after.node)
         && before.node.report().collected_at != after.node.report().collected_at;
     changes.retain(|LocatedDifference { difference, .. }| {
         let is_beyond_tables = match difference.impact {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use schema::Key;
+use schema::catalogue::Class;
 
 use super::requirement::Requirement;
 use crate::findings::{Finding, FindingId, Severity};
@@ -122,6 +123,27 @@ impl Rules {
         finding.waived.is_none() && finding.severity <= self.fail_on
     }
 
+    /// Says so if some requirements go by model or by labels and no such scope has the machine, since a misspelt
+    /// model or label must not let it pass.
+    pub(super) fn gap_in_scopes(&self, selection: &Selection) -> Option<&'static str> {
+        let is_missed = |is_of_this_kind: fn(&&Scope) -> bool| {
+            let mut scopes = self.scope.iter().filter(is_of_this_kind);
+            scopes.clone().any(|scope| !scope.require.is_empty())
+                && !scopes.any(|scope| scope.narrow(selection).is_some())
+        };
+        if is_missed(|scope| scope.model.is_some()) {
+            Some(
+                "no scope of the rules has this machine's model. Add one, with or without requirements",
+            )
+        } else if is_missed(|scope| scope.model.is_none()) {
+            Some(
+                "no scope of the rules has this machine's labels. Add one, with or without requirements",
+            )
+        } else {
+            None
+        }
+    }
+
     /// The waiver that covers a finding with these keys on these devices, if one does.
     pub fn waiver(
         &self,
@@ -210,9 +232,13 @@ impl Waiver {
             // A requirement is as explicit as a waiver, so a key alone does not outrank it.
             None => id != FindingId::RequirementUnmet,
         };
+        // A pattern that is meant for a driver's versions and settings must not take in its error counters.
+        let spares_readings = |pattern: &String| self.finding.is_none() && pattern.contains('*');
         let is_of_key = |pattern: &String| {
-            keys.iter()
-                .any(|key| WildMatch::new(pattern).matches(key.name()))
+            let mut keys = keys
+                .iter()
+                .filter(|key| !(spares_readings(pattern) && key.class() == Some(Class::Reading)));
+            keys.any(|key| WildMatch::new(pattern).matches(key.name()))
         };
         is_of_finding && self.key.as_ref().is_none_or(is_of_key)
     }

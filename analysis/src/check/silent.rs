@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::verdict::Check;
 use crate::findings::{Finding, FindingId};
 use crate::hosts::{self, HostSet};
+use crate::node::Node;
 
 /// The names of the machines that reported.
 pub struct ReportedNames<'a> {
@@ -58,7 +59,7 @@ impl Silence {
             let Problem::Message { location, .. } = problem else {
                 continue;
             };
-            hosts.extend(hosts_of(location).iter().map(String::from));
+            hosts.extend(location.host.clone());
             if let Some(task) = task_of(location).filter(|task| !reported.contains(task)) {
                 tasks.push(task.to_string());
             }
@@ -78,10 +79,10 @@ impl Silence {
     pub fn to_checks(&self, problems: &[Problem]) -> Vec<Check> {
         let mut printed: foldhash::HashMap<String, Vec<&str>> = Default::default();
         for problem in problems {
-            if let Problem::Message { location, text } = problem {
-                for name in hosts_of(location).iter().chain(task_of(location)) {
-                    printed.entry(name.into()).or_default().push(text);
-                }
+            if let Problem::Message { location, text } = problem
+                && let Some(name) = location.host.as_deref().or(task_of(location))
+            {
+                printed.entry(name.into()).or_default().push(text);
             }
         }
         let check = |name: &str| {
@@ -98,13 +99,13 @@ impl Silence {
     }
 }
 
-/// One message can be about a range of hosts.
-pub fn hosts_of(location: &Location) -> HostSet {
-    location
-        .host
-        .as_deref()
-        .and_then(|list| HostSet::parse(list).ok())
-        .unwrap_or_default()
+/// Whether an input was unreadable or cut off, or a host gave no report, so that no verdict on the rest is a pass.
+pub fn is_incomplete<'a>(nodes: impl Iterator<Item = &'a Node>, problems: &[Problem]) -> bool {
+    let is_damaged = problems
+        .iter()
+        .any(|problem| !matches!(problem, Problem::Message { .. }));
+    is_damaged
+        || !Silence::new(nodes.flat_map(Node::names), problems, &HostSet::default()).is_empty()
 }
 
 fn task_of(location: &Location) -> Option<&str> {

@@ -1,6 +1,6 @@
 //! Whether one machine passes.
 
-use schema::Problem;
+use schema::{Problem, Time};
 use serde::Serialize;
 
 use super::baseline;
@@ -21,6 +21,8 @@ pub struct Check {
     /// Every name that the machine is known by in the inputs.
     #[serde(skip)]
     pub names: Vec<String>,
+    #[serde(skip)]
+    pub collected_at: Option<Time>,
 }
 
 impl Check {
@@ -31,11 +33,12 @@ impl Check {
             findings: vec![finding],
             requirements_met: Vec::new(),
             names: Vec::new(),
+            collected_at: None,
         }
     }
 
     /// A failed check for an input that could not be read, so that no list of results looks whole without it.
-    pub fn of_unreadable(problem: &Problem) -> Option<Self> {
+    pub(super) fn of_unreadable(problem: &Problem) -> Option<Self> {
         let Problem::Unreadable { location, cause } = problem else {
             return None;
         };
@@ -75,6 +78,7 @@ impl<'a> Checker<'a> {
             findings,
             requirements_met: requirements_met.iter().map(ToString::to_string).collect(),
             names: selection.node.names().map(String::from).collect(),
+            collected_at: selection.node.report().collected_at.clone(),
         }
     }
 
@@ -97,22 +101,12 @@ impl<'a> Checker<'a> {
             }
         };
         apply(&self.rules.require, selection);
-        let mut is_in_a_scope = false;
         for scope in &self.rules.scope {
             if let Some(scoped) = scope.narrow(selection) {
                 apply(&scope.require, &scoped);
-                is_in_a_scope = true;
             }
         }
-        // A misspelt model or label must not let every machine pass.
-        if !is_in_a_scope
-            && self
-                .rules
-                .scope
-                .iter()
-                .any(|scope| !scope.require.is_empty())
-        {
-            let evidence = "no scope of the rules has this machine's model and labels. Add one, with or without requirements";
+        if let Some(evidence) = self.rules.gap_in_scopes(selection) {
             findings.push(Finding::new(FindingId::RequirementUnmet, evidence));
         }
         for finding in &mut findings {

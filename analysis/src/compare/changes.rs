@@ -47,17 +47,25 @@ impl Comparer {
 
     /// Every difference, the most telling first.
     pub fn changes(&mut self, before: &Selection, after: &Selection) -> Vec<LocatedDifference> {
+        // All would seem lost, where nothing is known.
+        if after.node.node_type().uncollected_source().is_some() {
+            return Vec::new();
+        }
         let relation = Relation {
             are_peers: are_peers(before.node, after.node),
             memory_tolerance: self.memory_tolerance,
         };
         let pairs = pairing::pair_with_baseline(before, after);
+        let earlier_gpus = before
+            .node
+            .is_same_host(after.node)
+            .then(|| by_hardware_id(before.node));
         let mut by_difference: HashMap<Difference, Vec<String>> = HashMap::default();
         for (old, new) in pairs.compared {
             let mut differences = self.of_types(old, new, relation).to_vec();
             differences.extend(slower_rates(old, new));
-            if is_same_host(before.node, after.node) {
-                differences.extend(history(old, new));
+            if let Some(by_id) = &earlier_gpus {
+                differences.extend(history(old, new, by_id));
             }
             for difference in differences {
                 by_difference
@@ -76,9 +84,7 @@ impl Comparer {
                 devices,
             });
         located
-            .sorted_by(|a, b| {
-                (a.difference.rank(), &a.devices).cmp(&(b.difference.rank(), &b.devices))
-            })
+            .sorted_by_cached_key(|change| (change.difference.rank(), change.devices.clone()))
             .collect()
     }
 
@@ -122,8 +128,16 @@ fn are_peers(a: &Node, b: &Node) -> bool {
         .is_some_and(|(a, b)| a != b)
 }
 
-fn is_same_host(a: &Node, b: &Node) -> bool {
-    a.host().is_some() && a.host() == b.host()
+fn by_hardware_id(node: &Node) -> HashMap<&Value, DeviceView<'_>> {
+    let mut devices = HashMap::default();
+    for device in node.devices() {
+        let ids = device
+            .device()
+            .with_role(Role::Serial)
+            .chain(device.device().with_role(Role::Uuid));
+        devices.extend(ids.map(|(_, id)| (id, device)));
+    }
+    devices
 }
 
 fn differences(before: &Facts, after: &Facts, relation: Relation) -> Vec<Difference> {
@@ -177,7 +191,11 @@ fn slower_rates(before: DeviceView, after: DeviceView) -> impl Iterator<Item = D
 }
 
 /// What happened to the device in one slot of one host.
-fn history(before: DeviceView, after: DeviceView) -> Vec<Difference> {
+fn history<'a>(
+    before: DeviceView<'a>,
+    after: DeviceView,
+    by_id: &HashMap<&Value, DeviceView<'a>>,
+) -> Vec<Difference> {
     // Slices get new UUIDs whenever they are made, and each redaction has its own pseudonyms.
     if after.is_partition() || before.node.report().redacted || after.node.report().redacted {
         return Vec::new();
@@ -194,10 +212,7 @@ fn history(before: DeviceView, after: DeviceView) -> Vec<Difference> {
     let earlier = if old_id == new_id {
         Some(before)
     } else {
-        before
-            .node
-            .devices()
-            .find(|device| device.get(key) == Some(new_id))
+        by_id.get(new_id).copied()
     };
     let Some(earlier) = earlier else {
         return vec![Difference::new(

@@ -1,12 +1,13 @@
 //! One key in which a device or machine differs from the one that it is held against, and how much that matters.
 
 use schema::catalogue::{Better, Class, Group, Unit};
-use schema::keys::{cuda, device, node, nvml, pci};
+use schema::keys::{device, node};
 use schema::{Key, Role, SourceId, Value};
 use serde::Serialize;
 
 use super::change::{Change, change, has_partial_loss};
 use super::facts::{Fact, Facts};
+use super::model::Model;
 use crate::measured;
 use crate::node::DeviceView;
 
@@ -189,7 +190,7 @@ impl Difference {
             self.topic().position(),
             is_alias,
             self.key.position(),
-            self.key,
+            self.key.name(),
         )
     }
 }
@@ -215,6 +216,7 @@ fn impact(key: Key, change: Change, before: &Fact, after: &Fact) -> Impact {
         {
             Impact::Changed
         }
+        (_, Class::Configuration) if key.has(Role::Circumstance) => Impact::Changed,
         (Change::Different, Class::Configuration) if !node::source::STATUS.matches(key) => {
             Impact::Reconfigured
         }
@@ -236,36 +238,26 @@ fn is_setting(key: Key) -> bool {
 }
 
 fn is_tolerated(key: Key, before: &Facts, after: &Facts, relation: Relation) -> bool {
-    let values = before.value(key).zip(after.value(key));
-    if key.has(Role::Reserve)
-        || values.is_some_and(|(old, new)| is_same_memory(key, old, new, relation.memory_tolerance))
-    {
-        return true;
-    }
-    let is_of_board = key.has(Role::BoardVariant) || key.has(Role::PerBoard);
-    if relation.are_peers && is_of_board && is_same_model(before, after) {
-        let are_other_boards = peer_basis(key, before)
-            .zip(peer_basis(key, after))
-            .is_some_and(|(old, new)| old != new);
-        if !key.source().is_derived() && (key.has(Role::BoardVariant) || are_other_boards) {
-            return true;
-        }
-    }
+    let by_itself = |key: Key| {
+        let values = before.value(key).zip(after.value(key));
+        key.has(Role::Reserve)
+            || values
+                .is_some_and(|(old, new)| is_same_memory(key, old, new, relation.memory_tolerance))
+            || (relation.are_peers && comes_with_another_board(key, before, after))
+    };
     // A derived row is as tolerable as the drivers' values and traits that moved it.
     let has_moved = |input: &Key| match (before.get(*input), after.get(*input)) {
         (Some(old), Some(new)) => new.inputs().is_empty() && !old.agrees_with(new),
         _ => true,
     };
     let moved = Vec::from_iter(after.with_inputs(key).into_iter().skip(1).filter(has_moved));
-    let is_leaf = |input: &Key| {
-        after
-            .get(*input)
-            .is_some_and(|fact| fact.inputs().is_empty())
-    };
-    !moved.is_empty()
-        && moved
-            .iter()
-            .all(|input| is_leaf(input) && is_tolerated(*input, before, after, relation))
+    by_itself(key) || (!moved.is_empty() && moved.into_iter().all(by_itself))
+}
+
+fn comes_with_another_board(key: Key, before: &Facts, after: &Facts) -> bool {
+    let bases = peer_basis(key, before).zip(peer_basis(key, after));
+    let is_of_board = key.has(Role::BoardVariant) || bases.is_some_and(|(old, new)| old != new);
+    is_of_board && !key.source().is_derived() && is_same_model(before, after)
 }
 
 /// Whether two amounts of memory differ by no more than drivers' reserves do.
@@ -289,25 +281,6 @@ pub fn peer_basis<'a>(key: Key, facts: &Facts<'a>) -> Option<&'a Value> {
     }
 }
 
-/// Drivers rename GPUs, and know none by name when they fail, so the chip's PCI id decides where the names differ.
-pub fn is_same_model(a: &Facts, b: &Facts) -> bool {
-    let name = |facts: &Facts| Some(model_name(facts.value(device::NAME)?.as_text()?));
-    let chip_ids = [
-        pci::DEVICE,
-        nvml::pci_info::PCI_DEVICE_ID,
-        cuda::GPU_PCI_DEVICE_ID,
-    ];
-    let is_same_chip = chip_ids
-        .into_iter()
-        .find_map(|key| Some(a.value(key)? == b.value(key)?));
-    name(a) == name(b) || is_same_chip == Some(true)
-}
-
-/// A name without what drivers' releases vary in: "A100-SXM4-40GB" became "NVIDIA A100-SXM4-40GB".
-pub fn model_name(name: &str) -> String {
-    let name = name.to_lowercase();
-    let words = name.split([' ', '-']);
-    words
-        .filter(|word| !["nvidia", "tesla", "amd"].contains(word))
-        .collect()
+fn is_same_model(a: &Facts, b: &Facts) -> bool {
+    Model::new(|key| a.value(key)).is_same(&Model::new(|key| b.value(key)))
 }

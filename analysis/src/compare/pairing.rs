@@ -32,8 +32,8 @@ const CRITERIA: [for<'a> fn(DeviceView<'a>) -> Criterion<'a>; 6] = [
     |_| Criterion::Nothing,
 ];
 
-/// Devices of different sorts are never paired.
-fn sort_of(device: DeviceView) -> (DeviceKind, bool) {
+/// Devices of different categories are never paired.
+fn category(device: DeviceView) -> (DeviceKind, bool) {
     (device.kind(), device.is_partition())
 }
 
@@ -71,7 +71,7 @@ fn place<'a>(
     let mut open: HashMap<_, VecDeque<&mut Counterparts>> = HashMap::default();
     for set in sets.iter_mut().filter(|set| set[side].is_none()) {
         if let Some(first) = set.iter().flatten().next().copied() {
-            open.entry((sort_of(first), criterion(first)))
+            open.entry((category(first), criterion(first)))
                 .or_default()
                 .push_back(set);
         }
@@ -79,7 +79,7 @@ fn place<'a>(
     let mut unplaced = Vec::new();
     for device in devices {
         match open
-            .get_mut(&(sort_of(device), criterion(device)))
+            .get_mut(&(category(device), criterion(device)))
             .and_then(VecDeque::pop_front)
         {
             Some(set) => set[side] = Some(device),
@@ -114,7 +114,7 @@ pub fn pair_with_baseline<'a>(before: &Selection<'a>, after: &Selection<'a>) -> 
                 let like = before
                     .devices
                     .iter()
-                    .find(|old| old.name == new.name && sort_of(**old) == sort_of(new));
+                    .find(|old| old.name == new.name && category(**old) == category(new));
                 pairs.compared.extend(like.map(|old| (*old, new)));
             }
             (None, None) => {}
@@ -165,7 +165,7 @@ fn stand_in<'a>(
         .iter()
         .filter_map(|other| other[own_side].zip(other[side]));
     let mut like_pairs =
-        pairs.filter(|(like, _)| like.name == own.name && sort_of(*like) == sort_of(own));
+        pairs.filter(|(like, _)| like.name == own.name && category(*like) == category(own));
     let identical = like_pairs
         .clone()
         .find(|(like, _)| like.is_identical_to(own));

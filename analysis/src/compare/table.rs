@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
-use schema::catalogue::Group;
+use schema::catalogue::{Group, Unit};
 use schema::keys::device;
 use schema::{Key, Role, SourceId};
 use serde::Serialize;
@@ -225,7 +225,7 @@ fn rows(columns: &[Facts], ignore: &KeyPatterns) -> Vec<Row> {
         if row.cells.iter().all(|cell| cell.value.is_some()) {
             let mut repeating = columns
                 .iter()
-                .filter_map(|facts| facts.get(row.key)?.repeated_by);
+                .filter_map(|facts| facts.get(row.key)?.repeated_by.or(same_quantity(row.key)));
             row.told_by = repeating.find(|common| differing.contains(common));
         }
     }
@@ -240,6 +240,12 @@ fn rows(columns: &[Facts], ignore: &KeyPatterns) -> Vec<Row> {
         )
     });
     rows
+}
+
+/// An alias in the same unit, such as a second reading of a link's width. Versions that move together differ.
+fn same_quantity(key: Key) -> Option<Key> {
+    key.alias()
+        .filter(|alias| key.unit() != Unit::None && alias.unit().base() == key.unit().base())
 }
 
 /// Each device's own value, if the devices of a column disagree.

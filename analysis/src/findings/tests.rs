@@ -196,7 +196,7 @@ fn visibility_cases() -> Vec<Case> {
         ),
         case(
             only_pci.device(h100_seen_by(&["pci"])),
-            "note gpu.unverified: not asked: cuda",
+            "warning gpu.unverified: not asked: cuda",
         ),
     ]
 }

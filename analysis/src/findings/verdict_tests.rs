@@ -83,7 +83,7 @@ fn a_gpu_that_only_nvml_sees_is_not_usable_if_cuda_was_asked() {
         machine("no_devices").set(json!({"nvml.mig_mode.current": true})),
         "1 GPU found, but cuda sees none, and MIG is on with no instance",
     );
-    machine("skipped").assert_finds(&["note gpu.unverified: not asked: cuda"]);
+    machine("skipped").assert_finds(&["warning gpu.unverified: not asked: cuda"]);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn an_optional_api_that_is_not_installed_leaves_the_others_to_tell() {
         machine("no_devices"),
         "1 GPU found, but hip is not installed, hsa is not installed, opencl sees none",
     );
-    machine("skipped").assert_finds(&["note gpu.unverified: not asked: opencl"]);
+    machine("skipped").assert_finds(&["warning gpu.unverified: not asked: opencl"]);
 }
 
 #[test]

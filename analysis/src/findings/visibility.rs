@@ -36,7 +36,7 @@ impl Masks {
         let mut settings = Vec::new();
         for &key in api.descriptor().masks {
             if let Some(value) = node.get(key) {
-                let variable = key.name().rsplit('.').next()?;
+                let variable = key.property()?.label;
                 keys.push(key);
                 settings.push(format!("{variable}=\"{value}\""));
             }
@@ -52,7 +52,7 @@ pub fn finding(node: &NodeType, source: &Source) -> Option<Finding> {
     if source.is_imported() || matches!(source.status, Status::Skipped | Status::Other(_)) {
         return None;
     }
-    let coverage = Coverage::new(node, source, api_vendor(source.name)?);
+    let coverage = ApiView::new(node, source, api_vendor(source.name)?);
     if coverage.missed.is_empty() {
         return None;
     }
@@ -62,7 +62,7 @@ pub fn finding(node: &NodeType, source: &Source) -> Option<Finding> {
 }
 
 /// Which of its vendor's GPUs an API sees.
-struct Coverage<'a> {
+struct ApiView<'a> {
     node: &'a NodeType,
     api: &'a Source,
     gpus: Vec<&'a InstalledDevice>,
@@ -70,7 +70,7 @@ struct Coverage<'a> {
     missed: Vec<&'a InstalledDevice>,
 }
 
-impl<'a> Coverage<'a> {
+impl<'a> ApiView<'a> {
     fn new(node: &'a NodeType, api: &'a Source, vendor: Vendor) -> Self {
         let gpus = node
             .inventory

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
+
 use schema::Problem;
 use serde::Serialize;
 
+use super::checked_node::CheckedNode;
 use super::coverage::{Coverage, FleetNode};
 use super::departure::{Departure, NodeDifferences, Style};
-use super::member::Member;
-use crate::check::{Rules, finding_id, new_errors};
+use crate::check::{Rules, finding_id, is_incomplete, new_errors};
 use crate::compare::{Comparer, Difference};
 use crate::hosts::HostSet;
 use crate::keys::KeyPatterns;
@@ -36,37 +36,25 @@ pub struct FleetChanges {
 
 impl FleetChanges {
     pub fn new(
-        before: Vec<Arc<Member>>,
-        after: Vec<Arc<Member>>,
+        before: Vec<Arc<CheckedNode>>,
+        after: Vec<Arc<CheckedNode>>,
         problems: &[Problem],
         ignore: &KeyPatterns,
     ) -> Self {
+        let is_incomplete = is_incomplete(
+            before.iter().chain(&after).map(|checked| &checked.node),
+            problems,
+        );
         let (before, _) = Coverage::new(before, &[], &HostSet::default(), None);
         let (after, coverage) = Coverage::new(after, problems, &HostSet::default(), None);
-        let earlier: HashMap<&str, &Member> = before
+        let earlier: HashMap<&str, &CheckedNode> = before
             .iter()
-            .map(|node| (name(node), &*node.member))
+            .map(|node| (name(node), &*node.checked))
             .collect();
         let (matched, new): (Vec<usize>, Vec<usize>) =
             (0..after.len()).partition(|position| earlier.contains_key(name(&after[*position])));
 
-        let mut comparer = Comparer::new(Rules::default().memory_tolerance());
-        let mut differences = NodeDifferences::default();
-        for &position in &matched {
-            let (old, new) = (
-                &earlier[name(&after[position])].node,
-                after[position].node(),
-            );
-            let mut changes = comparer.changes(&Selection::whole(old), &Selection::whole(new));
-            changes.retain(|change| !ignore.matches_any(&change.difference.covering_keys));
-            differences.add_all(position, changes);
-        }
-        let changed = differences.into_departures(&after, &matched, &OVER_TIME, |position| {
-            let node = &after[position];
-            new_errors(&earlier[name(node)].findings, &node.member.findings)
-                .cloned()
-                .collect()
-        });
+        let changed = changed(&after, &matched, &earlier, ignore);
 
         let has_changed: HashSet<usize> = changed
             .iter()
@@ -82,12 +70,13 @@ impl FleetChanges {
             .map(name)
             .filter(|host| !remaining.contains(host))
             .collect();
-        let stale: HostSet = left_over(&after, &earlier).collect();
+        let stale = left_over(&after, &earlier);
         Self {
-            differs: !(changed.is_empty()
-                && only_before.is_empty()
-                && new.is_empty()
-                && stale.is_empty()),
+            differs: is_incomplete
+                || !(changed.is_empty()
+                    && only_before.is_empty()
+                    && new.is_empty()
+                    && stale.is_empty()),
             unchanged: unchanged
                 .map(|position| name(&after[*position]))
                 .filter(|host| !stale.contains(host))
@@ -107,23 +96,43 @@ fn name(node: &FleetNode) -> &str {
 }
 
 /// A folder that was copied and then collected into again keeps the old report of a host that has died.
-fn left_over<'a>(
-    after: &'a [FleetNode],
-    earlier: &HashMap<&str, &Member>,
-) -> impl Iterator<Item = &'a str> {
+fn left_over(after: &[FleetNode], earlier: &HashMap<&str, &CheckedNode>) -> HostSet {
     let is_renewed = |node: &FleetNode| {
         let (old, new) = (earlier.get(name(node))?.node.report(), node.node().report());
-        Some(old.collected_at.as_ref()?.instant()? != new.collected_at.as_ref()?.instant()?)
+        Some(old.collected_at.as_ref()?.instant()? < new.collected_at.as_ref()?.instant()?)
     };
-    let renewed = after
-        .iter()
-        .filter(|node| is_renewed(node) == Some(true))
-        .count();
-    let is_recollected = 2 * renewed >= after.len();
+    if !after.iter().any(|node| is_renewed(node) == Some(true)) {
+        return HostSet::default();
+    }
     after
         .iter()
-        .filter(|node| is_recollected && is_renewed(node) == Some(false))
+        .filter(|node| is_renewed(node) == Some(false))
         .map(name)
-        .collect_vec()
-        .into_iter()
+        .collect()
+}
+
+/// Each host against itself.
+fn changed(
+    after: &[FleetNode],
+    matched: &[usize],
+    earlier: &HashMap<&str, &CheckedNode>,
+    ignore: &KeyPatterns,
+) -> Vec<Departure> {
+    let mut comparer = Comparer::new(Rules::default().memory_tolerance());
+    let mut differences = NodeDifferences::default();
+    for &position in matched {
+        let (old, new) = (
+            &earlier[name(&after[position])].node,
+            after[position].node(),
+        );
+        let mut changes = comparer.changes(&Selection::whole(old), &Selection::whole(new));
+        changes.retain(|change| !ignore.matches_any(&change.difference.covering_keys));
+        differences.add_all(position, changes);
+    }
+    differences.into_departures(after, matched, &OVER_TIME, |position| {
+        let node = &after[position];
+        new_errors(&earlier[name(node)].findings, &node.checked.findings)
+            .cloned()
+            .collect()
+    })
 }

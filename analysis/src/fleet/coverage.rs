@@ -6,38 +6,24 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use schema::{Problem, Role, Time};
 use serde::Serialize;
 
-use super::member::Member;
-use crate::check::{ReportedNames, Silence, hosts_of};
+use super::checked_node::CheckedNode;
+use crate::check::{Freshness, ReportedNames, STALE_AFTER, Silence, freshness};
 use crate::hosts::{self, HostSet};
 use crate::node::Node;
-
-/// Collecting on a whole cluster takes minutes. A report this much older than the rest is left from an earlier time.
-const STALE_AFTER: SignedDuration = SignedDuration::from_hours(6);
-
-/// Clocks that are set at all are closer than this.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
 
 /// The report that counts for one machine.
 #[derive(Clone, Debug)]
 pub struct FleetNode {
-    pub member: Arc<Member>,
+    pub checked: Arc<CheckedNode>,
     /// The report's position among those that were given.
     pub number: usize,
     /// As the scheduler knows it, where that can be told.
     pub name: String,
     pub freshness: Freshness,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freshness {
-    Current,
-    Stale,
-    /// Its clock is wrong, so it may be of any age.
-    FutureDated,
 }
 
 /// The hosts that have no report which vouches for them, and what else reading showed.
@@ -64,7 +50,13 @@ pub struct Coverage {
 
 impl FleetNode {
     pub fn node(&self) -> &Node {
-        &self.member.node
+        &self.checked.node
+    }
+
+    /// What an old report says of its host may be untrue by now, and one that could not be collected says nothing.
+    pub(super) fn is_comparable(&self) -> bool {
+        self.freshness == Freshness::Current
+            && self.node().node_type().uncollected_source().is_none()
     }
 
     fn time(&self) -> Option<Timestamp> {
@@ -97,25 +89,27 @@ impl FleetNode {
 impl Coverage {
     /// Picks each machine's report, in the order of their names.
     pub fn new(
-        members: Vec<Arc<Member>>,
+        checked_nodes: Vec<Arc<CheckedNode>>,
         problems: &[Problem],
         expected: &HostSet,
         now: Option<Timestamp>,
     ) -> (Vec<FleetNode>, Self) {
-        let numbered = members.into_iter().enumerate();
-        let mut reports = numbered
-            .map(|(number, member)| FleetNode {
-                name: member.node.title().into(),
-                member,
+        let times = checked_nodes
+            .iter()
+            .map(|checked| checked.node.report().collected_at.as_ref());
+        let freshness = freshness(&times.collect_vec(), now);
+        let mut reports = Vec::new();
+        for (number, (checked, freshness)) in checked_nodes.into_iter().zip(freshness).enumerate() {
+            reports.push(FleetNode {
+                name: checked.node.title().into(),
+                checked,
                 number,
-                freshness: Freshness::Current,
-            })
-            .collect_vec();
+                freshness,
+            });
+        }
+        use_expected_names(&mut reports, expected);
         let mut coverage = Self::default();
-        mark_future_dated(&mut reports, now);
         let mut nodes = coverage.one_for_each_machine(&mut reports);
-        mark_stale(&mut nodes);
-        use_expected_names(&mut nodes, expected);
         nodes.sort_by(|a, b| hosts::natural_order(&a.name).cmp(&hosts::natural_order(&b.name)));
 
         let own_names = reports.iter().flat_map(|report| report.node().names());
@@ -157,13 +151,11 @@ impl Coverage {
             match problem {
                 Problem::Unreadable { .. } => self.unreadable.push(problem.to_string()),
                 Problem::Message { location, text } => {
-                    let speakers = messages.entry(text).or_default();
-                    match hosts_of(location) {
-                        hosts if hosts.is_empty() => {
-                            speakers.push(location.label.as_ref().unwrap_or(&location.path).clone())
-                        }
-                        hosts => speakers.extend(hosts.iter().map(String::from)),
-                    }
+                    let speaker = location.host.as_ref().or(location.label.as_ref());
+                    messages
+                        .entry(text)
+                        .or_default()
+                        .push(speaker.unwrap_or(&location.path).clone());
                 }
                 // Its report has a finding that says so.
                 Problem::CutOff { .. } => {}
@@ -179,14 +171,16 @@ impl Coverage {
         reports.sort_by_cached_key(|report| {
             (
                 report.name.clone(),
-                report.freshness == Freshness::FutureDated,
+                report.freshness,
                 Reverse(report.time()),
             )
         });
         // Reports that name no host of their own never count as one host.
         let is_same_name = |a: &FleetNode, b: &FleetNode| {
-            a.node().report().host.name.is_some()
-                && a.node().report().host.name == b.node().report().host.name
+            a.name == b.name
+                && [a, b]
+                    .iter()
+                    .all(|report| report.node().report().host.name.is_some())
         };
         let (mut nodes, mut repeated, mut shared_names) = (Vec::new(), Vec::new(), Vec::new());
         for namesakes in reports.chunk_by(is_same_name) {
@@ -197,7 +191,7 @@ impl Coverage {
             if machines.len() > 1 {
                 shared_names.push(&*namesakes[0].name);
                 for machine in &mut machines {
-                    let location = &machine.member.node.location;
+                    let location = &machine.checked.node.location;
                     machine.name = location
                         .host
                         .clone()
@@ -238,47 +232,6 @@ fn distinct_machines(namesakes: &[FleetNode]) -> Vec<FleetNode> {
         }
     }
     machines
-}
-
-/// If every report is ahead of this machine's clock, it is that clock which is wrong.
-fn mark_future_dated(reports: &mut [FleetNode], now: Option<Timestamp>) {
-    let is_ahead = |report: &FleetNode| {
-        report
-            .time()
-            .zip(now)
-            .is_some_and(|(time, now)| time.duration_since(now) > CLOCK_SKEW)
-    };
-    let timed = reports.iter().filter(|report| report.time().is_some());
-    if timed.clone().count() > 1 && timed.clone().all(is_ahead) {
-        return;
-    }
-    for report in reports.iter_mut().filter(|report| is_ahead(report)) {
-        report.freshness = Freshness::FutureDated;
-    }
-}
-
-fn mark_stale(nodes: &mut [FleetNode]) {
-    let current = nodes
-        .iter()
-        .filter(|node| node.freshness == Freshness::Current);
-    let times = current.filter_map(FleetNode::time).sorted().collect_vec();
-    // A few nodes that were collected again after a repair must not make all the others stale.
-    let Some(recent) = times.get(times.len() * 9 / 10) else {
-        return;
-    };
-    for node in nodes
-        .iter_mut()
-        .filter(|node| node.freshness == Freshness::Current)
-    {
-        let is_old = node
-            .time()
-            .is_some_and(|time| recent.duration_since(time) > STALE_AFTER);
-        let has_unreadable_time =
-            node.time().is_none() && node.node().report().collected_at.is_some();
-        if is_old || has_unreadable_time {
-            node.freshness = Freshness::Stale;
-        }
-    }
 }
 
 /// The scheduler knows the names in `expected`, which may have a domain where a report has none, or the reverse.

@@ -110,10 +110,15 @@ impl NodeDifferences {
 
 /// Puts ids in the report's order, or clears them if they are all the node's GPUs.
 fn sort_unless_all(ids: &mut Vec<String>, node: &Node) {
-    if ids.len() == node.gpus().len() && node.gpus().all(|gpu| ids.contains(&gpu.id)) {
+    let index = |id: &String| node.device_with_id(id).map(|device| device.index);
+    ids.sort_by_cached_key(index);
+    if ids
+        .iter()
+        .map(index)
+        .eq(node.gpus().map(|gpu| Some(gpu.index)))
+    {
         ids.clear();
     }
-    ids.sort_by_key(|id| node.device_with_id(id).map(|device| device.index));
 }
 
 /// How differences are weighed and put into words.
@@ -211,15 +216,17 @@ impl Departure {
 
     /// The differences without their echoes: those that only repeat an earlier one, or follow from it.
     pub fn causes(&self) -> Vec<&DepartingValue> {
-        let mut causes: Vec<&DepartingValue> = Vec::new();
+        let mut by_topic: HashMap<Key, Vec<&DepartingValue>> = HashMap::default();
+        let mut causes = Vec::new();
         for value in &self.differences {
-            let tells = |cause: &&DepartingValue| {
-                let is_same_place = cause.devices == value.devices
+            let told = by_topic.entry(value.topic).or_default();
+            let is_same_place = |cause: &&DepartingValue| {
+                cause.devices == value.devices
                     || keys::is_of_machine(value.key)
-                    || keys::is_of_machine(cause.key);
-                cause.topic == value.topic && is_same_place
+                    || keys::is_of_machine(cause.key)
             };
-            if !causes.iter().any(tells) {
+            if !told.iter().any(is_same_place) {
+                told.push(value);
                 causes.push(value);
             }
         }

@@ -6,12 +6,12 @@ use std::fmt;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::keys::{host, pci};
-use schema::{SourceKind, Value};
+use schema::Value;
+use schema::keys::host;
 use serde::Serialize;
 
 use super::coverage::FleetNode;
-use crate::compare::model_name;
+use crate::compare::Model;
 use crate::node::{DeviceView, Node, TypeId};
 
 /// A set of models that is this many times rarer than one which it overlaps is a fault, not a kind of node.
@@ -59,7 +59,7 @@ impl fmt::Display for Hardware {
     }
 }
 
-/// Tells each GPU's model. One whose driver failed is known by its PCI id alone, and other nodes tell what that is.
+/// A name for each GPU's model, which is the same for all GPUs of that model.
 pub struct Models(HashMap<TypeId, String>);
 
 impl Models {
@@ -67,25 +67,21 @@ impl Models {
         let distinct_nodes = nodes.unique_by(|node| node.node_type().id);
         let devices = distinct_nodes
             .flat_map(Node::devices)
-            .unique_by(|device| device.device_type().id)
-            .collect_vec();
-        let chip = |device: DeviceView<'a>| device.get(pci::VENDOR).zip(device.get(pci::DEVICE));
-        let named = devices
-            .iter()
-            .filter(|device| is_named_by_an_api(**device) && !device.is_partition());
-        let names: HashMap<_, _> = named
-            .filter_map(|device| Some((chip(*device)?, &device.device().name)))
-            .collect();
-        let model = |device: &DeviceView<'a>| {
-            let of_chip = chip(*device)
-                .and_then(|chip| names.get(&chip))
-                .filter(|_| !is_named_by_an_api(*device));
-            (
-                device.device_type().id,
-                model_name(of_chip.copied().unwrap_or(&device.name)),
-            )
-        };
-        Self(devices.iter().map(model).collect())
+            .unique_by(|device| device.device_type().id);
+        let mut known: Vec<Model> = Vec::new();
+        let mut names = HashMap::default();
+        for device in devices {
+            let model = Model::new(|key| device.get(key));
+            // A partition has the chip of its GPU, and is of a model of its own.
+            let same = known
+                .iter()
+                .find(|other| !device.is_partition() && other.is_same(&model));
+            names.insert(device.device_type().id, same.unwrap_or(&model).name.clone());
+            if same.is_none() && !device.is_partition() {
+                known.push(model);
+            }
+        }
+        Self(names)
     }
 
     pub fn of(&self, device: DeviceView) -> &str {
@@ -95,15 +91,6 @@ impl Models {
     pub fn of_node(&self, node: &Node) -> BTreeSet<&str> {
         node.gpus().map(|gpu| self.of(gpu)).dedup().collect()
     }
-}
-
-fn is_named_by_an_api(device: DeviceView) -> bool {
-    device
-        .device_type()
-        .spec
-        .seen_by
-        .iter()
-        .any(|source| source.id.descriptor().kind == SourceKind::Api)
 }
 
 pub struct HardwareGroup<'a> {
@@ -126,7 +113,7 @@ pub fn by_hardware<'a>(
     models: &'a Models,
     label: Option<&str>,
 ) -> Vec<HardwareGroup<'a>> {
-    let sort_of = |position: &usize| {
+    let identity = |position: &usize| {
         let node = nodes[*position].node();
         let value = label.map(|label| {
             node.report()
@@ -144,15 +131,18 @@ pub fn by_hardware<'a>(
         };
         (value, models, cpu)
     };
-    let sorts = (0..nodes.len()).into_group_map_by(sort_of).into_iter();
-    let sorts = sorts.map(|((label, models, _), nodes)| HardwareGroup {
+    let candidates = (0..nodes.len()).into_group_map_by(identity).into_iter();
+    let candidates = candidates.map(|((label, models, _), nodes)| HardwareGroup {
         label,
         models,
         nodes,
     });
 
     let mut groups = Vec::new();
-    for same_label in sorts.into_group_map_by(|sort| sort.label).into_values() {
+    for same_label in candidates
+        .into_group_map_by(|candidate| candidate.label)
+        .into_values()
+    {
         groups.extend(merge_faulty(same_label, nodes));
     }
     for group in &mut groups {
@@ -170,29 +160,30 @@ pub fn by_hardware<'a>(
 
 /// Puts nodes that have a stray GPU, or have lost all of one model, into the group of their like.
 fn merge_faulty<'a>(
-    mut sorts: Vec<HardwareGroup<'a>>,
+    mut candidates: Vec<HardwareGroup<'a>>,
     nodes: &[FleetNode],
 ) -> Vec<HardwareGroup<'a>> {
-    sorts.sort_by_key(|sort| (Reverse(sort.nodes.len()), sort.nodes[0]));
-    let mut kept = merge(sorts, |group, sort| {
-        !group.models.is_disjoint(&sort.models) && group.nodes.len() >= RARITY * sort.nodes.len()
+    candidates.sort_by_key(|candidate| (Reverse(candidate.nodes.len()), candidate.nodes[0]));
+    let mut kept = merge(candidates, |group, candidate| {
+        !group.models.is_disjoint(&candidate.models)
+            && group.nodes.len() >= RARITY * candidate.nodes.len()
     });
-    kept.sort_by_key(|sort| Reverse(sort.models.len()));
-    merge(kept, |group, sort| {
-        sort.models.is_subset(&group.models) && group.cpu(nodes) == sort.cpu(nodes)
+    kept.sort_by_key(|candidate| Reverse(candidate.models.len()));
+    merge(kept, |group, candidate| {
+        candidate.models.is_subset(&group.models) && group.cpu(nodes) == candidate.cpu(nodes)
     })
 }
 
-/// Each sort joins the first one before it that it belongs to.
+/// Each candidate joins the first one before it that it belongs to.
 fn merge<'a>(
-    sorts: Vec<HardwareGroup<'a>>,
+    candidates: Vec<HardwareGroup<'a>>,
     belongs: impl Fn(&HardwareGroup, &HardwareGroup) -> bool,
 ) -> Vec<HardwareGroup<'a>> {
     let mut groups: Vec<HardwareGroup> = Vec::new();
-    for sort in sorts {
-        match groups.iter_mut().find(|group| belongs(group, &sort)) {
-            Some(group) => group.nodes.extend(sort.nodes),
-            None => groups.push(sort),
+    for candidate in candidates {
+        match groups.iter_mut().find(|group| belongs(group, &candidate)) {
+            Some(group) => group.nodes.extend(candidate.nodes),
+            None => groups.push(candidate),
         }
     }
     groups

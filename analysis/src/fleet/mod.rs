@@ -1,21 +1,22 @@
 //! Groups of like nodes, and the ones that are worse than their peers or than a baseline.
 
 mod changes;
+mod checked_node;
 mod coverage;
 mod departure;
 mod distribution;
 mod groups;
-mod member;
 mod peers;
 mod readings;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
+pub use crate::check::Freshness;
 pub use changes::FleetChanges;
-pub use coverage::{Coverage, FleetNode, Freshness};
+pub use checked_node::CheckedNode;
+pub use coverage::{Coverage, FleetNode};
 pub use departure::{DepartingValue, Departure};
 pub use distribution::{Bar, distribution, keys_of};
 pub use groups::{Hardware, ModelCount};
-pub use member::Member;
 pub use verdict::{Fleet, FleetFinding, Group, Majority, Options};

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::keys::nvml;
+use schema::keys::{host, nvml};
 use schema::{Key, Role, SourceId, Value};
 
-use super::coverage::{FleetNode, Freshness};
+use super::coverage::FleetNode;
 use super::groups::Models;
 use crate::compare::{Difference, Impact};
 use crate::measured;
@@ -22,7 +22,7 @@ const NOTABLE_MULTIPLE: u64 = 10;
 const THROTTLING: &str = "sw_thermal_slowdown";
 
 /// A reading of one GPU that stands out.
-pub struct Outlier<'a> {
+pub struct OddReading<'a> {
     /// A position in the fleet's nodes.
     pub node: usize,
     pub device: &'a str,
@@ -39,46 +39,24 @@ struct Reading<'a> {
 #[derive(Default)]
 struct LikeGpus<'a> {
     count: usize,
-    readings: HashMap<Key, Vec<Reading<'a>>>,
+    /// By key, and for transfers, which depend on the host as much as on the GPU, by CPU too.
+    readings: HashMap<(Key, Option<&'a Value>), Vec<Reading<'a>>>,
 }
 
-pub fn outliers<'a>(
+pub fn odd_readings<'a>(
     nodes: &'a [FleetNode],
     positions: &[usize],
     models: &Models,
-) -> Vec<Outlier<'a>> {
-    let mut sorts: HashMap<_, LikeGpus> = HashMap::default();
-    let mut sort_of_type = HashMap::default();
-    for &node in positions
-        .iter()
-        .filter(|position| nodes[**position].freshness == Freshness::Current)
-    {
-        for gpu in nodes[node].node().gpus() {
-            let sort = *sort_of_type
-                .entry(gpu.device_type().id)
-                .or_insert_with(|| (models.of(gpu), gpu.text_with_role(Role::BoardId)));
-            let like = sorts.entry(sort).or_default();
-            like.count += 1;
-            for (key, value) in gpu
-                .device()
-                .readings
-                .iter()
-                .filter(|(key, value)| is_of_interest(*key, value))
-            {
-                like.readings
-                    .entry(key)
-                    .or_default()
-                    .push(Reading { node, gpu, value });
-            }
-        }
-    }
-    let mut outliers = Vec::new();
-    for like in sorts.into_values() {
-        for (key, readings) in &like.readings {
-            let judge = judge_for(*key, readings, like.count);
+) -> Vec<OddReading<'a>> {
+    let mut odd = Vec::new();
+    for like in like_gpus(nodes, positions, models) {
+        for ((key, _), readings) in &like.readings {
+            let Some(standard) = Standard::new(*key, readings, like.count) else {
+                continue;
+            };
             for reading in readings {
-                if let Some(difference) = judge(reading.value) {
-                    outliers.push(Outlier {
+                if let Some(difference) = standard.difference(*key, reading.value) {
+                    odd.push(OddReading {
                         node: reading.node,
                         device: &reading.gpu.device().id,
                         difference,
@@ -87,7 +65,40 @@ pub fn outliers<'a>(
             }
         }
     }
-    outliers
+    odd
+}
+
+fn like_gpus<'a>(
+    nodes: &'a [FleetNode],
+    positions: &[usize],
+    models: &Models,
+) -> Vec<LikeGpus<'a>> {
+    let mut by_board: HashMap<_, LikeGpus> = HashMap::default();
+    let mut board_of_type = HashMap::default();
+    for &node in positions {
+        let cpu = nodes[node].node().get(host::CPU_MODEL);
+        for gpu in nodes[node].node().gpus() {
+            let board = board_of_type
+                .entry(gpu.device_type().id)
+                .or_insert_with(|| (models.of(gpu), gpu.text_with_role(Role::BoardId)));
+            let like = by_board.entry(*board).or_default();
+            like.count += 1;
+            for (key, value) in gpu
+                .device()
+                .readings
+                .iter()
+                .filter(|(key, value)| is_of_interest(*key, value))
+            {
+                let is_transfer =
+                    key.source() == SourceId::Measured && measured::peak_of(key).is_none();
+                like.readings
+                    .entry((key, cpu.filter(|_| is_transfer)))
+                    .or_default()
+                    .push(Reading { node, gpu, value });
+            }
+        }
+    }
+    by_board.into_values().collect()
 }
 
 fn is_of_interest(key: Key, value: &Value) -> bool {
@@ -100,40 +111,47 @@ fn is_of_interest(key: Key, value: &Value) -> bool {
     }
 }
 
-type Judge = Box<dyn Fn(&Value) -> Option<Difference>>;
+/// What like GPUs show of one reading.
+enum Standard {
+    NotThrottled,
+    MedianCount(u64),
+    FastestRate(Value),
+}
 
-/// `gpus` is how many GPUs there are, with or without a reading of interest.
-fn judge_for(key: Key, readings: &[Reading], gpus: usize) -> Judge {
-    let far_from = move |usual: Value, found: &Value| {
-        Difference::new(key, Impact::FarFromPeers, Some(&usual), Some(found))
-    };
-    if key == nvml::CURRENT_CLOCKS_EVENT_REASONS {
-        let is_rare = 2 * readings.len() <= gpus;
-        return Box::new(move |_| is_rare.then(|| far_from("none".into(), &THROTTLING.into())));
-    }
-    if key.has(Role::Counter) {
-        let zeros = std::iter::repeat_n(0, gpus - readings.len());
-        let counts = zeros
-            .chain(
+impl Standard {
+    /// `gpus` is how many there are, with or without a reading of interest.
+    fn new(key: Key, readings: &[Reading], gpus: usize) -> Option<Self> {
+        if key == nvml::CURRENT_CLOCKS_EVENT_REASONS {
+            return (2 * readings.len() <= gpus).then_some(Self::NotThrottled);
+        }
+        if key.has(Role::Counter) {
+            let zeros = std::iter::repeat_n(0, gpus - readings.len());
+            let mut counts = zeros.chain(
                 readings
                     .iter()
                     .filter_map(|reading| reading.value.as_u64())
                     .sorted(),
-            )
-            .collect_vec();
-        let median = counts[(counts.len() - 1) / 2];
-        let notable = LEAST_NOTABLE_COUNT.max(median.saturating_mul(NOTABLE_MULTIPLE));
-        return Box::new(move |count| {
-            (count.as_u64() >= Some(notable)).then(|| far_from(median.into(), count))
-        });
+            );
+            return counts.nth((gpus - 1) / 2).map(Self::MedianCount);
+        }
+        let peak =
+            measured::peak_of(key).and_then(|peak| readings.first()?.gpu.get(peak)?.as_f64());
+        let rates = readings.iter().filter_map(|reading| reading.value.as_f64());
+        let credible = rates.filter(|rate| peak.is_none_or(|peak| *rate <= MOST_OF_PEAK * peak));
+        Value::float(credible.reduce(f64::max)?).map(Self::FastestRate)
     }
-    let fastest = fastest_credible(key, readings);
-    Box::new(move |rate| Difference::slower(key, fastest.as_ref()?, rate))
-}
 
-fn fastest_credible(key: Key, readings: &[Reading]) -> Option<Value> {
-    let peak = measured::peak_of(key).and_then(|peak| readings.first()?.gpu.get(peak)?.as_f64());
-    let rates = readings.iter().filter_map(|reading| reading.value.as_f64());
-    let credible = rates.filter(|rate| peak.is_none_or(|peak| *rate <= MOST_OF_PEAK * peak));
-    Value::float(credible.reduce(f64::max)?)
+    fn difference(&self, key: Key, found: &Value) -> Option<Difference> {
+        let far_from = |usual: Value, found: &Value| {
+            Difference::new(key, Impact::FarFromPeers, Some(&usual), Some(found))
+        };
+        match self {
+            Self::NotThrottled => Some(far_from("none".into(), &THROTTLING.into())),
+            Self::MedianCount(median) => {
+                let notable = LEAST_NOTABLE_COUNT.max(median.saturating_mul(NOTABLE_MULTIPLE));
+                (found.as_u64() >= Some(notable)).then(|| far_from((*median).into(), found))
+            }
+            Self::FastestRate(fastest) => Difference::slower(key, fastest, found),
+        }
+    }
 }

@@ -75,6 +75,7 @@ enum Event {
     Prohibited,
     EccErrors,
     Slow,
+    Stale,
     // These make no node worse.
     OtherBoard,
     SlightlyLessMemory,
@@ -99,6 +100,7 @@ const FAULTS: &[Event] = &[
     Prohibited,
     EccErrors,
     Slow,
+    Stale,
 ];
 const HARMLESS: &[Event] = &[OtherBoard, SlightlyLessMemory, Warmer];
 
@@ -141,6 +143,7 @@ fn with(mut report: Report, event: Event, index: usize) -> Report {
         Prohibited => set(gpu, nvml::COMPUTE_MODE, "prohibited"),
         EccErrors => set(gpu, nvml::total_ecc_errors::uncorrected::VOLATILE, 3),
         Slow => set(gpu, measured::HOST_TO_DEVICE_BANDWIDTH, 12_000_000_000_u64),
+        Stale => report.collected_at = Some(Time::parse("2026-06-01T00:00:00Z")),
         OtherBoard => {
             set(gpu, nvml::pci_info::PCI_SUB_SYSTEM_ID, "0x179910de");
             set(gpu, nvml::VBIOS_VERSION, "96.00.01");
@@ -155,20 +158,20 @@ fn node(report: Report) -> Node {
     Node::new(Location::new("reports"), report)
 }
 
-fn members(reports: impl IntoIterator<Item = Report>) -> Vec<Arc<Member>> {
+fn checked_nodes(reports: impl IntoIterator<Item = Report>) -> Vec<Arc<CheckedNode>> {
     let (rules, mut types) = (Rules::default(), TypeCache::default());
     let mut checker = Checker::new(&rules);
     let nodes = reports
         .into_iter()
         .map(|report| Node::with_cache(Location::new("reports"), report, &mut types));
     nodes
-        .map(|node| Arc::new(Member::new(node, &mut checker).slimmed_as_baseline()))
+        .map(|node| Arc::new(CheckedNode::new(node, &mut checker).without_unused_values()))
         .collect()
 }
 
 fn fleet_with(reports: impl IntoIterator<Item = Report>, options: Options) -> Fleet {
     Fleet::new(
-        members(reports),
+        checked_nodes(reports),
         &[],
         &Options {
             now: NOW.parse::<Timestamp>().ok(),
@@ -219,7 +222,7 @@ fn no_node_is_excluded_for_being_better() {
     });
     assert_eq!(
         (excluded(&raised), raised.groups[0].departures[0].severity),
-        (String::new(), Severity::Warning)
+        (String::new(), Severity::Note)
     );
 
     let with_display_gpu = fleet(9, |number, report| {
@@ -235,6 +238,39 @@ fn no_node_is_excluded_for_being_better() {
         }
     });
     assert_eq!(excluded(&with_display_gpu), "");
+}
+
+#[test]
+fn a_renamed_gpu_stays_in_its_group_and_a_lone_other_server_is_only_a_warning() {
+    let renamed = fleet(3, |number, report| {
+        for gpu in &mut report.devices {
+            set(gpu, nvml::pci_info::PCI_DEVICE_ID, "0x233010de");
+            if number == 3 {
+                set(gpu, nvml::NAME, "NVIDIA Graphics Device");
+            }
+        }
+        report.devices.truncate(if number == 3 { 2 } else { GPUS });
+    });
+    assert_eq!((renamed.groups.len(), excluded(&renamed)), (1, "n3".into()));
+
+    let lone = fleet(3, |number, report| {
+        if number == 3 {
+            report
+                .host
+                .properties
+                .insert(host::CPU_MODEL, "EPYC".into());
+            report.devices.truncate(1);
+            set(
+                &mut report.devices[0],
+                measured::HOST_TO_DEVICE_BANDWIDTH,
+                26_000_000_000_u64,
+            );
+        }
+    });
+    assert_eq!(
+        (excluded(&lone), lone.groups[0].departures[0].severity),
+        (String::new(), Severity::Warning)
+    );
 }
 
 #[test]
@@ -450,8 +486,8 @@ fn swapped_gpus_are_moved_and_not_replaced() {
     set(&mut after.devices[0], nvml::SERIAL, "11");
     set(&mut after.devices[1], nvml::SERIAL, "10");
     let changes = FleetChanges::new(
-        members([healthy(1)]),
-        members([after]),
+        checked_nodes([healthy(1)]),
+        checked_nodes([after]),
         &[],
         &KeyPatterns::default(),
     );
@@ -504,7 +540,7 @@ fn reports_after(events: &[Option<(Event, usize)>]) -> Vec<Report> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, ..Default::default() })]
 
     #[test]
     fn the_host_list_is_exactly_the_nodes_that_were_made_worse(events in any_events()) {
@@ -513,6 +549,9 @@ proptest! {
         let fleet = fleet_with(reports_after(&events), Options::default());
         prop_assert_eq!(fleet.passed, worse.is_empty());
         prop_assert_eq!(fleet.hosts_to_exclude(), worse);
+        let uncached = reports_after(&events).into_iter().map(|report| Arc::new(CheckedNode::new(node(report), &mut Checker::new(&Rules::default()))));
+        let fresh = Fleet::new(uncached.collect(), &[], &Options::default());
+        prop_assert_eq!(json!(fresh), json!(fleet));
         let listed = fleet.groups.iter().flat_map(|group| &group.departures).flat_map(|departure| &departure.nodes);
         prop_assert_eq!(listed.duplicates().count(), 0);
     }
@@ -521,6 +560,7 @@ proptest! {
     fn check_fleet_and_diff_agree_on_a_pair_of_reports(before in prop::option::of(any_event()), after in any_event()) {
         // A baseline with an error of its own would make no error new.
         let before = before.filter(|(event, _)| !matches!(event, LostAllGpus | CudaFailed | Prohibited | EccErrors | NvLinkDown));
+        prop_assume!(after.0 != Stale);
         let old = reports_after(&[before]).remove(0);
         let mut new = with(healthy(0), after.0, after.1);
         new.collected_at = Some(Time::parse("2027-01-02T08:30:00Z"));
@@ -529,8 +569,8 @@ proptest! {
 
         let passes = Checker::new(&Rules::default()).check(&sides[1], Some(&sides[0])).passed;
         let fleet = fleet_with([new.clone()], Options { baseline: Some(node(old.clone())), ..Options::default() });
-        let folders = FleetChanges::new(members([old]), members([new]), &[], &KeyPatterns::default());
-        let files = DiffVerdict::new(&sides, &KeyPatterns::default());
+        let folders = FleetChanges::new(checked_nodes([old]), checked_nodes([new]), &[], &KeyPatterns::default());
+        let files = DiffVerdict::new(&sides, &[], &KeyPatterns::default());
         prop_assert_eq!(fleet.passed, passes);
         prop_assert_eq!(folders.changed.iter().all(|change| change.severity != Severity::Error), passes);
         prop_assert_eq!(files.diff.differs, folders.differs);

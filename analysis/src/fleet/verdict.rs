@@ -9,14 +9,15 @@ use schema::keys::{device, host};
 use schema::{Key, Problem, Value};
 use serde::{Serialize, Serializer};
 
-use super::coverage::{Coverage, FleetNode, Freshness};
-use super::departure::{Departure, NodeDifferences, Style};
+use super::checked_node::CheckedNode;
+use super::coverage::{Coverage, FleetNode};
+use super::departure::{Departure, Style};
 use super::groups::{self, Hardware, HardwareGroup, Models};
-use super::member::Member;
-use super::{peers, readings};
-use crate::check::{Rules, finding_id};
+use super::peers::{self, GroupDifferences};
+use super::readings;
+use crate::check::{Freshness, Rules, finding_id};
 use crate::compare::{Comparer, Difference, Impact};
-use crate::findings::{Finding, Severity};
+use crate::findings::{Finding, FindingId, Severity};
 use crate::hosts::{self, HostSet};
 use crate::keys::{self, KeyPatterns};
 use crate::node::{Node, Selection};
@@ -31,7 +32,10 @@ const AGAINST_BASELINE: Style = Style {
 
 /// Peers were meant to be alike, so a difference that is neither better nor worse is still worth a look.
 const AGAINST_PEERS: Style = Style {
-    severity: |impact| finding_id(impact).severity().min(Severity::Warning),
+    severity: |impact| match impact {
+        Impact::Changed => Severity::Warning,
+        _ => finding_id(impact).severity(),
+    },
     ..AGAINST_BASELINE
 };
 
@@ -98,6 +102,9 @@ pub struct Majority {
     pub key: Key,
     pub value: Value,
     pub node_count: usize,
+    /// Some node has another value.
+    #[serde(skip)]
+    pub has_exceptions: bool,
 }
 
 /// One kind of finding, on all the hosts that have it. The evidence is the first host's.
@@ -127,8 +134,13 @@ fn hardware_with_models<S: Serializer>(
 }
 
 impl Fleet {
-    pub fn new(members: Vec<Arc<Member>>, problems: &[Problem], options: &Options) -> Self {
-        let (nodes, coverage) = Coverage::new(members, problems, &options.expected, options.now);
+    pub fn new(
+        checked_nodes: Vec<Arc<CheckedNode>>,
+        problems: &[Problem],
+        options: &Options,
+    ) -> Self {
+        let (nodes, coverage) =
+            Coverage::new(checked_nodes, problems, &options.expected, options.now);
         let models = Models::new(nodes.iter().map(FleetNode::node).chain(&options.baseline));
         let mut judge = GroupJudge {
             nodes: &nodes,
@@ -202,6 +214,13 @@ impl Fleet {
             && !named.is_ok_and(|position| self.nodes[position].node().location.path == name)
     }
 
+    /// Whether some machine could not be collected, which is no verdict on it.
+    pub fn has_uncollected(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|found| found.finding.id == FindingId::CollectFailed)
+    }
+
     pub fn group_of(&self, node: usize) -> Option<&Group> {
         self.groups
             .iter()
@@ -244,36 +263,34 @@ struct GroupJudge<'a> {
 impl GroupJudge<'_> {
     fn judge(&mut self, group: HardwareGroup) -> Group {
         let (nodes, options) = (self.nodes, self.options);
-        // What an old report says of its host may be untrue by now, so it is only called old.
-        let current = group
-            .nodes
-            .iter()
-            .copied()
-            .filter(|position| nodes[*position].freshness == Freshness::Current)
-            .collect_vec();
+        let with = |keep: fn(&FleetNode) -> bool| {
+            group
+                .nodes
+                .iter()
+                .copied()
+                .filter(|position| keep(&nodes[*position]))
+                .collect_vec()
+        };
+        let (current, comparable) = (
+            with(|node| node.freshness == Freshness::Current),
+            with(FleetNode::is_comparable),
+        );
         let baseline = options
             .baseline
             .as_ref()
             .filter(|baseline| !self.models.of_node(baseline).is_disjoint(&group.models));
-        let (differences, splits, style) = match baseline {
+        let (found, style) = match baseline {
             Some(baseline) => (
-                self.against_baseline(baseline, &current),
-                NodeDifferences::default(),
+                self.against_baseline(baseline, &comparable),
                 AGAINST_BASELINE,
             ),
-            None => {
-                let found = self.against_peers(&group);
-                (found.departures, found.splits, AGAINST_PEERS)
-            }
+            None => (self.against_peers(&group, &comparable), AGAINST_PEERS),
         };
-        let notable_findings = |position: usize| {
-            let findings = nodes[position].member.findings.iter();
-            findings
-                .filter(|finding| finding.severity <= Severity::Warning && finding.waived.is_none())
-                .cloned()
-                .collect()
-        };
-        let departures = differences.into_departures(nodes, &current, &style, notable_findings);
+        let departures = found
+            .departures
+            .into_departures(nodes, &current, &style, |position| {
+                errors_and_warnings(&nodes[position])
+            });
         let failing = departures
             .iter()
             .filter(|departure| departure.severity <= options.rules.fail_on);
@@ -298,18 +315,20 @@ impl GroupJudge<'_> {
             has_baseline: baseline.is_some(),
             majority: MAJORITY_KEYS
                 .into_iter()
-                .filter_map(|key| majority(key, nodes, &current))
+                .filter_map(|key| majority(key, nodes, &comparable))
                 .collect(),
-            splits: splits.into_departures(nodes, &current, &SPLIT, |_| Vec::new()),
+            splits: found
+                .splits
+                .into_departures(nodes, &current, &SPLIT, |_| Vec::new()),
             departures,
             nodes: group.nodes,
         }
     }
 
     /// The very comparison of `check --baseline`.
-    fn against_baseline(&mut self, baseline: &Node, positions: &[usize]) -> NodeDifferences {
+    fn against_baseline(&mut self, baseline: &Node, positions: &[usize]) -> GroupDifferences {
         let baseline = Selection::whole(baseline);
-        let mut differences = NodeDifferences::default();
+        let mut found = GroupDifferences::default();
         for &position in positions {
             let mut changes = self
                 .comparer
@@ -318,27 +337,28 @@ impl GroupJudge<'_> {
                 change.difference.impact != Impact::Tolerated
                     && !self.is_accepted(position, &change.difference, &change.devices)
             });
-            differences.add_all(position, changes);
+            found.departures.add_all(position, changes);
         }
-        differences
+        found
     }
 
-    fn against_peers(&self, group: &HardwareGroup) -> peers::PeerComparison {
+    fn against_peers(&self, group: &HardwareGroup, positions: &[usize]) -> GroupDifferences {
         let is_accepted = |position, difference: &Difference, device: Option<&str>| {
             self.is_accepted(position, difference, device.map(String::from).as_slice())
         };
         let mut found = peers::compare(
             self.nodes,
+            positions,
             group,
             self.models,
             self.options.rules.memory_tolerance(),
             &is_accepted,
         );
-        for outlier in readings::outliers(self.nodes, &group.nodes, self.models) {
-            if !is_accepted(outlier.node, &outlier.difference, Some(outlier.device)) {
+        for odd in readings::odd_readings(self.nodes, positions, self.models) {
+            if !is_accepted(odd.node, &odd.difference, Some(odd.device)) {
                 found
                     .departures
-                    .add(outlier.node, &outlier.difference, [outlier.device]);
+                    .add(odd.node, &odd.difference, [odd.device]);
             }
         }
         found
@@ -358,6 +378,17 @@ impl GroupJudge<'_> {
     }
 }
 
+fn errors_and_warnings(node: &FleetNode) -> Vec<Finding> {
+    let is_notable =
+        |finding: &&Finding| finding.severity <= Severity::Warning && finding.waived.is_none();
+    node.checked
+        .findings
+        .iter()
+        .filter(is_notable)
+        .cloned()
+        .collect()
+}
+
 fn majority(key: Key, nodes: &[FleetNode], positions: &[usize]) -> Option<Majority> {
     let value_of = |position: &usize| {
         let node = nodes[*position].node();
@@ -368,6 +399,7 @@ fn majority(key: Key, nodes: &[FleetNode], positions: &[usize]) -> Option<Majori
         }
     };
     let counts = positions.iter().filter_map(value_of).counts();
+    let has_exceptions = counts.len() > 1;
     let (value, node_count) = counts
         .into_iter()
         .max_by_key(|(value, count)| (*count, value.to_string()))?;
@@ -375,6 +407,7 @@ fn majority(key: Key, nodes: &[FleetNode], positions: &[usize]) -> Option<Majori
         key,
         value: value.clone(),
         node_count,
+        has_exceptions,
     })
 }
 
@@ -385,7 +418,7 @@ fn findings_by_kind(nodes: &[FleetNode]) -> Vec<FleetFinding> {
         .enumerate()
         .filter(|(_, node)| node.freshness == Freshness::Current);
     let all = current.flat_map(|(position, node)| {
-        node.member
+        node.checked
             .findings
             .iter()
             .map(move |finding| (finding, position))

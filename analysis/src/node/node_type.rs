@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use schema::keys::arch;
-use schema::{Block, Key, Source, SourceId, Value, Values};
+use schema::{Block, ErrorCause, Key, Source, SourceId, Status, Value, Values};
 
 use super::device_type::{DeviceType, TypeId};
 use super::inventory::{self, Inventory};
@@ -78,6 +78,23 @@ impl NodeType {
     pub fn totals(&self) -> &Values {
         self.totals
             .get_or_init(|| totals::derive(&self.inventory, self.sources(), self.topology()))
+    }
+
+    /// The source that shows that the report says nothing of its machine: one that a limit kept from being asked, or
+    /// one that did not return where no source answered.
+    pub fn uncollected_source(&self) -> Option<&Source> {
+        let has_answered = |source: &Source| {
+            matches!(
+                source.status,
+                Status::Ok | Status::NoDevices | Status::Failed
+            )
+        };
+        let has_no_answer =
+            self.inventory.devices.is_empty() && !self.sources().iter().any(has_answered);
+        self.sources().iter().find(|source| {
+            source.cause() == Some(ErrorCause::ResourceLimit)
+                || (has_no_answer && source.status.is_fault())
+        })
     }
 
     /// Whether this is a bare architecture and no machine.

@@ -74,6 +74,10 @@ impl Node {
             .chain(self.location.label.as_deref())
     }
 
+    pub fn is_same_host(&self, other: &Self) -> bool {
+        self.host().is_some() && self.host() == other.host()
+    }
+
     /// What people are shown: the host, or else where the report came from.
     pub fn title(&self) -> &str {
         self.host().unwrap_or(&self.location.path)

@@ -1,11 +1,10 @@
 use analysis::TypeCache;
-use analysis::check::{self, Checker, Requirement, Rules, Silence};
-use analysis::findings::FindingId;
-use analysis::hosts::HostSet;
-use analysis::keys::UnlistedKeys;
-use anyhow::{Result, ensure};
+use analysis::check::{self, CheckRun, Checker, Requirement, Rules};
 
-use super::shared::{INPUT_HELP, Input, RulesArguments};
+use analysis::keys::UnlistedKeys;
+use anyhow::{Context, Result};
+
+use super::shared::{INPUT_HELP, Input, RulesArguments, is_folder};
 use crate::input;
 use crate::outcome::{self, Outcome};
 use crate::output::{self, Format};
@@ -62,29 +61,24 @@ impl Check {
             unlisted.look_in(&input.node);
             Ok(checker.check(&input.selection()?, baseline.as_ref()))
         })?;
-        let (mut checks, problems) = loaded.into_parts();
-        let reported = checks
-            .iter()
-            .flat_map(|check| &check.names)
-            .map(String::as_str);
-        let silence = Silence::new(reported, &problems, &HostSet::default());
-        ensure!(
-            !checks.is_empty() || !silence.is_empty(),
-            outcome::no_report(&problems)
-        );
+        let (checks, problems) = loaded.into_parts();
+        let mut run =
+            CheckRun::new(checks, &problems).with_context(|| outcome::no_report(&problems))?;
         unlisted.check()?;
-        checks.extend(silence.to_checks(&problems));
-        checks.extend(problems.iter().filter_map(check::Check::of_unreadable));
+        // Files that are named one by one may well be of different times.
+        if self
+            .inputs
+            .iter()
+            .all(|input| input == "-" || is_folder(input))
+        {
+            run.require_current_reports(&rules, jiff::Timestamp::now());
+        }
 
-        self.format.print(&checks, &rules)?;
-        let has_failure = checks.iter().any(|check| !check.passed);
-        let mut findings = checks.iter().flat_map(|check| &check.findings);
-        let was_not_collected =
-            findings.any(|finding| finding.id == FindingId::CollectFailed && rules.fails(finding));
-        let verdict = if was_not_collected {
+        self.format.print(&run.checks, &rules)?;
+        let verdict = if run.has_uncollected() {
             Outcome::Trouble
         } else {
-            Outcome::flagged_if(has_failure)
+            Outcome::flagged_if(!run.passed())
         };
         Ok(Outcome::of_unreadable(&problems).max(verdict))
     }

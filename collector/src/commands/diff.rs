@@ -1,14 +1,12 @@
-use std::path::Path;
-
 use analysis::check::{DiffVerdict, Rules};
 use analysis::compare::Filter;
-use analysis::fleet::{FleetChanges, Member};
+use analysis::fleet::{CheckedNode, FleetChanges};
 use analysis::keys::{KeyPatterns, UnlistedKeys};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::fleet::load_members;
-use super::shared::{INPUT_HELP, Input};
+use super::fleet::load_checked;
+use super::shared::{INPUT_HELP, Input, is_folder};
 use crate::outcome::{self, Outcome};
 use crate::output::Format;
 
@@ -73,9 +71,7 @@ impl Diff {
             common_only: self.floor && !self.all,
             ..Filter::default()
         };
-        let mut verdict = DiffVerdict::new(&selections, ignore);
-        verdict.diff.differs |= trouble == Outcome::Trouble
-            || outcome::is_incomplete(inputs.iter().map(|input| &input.node), &problems);
+        let mut verdict = DiffVerdict::new(&selections, &problems, ignore);
         if self.floor {
             verdict.diff.add_floor();
         }
@@ -100,34 +96,28 @@ impl Diff {
             "--all and --floor are for reports, not for two folders"
         );
         let unlisted = UnlistedKeys::among(ignore.exact_keys());
-        let load = |folder: &str, slim| {
-            outcome::at_least_one(load_members(
+        let load = |folder: &str, reduce| {
+            outcome::at_least_one(load_checked(
                 &[folder.into()],
                 &Rules::default(),
                 &unlisted,
-                slim,
+                reduce,
             )?)
         };
-        let (before, earlier_problems) = load(before, Member::slimmed_as_baseline)?;
-        let (after, later_problems) = load(after, Member::slimmed)?;
+        let (before, earlier_problems) = load(before, CheckedNode::for_later_comparison)?;
+        let (after, later_problems) = load(after, CheckedNode::without_unused_values)?;
         unlisted.check()?;
         let problems = [earlier_problems.into_vec(), later_problems.into_vec()].concat();
-        let is_incomplete = outcome::is_incomplete(
-            before.iter().chain(&after).map(|member| &member.node),
-            &problems,
-        );
+        let trouble = Outcome::of_problems(&problems).max(Outcome::of_collection(
+            before.iter().chain(&after).map(|checked| &checked.node),
+        ));
 
-        let mut changes = FleetChanges::new(before, after, &problems, ignore);
-        changes.differs |= is_incomplete || !changes.unreadable.is_empty();
+        let changes = FleetChanges::new(before, after, &problems, ignore);
         self.format.print(
             &changes,
             || render::fleet::changes_document(&changes),
             || render::fleet::changes_csv(&changes),
         )?;
-        Ok(Outcome::of_problems(&problems).max(Outcome::flagged_if(changes.differs)))
+        Ok(trouble.max(Outcome::flagged_if(changes.differs)))
     }
-}
-
-fn is_folder(argument: &str) -> bool {
-    Path::new(argument).is_dir() || Path::new(read::split_selector(argument).0).is_dir()
 }

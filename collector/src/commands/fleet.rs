@@ -1,7 +1,8 @@
+use std::path::Path;
 use std::sync::Arc;
 
 use analysis::check::{Checker, Rules};
-use analysis::fleet::{self, Member, Options};
+use analysis::fleet::{self, CheckedNode, Options};
 use analysis::hosts::HostSet;
 use analysis::keys::{KeyPatterns, UnlistedKeys};
 use analysis::{Node, TypeCache};
@@ -74,18 +75,23 @@ impl Fleet {
             now: Some(Timestamp::now()),
         };
         let unlisted = UnlistedKeys::among(options.rules.keys().chain(options.ignore.exact_keys()));
-        let (members, problems) =
-            load_members(&self.inputs, &options.rules, &unlisted, Member::slimmed)?.into_parts();
+        let (checked_nodes, problems) = load_checked(
+            &self.inputs,
+            &options.rules,
+            &unlisted,
+            CheckedNode::without_unused_values,
+        )?
+        .into_parts();
         if let Some(label) = &options.by {
             let has_label =
-                |member: &Arc<Member>| member.node.report().host.labels.contains_key(label);
+                |checked: &Arc<CheckedNode>| checked.node.report().host.labels.contains_key(label);
             ensure!(
-                members.is_empty() || members.iter().any(has_label),
+                checked_nodes.is_empty() || checked_nodes.iter().any(has_label),
                 "--by {label}: no report has that label"
             );
         }
 
-        let fleet = fleet::Fleet::new(members, &problems, &options);
+        let fleet = fleet::Fleet::new(checked_nodes, &problems, &options);
         let has_silent_hosts =
             !fleet.coverage.silence.is_empty() || !fleet.coverage.unreadable_hosts.is_empty();
         ensure!(
@@ -93,6 +99,14 @@ impl Fleet {
             outcome::no_report(&problems)
         );
         unlisted.check()?;
+        let has_selector = self
+            .inputs
+            .iter()
+            .any(|input| !Path::new(input).exists() && read::split_selector(input).1.is_some());
+        ensure!(
+            !has_selector || fleet.gpu_count > 0,
+            "the selector matches no GPU in any report"
+        );
         let is_baseline_unused = options.baseline.is_some()
             && fleet.gpu_count > 0
             && !fleet.groups.iter().any(|group| group.has_baseline);
@@ -102,25 +116,30 @@ impl Fleet {
         );
 
         self.format.print(&fleet, options.now)?;
-        let outcome = Outcome::of_unreadable(&problems).max(Outcome::flagged_if(!fleet.passed));
+        let verdict = if fleet.has_uncollected() {
+            Outcome::Trouble
+        } else {
+            Outcome::flagged_if(!fleet.passed)
+        };
+        let outcome = Outcome::of_unreadable(&problems).max(verdict);
         // The process is about to end, which frees a large fleet much faster than dropping it would.
         std::mem::forget(fleet);
         Ok(outcome)
     }
 }
 
-/// Checks each report as it is read, and keeps what `slim` leaves of it.
-pub fn load_members(
+/// Checks each report as it is read, and keeps what `reduce` leaves of it.
+pub fn load_checked(
     arguments: &[String],
     rules: &Rules,
     unlisted: &UnlistedKeys,
-    slim: fn(Member) -> Member,
-) -> Result<Loaded<Arc<Member>>> {
+    reduce: fn(CheckedNode) -> CheckedNode,
+) -> Result<Loaded<Arc<CheckedNode>>> {
     let new_state = || (TypeCache::default(), Checker::new(rules));
     input::load(arguments, new_state, |(types, checker), loaded| {
         let node = selected_part(Input::new(loaded, types), types);
         unlisted.look_in(&node);
-        Ok(Arc::new(slim(Member::new(node, checker))))
+        Ok(Arc::new(reduce(CheckedNode::new(node, checker))))
     })
 }
 
@@ -128,7 +147,7 @@ fn selected_part(Input { node, selector }: Input, types: &mut TypeCache) -> Node
     match selector {
         Some(selector) => Node::with_cache(
             node.location.clone(),
-            Member::narrow(&node, &selector),
+            CheckedNode::narrow(&node, &selector),
             types,
         ),
         None => node,

@@ -1,13 +1,13 @@
 use analysis::compare::{self, Column};
 use analysis::occupancy::Kernel;
-use analysis::units;
+use analysis::{check, units};
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 use render::occupancy::FitOnDevices;
 use schema::catalogue::Unit;
 
 use super::shared::{INPUT_HELP, Input};
-use crate::outcome::{self, Outcome};
+use crate::outcome::Outcome;
 use crate::output::Format;
 
 /// Tell whether a kernel launches on each device, and how well it fills it
@@ -98,8 +98,7 @@ impl Occupancy {
             || render::occupancy::csv(&fits),
         )?;
         let is_refused = fits.iter().any(|line| line.fit.launches == Some(false));
-        let is_incomplete =
-            outcome::is_incomplete(inputs.iter().map(|input| &input.node), &problems);
+        let is_incomplete = check::is_incomplete(inputs.iter().map(|input| &input.node), &problems);
         Ok(Outcome::of_problems(&problems).max(Outcome::flagged_if(is_refused || is_incomplete)))
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use analysis::check::Rules;
+use analysis::check::{Rules, validate_baseline};
 use analysis::findings::Severity;
 use analysis::{Node, Selection, TypeCache};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -45,16 +45,9 @@ impl Input {
         )?)
     }
 
-    /// Nothing could fail against a baseline that is cut off or has no device, so those are refused.
     pub fn load_baseline(argument: &String) -> Result<Self> {
         let (mut inputs, problems) =
             Self::load_all(std::slice::from_ref(argument)).context("--baseline")?;
-        let is_truncated = inputs[0]
-            .node
-            .report()
-            .sources
-            .iter()
-            .any(|source| source.truncated);
         if problems.iter().any(|problem| problem.is_unreadable()) {
             bail!("--baseline: {}", problems.iter().join("\n"));
         }
@@ -63,13 +56,9 @@ impl Input {
             "--baseline {argument}: it holds {} reports, and one is needed",
             inputs.len()
         );
-        ensure!(
-            !is_truncated,
-            "--baseline {argument}: it is truncated, so devices or values may be missing"
-        );
         let baseline = inputs.remove(0);
-        let has_gpu = baseline.selector.is_some() || baseline.node.gpus().len() > 0;
-        ensure!(has_gpu, "--baseline {argument}: it has no GPU");
+        validate_baseline(&baseline.selection()?)
+            .map_err(|problem| anyhow!("--baseline {argument}: {problem}"))?;
         Ok(baseline)
     }
 
@@ -77,6 +66,10 @@ impl Input {
         Selection::new(&self.node, self.selector.as_deref())
             .with_context(|| self.node.location.to_string())
     }
+}
+
+pub fn is_folder(argument: &str) -> bool {
+    Path::new(argument).is_dir() || Path::new(read::split_selector(argument).0).is_dir()
 }
 
 #[derive(clap::Args)]

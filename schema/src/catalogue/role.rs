@@ -31,6 +31,10 @@ pub enum Role {
     PerBoard,
     /// The version of firmware on the board.
     Firmware,
+    /// Of the class `configuration`, but it follows from where and how gpucaps ran, and is no setting.
+    Circumstance,
+    /// The PCI id of the chip, which NVIDIA's APIs give with the vendor's id in its low 16 bits.
+    ChipId,
     /// Counts errors, and only grows until it is reset.
     Counter,
     /// The size of a whole memory, as opposed to that of a cache or a block.

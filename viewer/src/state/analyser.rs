@@ -1,18 +1,18 @@
-//! Turns the reports that are read into members of a fleet, in little memory.
+//! Turns the reports that are read into checked nodes, in little memory.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use analysis::check::{Checker, Rules};
-use analysis::fleet::Member;
+use analysis::fleet::CheckedNode;
 use analysis::{Node, TypeCache};
 use read::LoadedReport;
 use schema::{Block, KeyMap, Link, Unavailable, Values};
 
 /// A report that has been read and checked, and is not in the library yet.
 pub struct NewReport {
-    pub member: Arc<Member>,
+    pub checked: Arc<CheckedNode>,
     /// The devices to open on, if they were chosen.
     pub selector: Option<String>,
 }
@@ -47,7 +47,7 @@ impl<'a> ReportAnalyser<'a> {
         self.links.intern(&mut report.links);
         let node = Node::with_cache(loaded.location, report, &mut self.types);
         NewReport {
-            member: Arc::new(Member::new(node, &mut self.checker)),
+            checked: Arc::new(CheckedNode::new(node, &mut self.checker)),
             selector: loaded.selector,
         }
     }

@@ -45,7 +45,10 @@ impl LoadedFleet {
             now,
             ..Options::default()
         };
-        let members = library.reports().iter().map(|report| report.member.clone());
+        let members = library
+            .reports()
+            .iter()
+            .map(|report| report.checked.clone());
         let fleet = Fleet::new(members.collect(), library.problems(), &options);
 
         let mut labels = BTreeSet::new();

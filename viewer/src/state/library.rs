@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use analysis::fleet::{Hardware, Member};
+use analysis::fleet::{CheckedNode, Hardware};
 use analysis::{Node, Selection, architecture};
 use read::page::Packer;
 use read::{Loaded, LoadedReport};
@@ -15,7 +15,7 @@ use super::analyser::NewReport;
 pub struct LibraryReport {
     /// Names the report in the URL.
     pub id: String,
-    pub member: Arc<Member>,
+    pub checked: Arc<CheckedNode>,
     /// "8× NVIDIA H100 80GB HBM3"
     pub hardware: String,
     /// What a search for it looks in, in lower case.
@@ -23,33 +23,33 @@ pub struct LibraryReport {
 }
 
 impl LibraryReport {
-    fn new(id: String, member: Arc<Member>) -> Self {
-        let node = &member.node;
+    fn new(id: String, checked: Arc<CheckedNode>) -> Self {
+        let node = &checked.node;
         let hardware = Hardware::of(node).to_string();
         let search_text = format!("{} {} {hardware}", node.title(), node.location).to_lowercase();
         Self {
             id,
-            member,
+            checked,
             hardware,
             search_text,
         }
     }
 
     pub fn node(&self) -> &Node {
-        &self.member.node
+        &self.checked.node
     }
 }
 
 /// What a reference in the URL stands for: a report or an architecture, and which of its devices are meant.
 pub struct ChosenReport {
     pub id: String,
-    member: Arc<Member>,
+    checked: Arc<CheckedNode>,
     selector: Option<String>,
 }
 
 impl ChosenReport {
     pub fn node(&self) -> &Node {
-        &self.member.node
+        &self.checked.node
     }
 
     /// `None` if the selector matches no device.
@@ -94,8 +94,8 @@ impl Library {
             .extend(problems.into_vec().into_iter().filter(is_new));
 
         let mut references = Vec::new();
-        for NewReport { member, selector } in reports {
-            let id = self.add_member(member);
+        for NewReport { checked, selector } in reports {
+            let id = self.add_member(checked);
             references.push(match selector {
                 Some(selector) => format!("{id}#{selector}"),
                 None => id,
@@ -104,9 +104,9 @@ impl Library {
         references
     }
 
-    fn add_member(&mut self, member: Arc<Member>) -> String {
-        let report = member.node.report();
-        let mut id = id_of(&member.node);
+    fn add_member(&mut self, checked: Arc<CheckedNode>) -> String {
+        let report = checked.node.report();
+        let mut id = id_of(&checked.node);
         while let Some(other) = self.by_id.get(&id) {
             if other.node().report() == report {
                 return id;
@@ -115,7 +115,7 @@ impl Library {
             let json = serde_json::to_vec(report).expect("a report is JSON");
             id = format!("{id}-{:08x}", crc32fast::hash(&json));
         }
-        let added = Rc::new(LibraryReport::new(id.clone(), member));
+        let added = Rc::new(LibraryReport::new(id.clone(), checked));
         self.by_id.insert(id.clone(), added.clone());
         self.reports.push(added);
         id
@@ -128,12 +128,12 @@ impl Library {
 
     pub fn resolve(&self, reference: &str) -> Option<ChosenReport> {
         let (id, selector) = read::split_selector(reference);
-        let member = match self.get(id) {
-            Some(report) => report.member.clone(),
+        let checked = match self.get(id) {
+            Some(report) => report.checked.clone(),
             None => {
                 let report = architecture::find(id.strip_prefix("arch:")?)?.to_report();
                 let node = Node::new(Location::new(id), report);
-                Arc::new(Member {
+                Arc::new(CheckedNode {
                     node,
                     findings: Vec::new(),
                 })
@@ -141,7 +141,7 @@ impl Library {
         };
         Some(ChosenReport {
             id: id.into(),
-            member,
+            checked,
             selector: selector.map(String::from),
         })
     }

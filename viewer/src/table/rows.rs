@@ -93,7 +93,7 @@ impl RowWriter<'_> {
             None => html!(<td />),
         };
         html! {
-            <tr key={format!("{} {name}", row.key)} class="member">
+            <tr key={format!("{} {name}", row.key)} class="checked">
                 <th scope="row" title={name.to_string()}><code>{ name }</code></th>
                 { self.cells(mark(row.floor.as_ref()), |column| mark(row.cells.get(column))) }
             </tr>

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use itertools::Itertools;
-use schema::catalogue::Kind;
+use schema::catalogue::{Kind, Unit};
 use schema::keys::device;
-use schema::{Key, Value};
+use schema::{Key, Role, Value};
 use wildmatch::WildMatch;
 
 use super::operand;
@@ -141,14 +141,31 @@ fn values(expression: &Expression, kind: Kind) -> Result<Vec<Operand>, String> {
     }
     operands
         .iter()
-        .map(|text| single_value(key, kind, operator.needs_order(), text))
+        .map(|text| single_value(key, kind, operator, text))
         .collect()
 }
 
-fn single_value(key: Key, kind: Kind, needs_order: bool, text: &str) -> Result<Operand, String> {
+fn single_value(key: Key, kind: Kind, operator: Operator, text: &str) -> Result<Operand, String> {
+    let needs_order = operator.needs_order();
+    let is_name = key == device::NAME || key.has(Role::Name);
     let no_order = || format!("{key} has no order: use ==, != or in");
     match kind {
-        Kind::Int | Kind::Float => operand::amount(key, text).map(Operand::Amount),
+        Kind::Int | Kind::Float => {
+            let amount = operand::amount(key, text)?;
+            let is_never_negative = !matches!(key.unit(), Unit::None | Unit::Celsius);
+            let always_holds = (operator == Operator::AtLeast && amount <= 0.0)
+                || (operator == Operator::Above && amount < 0.0);
+            if is_never_negative && always_holds {
+                return Err(format!("{key} is never below 0, so this cannot fail"));
+            }
+            Ok(Operand::Amount(amount))
+        }
+        // No product's whole name is one word, so every GPU would pass.
+        Kind::Text if is_name && operator == Operator::Unequal && !text.contains([' ', '*']) => {
+            Err(format!(
+                "!= takes a whole name. Did you mean \"{key} lacks {text}\"?"
+            ))
+        }
         Kind::Version if needs_order => operand::version(key, text).map(Operand::Version),
         Kind::Text if needs_order && key == device::ARCHITECTURE => {
             operand::compute_capability(text)

@@ -65,6 +65,8 @@ fn what_could_not_fail_is_refused_with_what_was_probably_meant() {
         ("device.name != A, B", "only in, has and lacks"),
         ("device.name in [A, B]", "stray bracket"),
         ("device.name in A,", "missing"),
+        ("device.name != H100", "lacks H100"),
+        ("node.gpu_count >= 0", "cannot fail"),
         ("opencl.extensions lacks cl_khr_fp64 cl_khr_icd", "commas"),
         ("device.memory >= 141", "141 GiB"),
         ("device.memory >= 81920", "81920 MiB"),

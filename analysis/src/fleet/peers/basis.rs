@@ -4,20 +4,21 @@ use schema::catalogue::{Class, Group, Unit};
 use schema::keys::{device, host, node};
 use schema::{Key, Role, SourceId, Value};
 
-use super::holder::{Holder, Place};
+use super::like_set::LikeSet;
+use super::slots::Counterpart;
 use crate::compare::peer_basis;
 
 /// A field is `None` where it has no bearing on the key.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Basis<'a> {
-    place: Place,
+    counterpart: Counterpart,
     model: Option<&'a str>,
     /// Clocks and firmware come with the board.
     board: Option<&'a Value>,
     /// Servers of different kinds have different memory, slots and links.
     server: Option<&'a Value>,
     /// Distributions number their kernels in their own ways.
-    operating_system: Option<&'a Value>,
+    distribution: Option<&'a str>,
     /// A newer driver may drop a feature, and is not worse for it.
     driver: Option<&'a Value>,
     /// ECC takes a share of GDDR memory.
@@ -27,28 +28,29 @@ pub struct Basis<'a> {
 }
 
 impl<'a> Basis<'a> {
-    pub fn new(key: Key, holder: &Holder<'a>) -> Self {
-        let value_if = |applies: bool, other: Key| holder.facts.value(other).filter(|_| applies);
+    pub fn new(key: Key, set: &LikeSet<'a>) -> Self {
+        let value_if = |applies: bool, other: Key| set.facts.value(other).filter(|_| applies);
         let is_host_hardware = key.source() == SourceId::Host
             && key.class() != Some(Class::Software)
             && key != host::CPU_MODEL;
         let server = if is_host_hardware {
-            holder.facts.value(host::CPU_MODEL)
+            set.facts.value(host::CPU_MODEL)
         } else {
-            holder.server.filter(|_| depends_on_server(key))
+            set.server.cpu.filter(|_| depends_on_server(key))
         };
-        let has_partitions = holder
-            .member
+        let has_partitions = set
+            .example
             .node
             .get(node::PARTITION_COUNT)
             .and_then(Value::as_u64)
             > Some(0);
         Self {
-            place: holder.place,
-            model: holder.model.filter(|_| !key.has(Role::Name)),
-            board: peer_basis(key, holder.facts),
+            counterpart: set.counterpart,
+            model: set.model.filter(|_| !key.has(Role::Name)),
+            board: peer_basis(key, set.facts),
             server,
-            operating_system: value_if(key == host::KERNEL, host::OS),
+            distribution: value_if(key == host::KERNEL, host::OS)
+                .and_then(|name| name.as_text()?.split(' ').next()),
             driver: value_if(is_driver_feature(key), device::DRIVER_VERSION),
             ecc: value_if(key.unit().base() == Unit::Bytes, device::ECC_ENABLED),
             is_partitioned: (group(key) == Group::Links || node::source::GPU_COUNT.matches(key))

@@ -4,18 +4,19 @@
 //! none, the majority's is.
 
 mod basis;
-mod holder;
+mod like_set;
+mod slots;
 mod vote;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use schema::catalogue::Class;
-use schema::keys::node;
+
 use schema::{Key, Role};
 
-use self::basis::Basis;
-pub use self::holder::most_complete;
-use self::holder::{Holder, Population};
+use self::basis::{Basis, depends_on_server};
+use self::like_set::{LikeSet, Peers};
+pub use self::slots::most_complete;
 use super::coverage::FleetNode;
 use super::departure::NodeDifferences;
 use super::groups::{HardwareGroup, Models};
@@ -24,7 +25,7 @@ use crate::compare::{Change, Difference, Fact, Impact, Relation, Slot, change};
 use crate::findings::Severity;
 
 #[derive(Default)]
-pub struct PeerComparison {
+pub struct GroupDifferences {
     pub departures: NodeDifferences,
     /// Each node's own value of the keys on which there is no majority.
     pub splits: NodeDifferences,
@@ -33,16 +34,17 @@ pub struct PeerComparison {
 /// `is_accepted` tells whether the user has ignored or waived a node's difference.
 pub fn compare(
     nodes: &[FleetNode],
+    positions: &[usize],
     group: &HardwareGroup,
     models: &Models,
     memory_tolerance: f64,
     is_accepted: &dyn Fn(usize, &Difference, Option<&str>) -> bool,
-) -> PeerComparison {
-    let population = Population::new(nodes, group, models);
-    let holders = population.holders();
+) -> GroupDifferences {
+    let peers = Peers::new(nodes, positions, group, models);
+    let sets = peers.like_sets();
     let has_error = |position: &usize| {
         nodes[*position]
-            .member
+            .checked
             .findings
             .iter()
             .any(|finding| finding.severity == Severity::Error && finding.waived.is_none())
@@ -53,13 +55,13 @@ pub fn compare(
             memory_tolerance,
         },
         is_accepted,
-        faulty: group.nodes.iter().copied().filter(has_error).collect(),
-        found: PeerComparison::default(),
+        faulty: positions.iter().copied().filter(has_error).collect(),
+        found: GroupDifferences::default(),
     };
 
     let mut without_direction = Vec::new();
-    for key in varying_keys(&holders) {
-        for peers in peer_sets(key, &holders) {
+    for key in varying_keys(&sets) {
+        for peers in fair_groups(key, &sets) {
             if vote::expects_the_best(key) {
                 judge.against_the_best(key, &peers);
             } else {
@@ -78,9 +80,9 @@ pub fn compare(
     judge.found
 }
 
-/// The drivers' own keys in which some holders differ. Derived rows only repeat those, and a key that the catalogue
+/// The drivers' own keys in which some sets differ. Derived rows only repeat those, and a key that the catalogue
 /// lacks may be a reading.
-fn varying_keys(holders: &[Holder]) -> Vec<Key> {
+fn varying_keys(sets: &[LikeSet]) -> Vec<Key> {
     let is_judged = |key: Key| {
         key.class().is_some_and(Class::is_compared)
             && (!key.source().is_derived() || key.source() == schema::SourceId::Node)
@@ -88,8 +90,8 @@ fn varying_keys(holders: &[Holder]) -> Vec<Key> {
     };
     let mut first: HashMap<Key, &Fact> = HashMap::default();
     let mut varying = HashSet::default();
-    for holder in holders.iter().unique_by(|holder| holder.sample) {
-        for (key, fact) in holder.facts.iter().filter(|(_, fact)| fact.is_known()) {
+    for set in sets.iter().unique_by(|set| set.facts_id) {
+        for (key, fact) in set.facts.iter().filter(|(_, fact)| fact.is_known()) {
             if first.entry(key).or_insert(fact).value() != fact.value() {
                 varying.insert(key);
             }
@@ -102,13 +104,13 @@ fn varying_keys(holders: &[Holder]) -> Vec<Key> {
         .collect()
 }
 
-/// The holders that know a key, in sets within which it is fair to compare it.
-fn peer_sets<'h, 'a>(key: Key, holders: &'h [Holder<'a>]) -> Vec<Vec<&'h Holder<'a>>> {
-    let knowing = holders
+/// The sets that know a key, in groups within which it is fair to compare it.
+fn fair_groups<'h, 'a>(key: Key, sets: &'h [LikeSet<'a>]) -> Vec<Vec<&'h LikeSet<'a>>> {
+    let knowing = sets
         .iter()
-        .filter(|holder| holder.facts.get(key).is_some_and(Fact::is_known));
+        .filter(|set| set.facts.get(key).is_some_and(Fact::is_known));
     knowing
-        .into_group_map_by(|holder| Basis::new(key, holder))
+        .into_group_map_by(|set| Basis::new(key, set))
         .into_values()
         .collect()
 }
@@ -118,76 +120,78 @@ struct Judge<'a> {
     is_accepted: &'a dyn Fn(usize, &Difference, Option<&str>) -> bool,
     /// The nodes that are known to have an error.
     faulty: HashSet<usize>,
-    found: PeerComparison,
+    found: GroupDifferences,
 }
 
 impl Judge<'_> {
-    fn against_the_best(&mut self, key: Key, peers: &[&Holder]) {
+    fn against_the_best(&mut self, key: Key, peers: &[&LikeSet]) {
         if let Some(best) = vote::best(key, peers) {
             self.against(key, best, peers);
         }
     }
 
-    fn against(&mut self, key: Key, expected: &Holder, peers: &[&Holder]) {
-        for holder in peers {
-            let Some(difference) = self.difference(key, expected, holder) else {
+    fn against(&mut self, key: Key, expected: &LikeSet, peers: &[&LikeSet]) {
+        for set in peers {
+            let Some(difference) = self.difference(key, expected, set) else {
                 continue;
             };
             let is_error = finding_id(difference.impact).severity() == Severity::Error;
-            for seat in holder
-                .seats
-                .iter()
-                .filter(|seat| !(self.is_accepted)(seat.node, &difference, seat.device))
-            {
+            for occurrence in set.occurrences.iter().filter(|occurrence| {
+                !(self.is_accepted)(occurrence.node, &difference, occurrence.device)
+            }) {
                 self.found
                     .departures
-                    .add(seat.node, &difference, seat.device);
+                    .add(occurrence.node, &difference, occurrence.device);
                 if is_error {
-                    self.faulty.insert(seat.node);
+                    self.faulty.insert(occurrence.node);
                 }
             }
         }
     }
 
-    fn difference(&self, key: Key, expected: &Holder, holder: &Holder) -> Option<Difference> {
-        let mut difference = Difference::in_key(key, expected.facts, holder.facts, self.relation)?;
+    fn difference(&self, key: Key, expected: &LikeSet, set: &LikeSet) -> Option<Difference> {
+        let mut difference = Difference::in_key(key, expected.facts, set.facts, self.relation)?;
         let is_better =
-            change(key, expected.facts.get(key)?, holder.facts.get(key)?) == Some(Change::Better);
+            change(key, expected.facts.get(key)?, set.facts.get(key)?) == Some(Change::Better);
         match difference.impact {
             Impact::Tolerated | Impact::Improved => return None,
             // No node is kept from jobs for being better.
-            Impact::Reconfigured if is_better => difference.impact = Impact::Changed,
+            Impact::Reconfigured if is_better => difference.impact = Impact::Improved,
+            // It may be another kind of server, and not a broken one.
+            _ if set.server.is_guess && depends_on_server(key) => {
+                difference.impact = Impact::Changed
+            }
             _ => {}
         }
-        if key == node::GPU_COUNT {
-            difference.lost_slots = lost_slots(expected, holder);
+        if difference.impact == Impact::DeviceLost {
+            difference.lost_slots = lost_slots(expected, set);
         }
         Some(difference)
     }
 
-    fn split(&mut self, key: Key, peers: &[&Holder]) {
+    fn split(&mut self, key: Key, peers: &[&LikeSet]) {
         let impact = if key.class() == Some(Class::Configuration) {
             Impact::Reconfigured
         } else {
             Impact::Changed
         };
-        for holder in peers {
-            let difference = Difference::new(key, impact, None, holder.facts.value(key))
-                .related_by(holder.facts);
-            for seat in holder
-                .seats
-                .iter()
-                .filter(|seat| !(self.is_accepted)(seat.node, &difference, seat.device))
-            {
-                self.found.splits.add(seat.node, &difference, seat.device);
+        for set in peers {
+            let difference =
+                Difference::new(key, impact, None, set.facts.value(key)).related_by(set.facts);
+            for occurrence in set.occurrences.iter().filter(|occurrence| {
+                !(self.is_accepted)(occurrence.node, &difference, occurrence.device)
+            }) {
+                self.found
+                    .splits
+                    .add(occurrence.node, &difference, occurrence.device);
             }
         }
     }
 }
 
 /// Where the expected node has a GPU and the other has none, if the two share their other addresses.
-fn lost_slots(expected: &Holder, holder: &Holder) -> Vec<Slot> {
-    let (complete, node) = (expected.member.node.gpus(), holder.member.node.gpus());
+fn lost_slots(expected: &LikeSet, set: &LikeSet) -> Vec<Slot> {
+    let (complete, node) = (expected.example.node.gpus(), set.example.node.gpus());
     let addresses: HashSet<_> = node.clone().map(|gpu| gpu.address()).collect();
     let lost = complete
         .clone()

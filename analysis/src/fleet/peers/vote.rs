@@ -6,10 +6,10 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use schema::catalogue::Better;
 use schema::keys::node;
-use schema::{Key, SourceId, Value};
+use schema::{Key, SourceId, SourceKind, Value};
 
 use super::basis::depends_on_server;
-use super::holder::Holder;
+use super::like_set::LikeSet;
 use crate::compare::{Change, change};
 use crate::findings::FindingId;
 
@@ -18,62 +18,72 @@ const EVEN: f64 = 0.9;
 
 /// The peers that have one value.
 struct Candidate<'h, 'a> {
-    /// The one of them with the most seats.
-    holder: &'h Holder<'a>,
+    /// The one of them with the first node.
+    set: &'h LikeSet<'a>,
     votes: usize,
     /// The votes of nodes with no known error.
     healthy_votes: usize,
 }
 
-/// OpenCL drivers come with many packages, so one node that has another does not put all the rest in the wrong.
+/// OpenCL drivers and DRM come with many packages, so one node that has them does not put all the rest in the wrong.
 pub fn expects_the_best(key: Key) -> bool {
     if node::source::STATUS.matches(key) {
-        return key.instance().map(SourceId::parse) != Some(SourceId::Opencl);
+        let source = key
+            .instance()
+            .map(|name| SourceId::parse(name).descriptor());
+        return source
+            .is_some_and(|source| source.kind == SourceKind::Api && source.vendor.is_some());
     }
     key.better() != Better::Neither && key != node::OPENCL_DRIVERS
 }
 
 /// The best value that can be believed. Of values that have no order among them, the commonest.
-pub fn best<'h, 'a>(key: Key, peers: &[&'h Holder<'a>]) -> Option<&'h Holder<'a>> {
+pub fn best<'h, 'a>(key: Key, peers: &[&'h LikeSet<'a>]) -> Option<&'h LikeSet<'a>> {
     let credible = peers
         .iter()
         .copied()
-        .filter(|holder| sets_the_standard(key, holder))
+        .filter(|set| sets_the_standard(key, set))
         .collect_vec();
-    let ranked = candidates(key, &credible, &HashSet::default());
-    let holders = ranked.into_iter().map(|candidate| candidate.holder);
-    let best = holders.reduce(|best, holder| {
-        if is_better(key, holder, best) {
-            holder
+    let ranked = candidates(
+        key,
+        if credible.is_empty() {
+            peers
         } else {
-            best
-        }
-    })?;
+            &credible
+        },
+        &HashSet::default(),
+    );
+    let sets = ranked.into_iter().map(|candidate| candidate.set);
+    let best = sets.reduce(
+        |best, set| {
+            if is_better(key, set, best) { set } else { best }
+        },
+    )?;
     // A limit that was raised past the board's default is not what the others lack, unless most of them have it.
     let usual =
         majority(key, peers, &HashSet::default()).filter(|usual| is_above_default(key, usual));
     usual.or(Some(best))
 }
 
-fn is_better(key: Key, holder: &Holder, other: &Holder) -> bool {
-    let facts = other.facts.get(key).zip(holder.facts.get(key));
+fn is_better(key: Key, set: &LikeSet, other: &LikeSet) -> bool {
+    let facts = other.facts.get(key).zip(set.facts.get(key));
     facts.is_some_and(|(other, own)| change(key, other, own) == Some(Change::Better))
 }
 
-fn sets_the_standard(key: Key, holder: &Holder) -> bool {
-    let is_doubted = holder.member.findings.iter().any(|finding| {
+fn sets_the_standard(key: Key, set: &LikeSet) -> bool {
+    let is_doubted = set.example.findings.iter().any(|finding| {
         matches!(
             finding.id,
             FindingId::ValueImplausible | FindingId::ValueShiftedIds | FindingId::ArchMismatch
         ) && finding.keys.contains(&key)
     });
     let is_other_hardware =
-        depends_on_server(key) && (holder.is_lone_server || holder.has_stray_gpu);
-    !is_doubted && !is_other_hardware && !is_above_default(key, holder)
+        depends_on_server(key) && (set.server.is_guess || set.server.has_stray_gpu);
+    !is_doubted && !is_other_hardware && !is_above_default(key, set)
 }
 
-fn is_above_default(key: Key, holder: &Holder) -> bool {
-    let amount = |key| holder.facts.value(key).and_then(Value::as_f64);
+fn is_above_default(key: Key, set: &LikeSet) -> bool {
+    let amount = |key| set.facts.value(key).and_then(Value::as_f64);
     key.default_setting()
         .and_then(amount)
         .is_some_and(|default| amount(key) > Some(default))
@@ -83,9 +93,9 @@ fn is_above_default(key: Key, holder: &Holder) -> bool {
 /// they are even, a value that is better than the other decides.
 pub fn majority<'h, 'a>(
     key: Key,
-    peers: &[&'h Holder<'a>],
+    peers: &[&'h LikeSet<'a>],
     faulty: &HashSet<usize>,
-) -> Option<&'h Holder<'a>> {
+) -> Option<&'h LikeSet<'a>> {
     let all = candidates(key, peers, faulty);
     let leader = |votes: fn(&Candidate) -> usize| {
         let ranked = all
@@ -105,49 +115,42 @@ pub fn majority<'h, 'a>(
         _ => leader(|candidate| candidate.healthy_votes),
     };
     let better_of_two = || match &all[..] {
-        [first, second] if is_better(key, first.holder, second.holder) => Some(first),
-        [first, second] if is_better(key, second.holder, first.holder) => Some(second),
+        [first, second] if is_better(key, first.set, second.set) => Some(first),
+        [first, second] if is_better(key, second.set, first.set) => Some(second),
         _ => None,
     };
-    chosen
-        .or_else(better_of_two)
-        .map(|candidate| candidate.holder)
+    chosen.or_else(better_of_two).map(|candidate| candidate.set)
 }
 
 /// The commonest first. Values that agree within their rounding are one candidate.
 fn candidates<'h, 'a>(
     key: Key,
-    peers: &[&'h Holder<'a>],
+    peers: &[&'h LikeSet<'a>],
     faulty: &HashSet<usize>,
 ) -> Vec<Candidate<'h, 'a>> {
     let by_value = peers
         .iter()
         .copied()
-        .into_group_map_by(|holder| holder.facts.value(key));
+        .into_group_map_by(|set| set.facts.value(key));
     let mut distinct = Vec::new();
-    for mut holders in by_value.into_values() {
-        holders.sort_by_key(|holder| Reverse(holder.seats.len()));
-        let seats = holders.iter().flat_map(|holder| &holder.seats);
-        let healthy_votes = seats
+    for sets in by_value.into_values() {
+        let occurrences = sets.iter().flat_map(|set| &set.occurrences);
+        let healthy_votes = occurrences
             .clone()
-            .filter(|seat| !faulty.contains(&seat.node))
+            .filter(|occurrence| !faulty.contains(&occurrence.node))
             .count();
         distinct.push(Candidate {
-            holder: holders[0],
-            votes: seats.count(),
+            set: sets[0],
+            votes: occurrences.count(),
             healthy_votes,
         });
     }
-    distinct.sort_by_key(|candidate| (Reverse(candidate.votes), candidate.holder.seats[0].node));
+    distinct.sort_by_key(|candidate| (Reverse(candidate.votes), candidate.set.occurrences[0].node));
 
     let mut merged: Vec<Candidate> = Vec::new();
     for candidate in distinct {
         let agrees = |leader: &&mut Candidate| {
-            let facts = leader
-                .holder
-                .facts
-                .get(key)
-                .zip(candidate.holder.facts.get(key));
+            let facts = leader.set.facts.get(key).zip(candidate.set.facts.get(key));
             facts.is_some_and(|(theirs, own)| theirs.agrees_with(own))
         };
         match merged.first_mut().filter(agrees) {

@@ -8,7 +8,7 @@ mod props;
 
 use std::rc::Rc;
 
-use analysis::units::count;
+use analysis::units::{self, count};
 use yew::prelude::*;
 
 use self::distribution::Distribution;
@@ -71,8 +71,7 @@ fn totals(loaded: &LoadedFleet) -> Html {
 
 /// The number is large, and its noun is small.
 fn total(number: usize, noun: &str, class: &'static str) -> Html {
-    let text = count(number, noun);
-    let (digits, noun) = text.split_once(' ').unwrap_or((&text, ""));
+    let (digits, noun) = (units::grouped(number), units::plural(number, noun));
     html!(<p class="headline"><span {class}>{ digits }</span><small>{ noun }</small></p>)
 }
 

@@ -6,7 +6,7 @@ mod overview;
 use std::rc::Rc;
 
 use analysis::compare::fold;
-use analysis::fleet::Member;
+use analysis::fleet::CheckedNode;
 use itertools::Itertools;
 use yew::prelude::*;
 
@@ -23,12 +23,12 @@ struct Contents {
 }
 
 impl Contents {
-    fn new(member: &Member) -> Self {
-        let columns = fold(&member.node.devices().collect_vec());
+    fn new(checked: &CheckedNode) -> Self {
+        let columns = fold(&checked.node.devices().collect_vec());
         Self {
-            overview: overview::cards(member),
+            overview: overview::cards(checked),
             devices: AnnotatedTable::of_devices(&columns).into(),
-            host: AnnotatedTable::of_nodes(&[&member.node]).into(),
+            host: AnnotatedTable::of_nodes(&[&checked.node]).into(),
         }
     }
 }
@@ -47,7 +47,7 @@ pub fn MachineScreen(screen: &ScreenProps) -> Html {
         .get(&screen.url.node)
         .unwrap_or(&library.reports()[0]);
     let contents = use_memo((library.clone(), report.id.clone()), |_| {
-        Contents::new(&report.member)
+        Contents::new(&report.checked)
     });
     let current_tab = use_state(|| Tab::Devices);
     let tab_button = |text: &'static str, tab: Tab| {

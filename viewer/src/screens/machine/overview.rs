@@ -4,7 +4,7 @@ use analysis::Selection;
 use analysis::check::{ListedDevice, Summary};
 use analysis::compare::Filter;
 use analysis::findings::Finding;
-use analysis::fleet::Member;
+use analysis::fleet::CheckedNode;
 use itertools::Itertools;
 use schema::{Source, SourceId};
 use yew::prelude::*;
@@ -12,19 +12,19 @@ use yew::prelude::*;
 use super::links;
 use crate::widgets::{self, badge, finding_item};
 
-pub fn cards(member: &Member) -> Html {
+pub fn cards(checked: &CheckedNode) -> Html {
     let filter = Filter {
         common_only: true,
         ..Filter::default()
     };
-    let summary = Summary::new(&Selection::whole(&member.node), &filter);
-    let measurements = member
+    let summary = Summary::new(&Selection::whole(&checked.node), &filter);
+    let measurements = checked
         .node
         .gpus()
         .filter_map(|gpu| widgets::measurements(&gpu.id, gpu));
     html! {
         <>
-            { findings_card(&member.findings) }
+            { findings_card(&checked.findings) }
             <div class="cards two">
                 { devices_card(&summary) }
                 <div class="stack">{ sources_card(summary.sources) }{ summary.topology.map(links::card) }</div>

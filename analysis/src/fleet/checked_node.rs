@@ -10,12 +10,12 @@ use crate::node::{Node, Selection};
 
 /// A node, with the findings that `check` would give it.
 #[derive(Debug)]
-pub struct Member {
+pub struct CheckedNode {
     pub node: Node,
     pub findings: Vec<Finding>,
 }
 
-impl Member {
+impl CheckedNode {
     pub fn new(node: Node, checker: &mut Checker) -> Self {
         let findings = checker.findings(&Selection::whole(&node));
         Self { node, findings }
@@ -35,7 +35,7 @@ impl Member {
     }
 
     /// Frees the identities and readings that no fleet's verdict or inventory uses.
-    pub fn slimmed(mut self) -> Self {
+    pub fn without_unused_values(mut self) -> Self {
         // Beside its peers, a counter that is not there is as good as one that is zero.
         self.node.keep_only(|key, value| {
             is_used(key) && !(key.has(Role::Counter) && value.as_u64() == Some(0))
@@ -43,8 +43,8 @@ impl Member {
         self
     }
 
-    /// As `slimmed`, for a report that a later one will be held against.
-    pub fn slimmed_as_baseline(mut self) -> Self {
+    /// As `without_unused_values`, for a report that a later one will be held against.
+    pub fn for_later_comparison(mut self) -> Self {
         self.node.keep_only(|key, _| is_used(key));
         self
     }

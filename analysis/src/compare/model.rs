@@ -1,0 +1,43 @@
+//! Whether two devices are of one model.
+
+use schema::keys::device;
+use schema::{Key, Role, Value};
+
+/// Drivers rename GPUs, and know none by name when they fail, so the chip decides where the names differ.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// Without what drivers' releases vary in: "A100-SXM4-40GB" became "NVIDIA A100-SXM4-40GB".
+    pub name: String,
+    /// The PCI device id.
+    chip: Option<u64>,
+    /// These tell apart the products that share a chip, as the Radeon RX 7900 XT and XTX do.
+    compute_units: Option<u64>,
+}
+
+impl Model {
+    /// `get` gives a device's values and common rows.
+    pub fn new<'a>(get: impl Fn(Key) -> Option<&'a Value>) -> Self {
+        let name = get(device::NAME)
+            .and_then(Value::as_text)
+            .unwrap_or_default()
+            .to_lowercase();
+        let words = name
+            .split([' ', '-'])
+            .filter(|word| !["nvidia", "tesla", "amd"].contains(word));
+        let id = Key::with_role(Role::ChipId)
+            .iter()
+            .find_map(|key| get(*key)?.as_u64());
+        Self {
+            name: words.collect(),
+            chip: id.map(|id| if id > u16::MAX.into() { id >> 16 } else { id }),
+            compute_units: get(device::COMPUTE_UNITS).and_then(Value::as_u64),
+        }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_same_chip = self.chip.is_some() && self.chip == other.chip;
+        let units = self.compute_units.zip(other.compute_units);
+        self.name == other.name
+            || (is_same_chip && units.is_none_or(|(ours, theirs)| ours == theirs))
+    }
+}

@@ -1,0 +1,203 @@
+//! A group's machines and devices, with like ones taken together so that each distinct one is judged once.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use schema::Value;
+use schema::keys::host;
+
+use super::slots::{Counterpart, Slots, most_complete};
+use crate::compare::Facts;
+use crate::fleet::checked_node::CheckedNode;
+use crate::fleet::coverage::FleetNode;
+use crate::fleet::groups::{HardwareGroup, Models};
+use crate::node::{DeviceView, Node, TypeId};
+
+/// One machine or device of the fleet.
+pub struct Occurrence<'a> {
+    /// A position in the fleet's nodes.
+    pub node: usize,
+    pub device: Option<&'a str>,
+}
+
+/// The machines, or the devices in one slot, that have the same facts.
+pub struct LikeSet<'a> {
+    pub facts_id: FactsId<'a>,
+    pub facts: &'a Facts<'a>,
+    pub counterpart: Counterpart,
+    pub model: Option<&'a str>,
+    /// The first of their nodes.
+    pub example: &'a CheckedNode,
+    pub server: Server<'a>,
+    pub occurrences: Vec<Occurrence<'a>>,
+}
+
+/// The kind of server that a node is held against.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Server<'a> {
+    /// The CPU that stands for it.
+    pub cpu: Option<&'a Value>,
+    /// No other node has this one's CPU, so it is held against the commonest kind, which it may not be.
+    pub is_guess: bool,
+    /// The node has a GPU of a model that the group does not.
+    pub has_stray_gpu: bool,
+}
+
+/// All that the facts of a machine or a device rest on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum FactsId<'a> {
+    Machine {
+        node_type: TypeId,
+        memory: Option<&'a Value>,
+    },
+    Device(TypeId),
+}
+
+impl<'a> FactsId<'a> {
+    fn of_machine(node: &'a Node) -> Self {
+        Self::Machine {
+            node_type: node.node_type().id,
+            memory: node.get(host::MEMORY),
+        }
+    }
+
+    fn of_device(device: DeviceView) -> Self {
+        Self::Device(device.device_type().id)
+    }
+}
+
+/// The nodes of one group that are compared with each other.
+pub struct Peers<'a> {
+    nodes: &'a [FleetNode],
+    positions: &'a [usize],
+    group: &'a HardwareGroup<'a>,
+    models: &'a Models,
+    /// The positions of the nodes whose machines have the same facts.
+    like_nodes: Vec<Vec<usize>>,
+    facts: HashMap<FactsId<'a>, Facts<'a>>,
+}
+
+impl<'a> Peers<'a> {
+    pub fn new(
+        nodes: &'a [FleetNode],
+        positions: &'a [usize],
+        group: &'a HardwareGroup<'a>,
+        models: &'a Models,
+    ) -> Self {
+        let by_facts = positions
+            .iter()
+            .copied()
+            .into_group_map_by(|position| FactsId::of_machine(nodes[*position].node()));
+        let like_nodes = by_facts.into_values().sorted().collect_vec();
+        let examples = like_nodes.iter().map(|like| nodes[like[0]].node());
+        let devices = examples
+            .clone()
+            .flat_map(Node::devices)
+            .unique_by(|device| device.device_type().id);
+        let of_devices = devices.map(|device| {
+            (
+                FactsId::of_device(device),
+                Facts::of_type(device.device_type()),
+            )
+        });
+        let of_machines = examples.map(|node| (FactsId::of_machine(node), Facts::of_machine(node)));
+        let (ids, mut facts): (Vec<_>, Vec<_>) = of_devices.chain(of_machines).unzip();
+        Facts::align_opencl_drivers(&mut facts);
+        Self {
+            nodes,
+            positions,
+            group,
+            models,
+            facts: ids.into_iter().zip(facts).collect(),
+            like_nodes,
+        }
+    }
+
+    /// In the order of their first nodes.
+    pub fn like_sets(&self) -> Vec<LikeSet<'_>> {
+        let Some(complete) = most_complete(self.nodes, self.positions, self.group, self.models)
+        else {
+            return Vec::new();
+        };
+        let slots = Slots::of(complete);
+        let cpus = CpuCounts::new(
+            self.positions
+                .iter()
+                .map(|position| self.nodes[*position].node()),
+        );
+        let mut sets = HashMap::default();
+        for like in &self.like_nodes {
+            let example = &*self.nodes[like[0]].checked;
+            let server = cpus.server_of(
+                &example.node,
+                !self
+                    .models
+                    .of_node(&example.node)
+                    .is_subset(&self.group.models),
+            );
+            let mut add = |counterpart, facts_id, device: Option<DeviceView<'a>>| {
+                let set = sets
+                    .entry((facts_id, counterpart, server))
+                    .or_insert_with(|| LikeSet {
+                        facts_id,
+                        facts: &self.facts[&facts_id],
+                        counterpart,
+                        model: device.map(|device| self.models.of(device)),
+                        example,
+                        server,
+                        occurrences: Vec::new(),
+                    });
+                let device = device.map(|device| &*device.device().id);
+                set.occurrences
+                    .extend(like.iter().map(|&node| Occurrence { node, device }));
+            };
+            add(
+                Counterpart::Machine,
+                FactsId::of_machine(&example.node),
+                None,
+            );
+            for (counterpart, device) in slots.devices(&example.node) {
+                add(counterpart, FactsId::of_device(device), Some(device));
+            }
+        }
+        sets.into_values()
+            .sorted_by_key(|set| (set.occurrences[0].node, set.occurrences[0].device))
+            .collect()
+    }
+}
+
+/// How many nodes have each CPU.
+struct CpuCounts<'a> {
+    counts: std::collections::HashMap<Option<&'a Value>, usize>,
+    commonest: Option<&'a Value>,
+}
+
+impl<'a> CpuCounts<'a> {
+    fn new(nodes: impl Iterator<Item = &'a Node>) -> Self {
+        let counts = nodes.counts_by(|node| node.get(host::CPU_MODEL));
+        let commonest = counts
+            .iter()
+            .max_by_key(|(cpu, count)| (**count, cpu.map(ToString::to_string)));
+        Self {
+            commonest: commonest.and_then(|(cpu, _)| *cpu),
+            counts,
+        }
+    }
+
+    fn server_of(&self, node: &'a Node, has_stray_gpu: bool) -> Server<'a> {
+        let cpu = node.get(host::CPU_MODEL);
+        // A report that names no CPU, as an import does not, gives no sign of being another kind.
+        if cpu.is_none() || self.counts[&cpu] == 1 {
+            let is_guess = cpu.is_some() && self.counts.keys().flatten().count() > 1;
+            return Server {
+                cpu: self.commonest,
+                is_guess,
+                has_stray_gpu,
+            };
+        }
+        Server {
+            cpu,
+            is_guess: false,
+            has_stray_gpu,
+        }
+    }
+}
