@@ -5,7 +5,9 @@ mod checked_node;
 mod coverage;
 mod departure;
 mod distribution;
+mod group_verdict;
 mod groups;
+mod options;
 mod peers;
 mod readings;
 #[cfg(test)]
@@ -18,5 +20,7 @@ pub use checked_node::CheckedNode;
 pub use coverage::{Coverage, FleetNode};
 pub use departure::{DepartingValue, Departure};
 pub use distribution::{Bar, distribution, keys_of};
+pub use group_verdict::{Group, Majority};
 pub use groups::{Hardware, ModelCount};
-pub use verdict::{Fleet, FleetFinding, Group, Majority, Options};
+pub use options::Options;
+pub use verdict::{Fleet, FleetFinding};
