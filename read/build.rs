@@ -1,7 +1,7 @@
-//! Turns the importers' tables in `imports/` into maps from a label to an `Action`.
+//! Turns the importers' tables in `imports/` into maps from a field name to an `Action`.
 
-#[path = "src/import/label.rs"]
-mod label;
+#[path = "src/import/field_name.rs"]
+mod field_name;
 
 use std::fmt::Write;
 
@@ -28,29 +28,33 @@ fn main() -> Result<()> {
     let mut code = String::new();
     for table in TABLES {
         let path = format!("imports/{table}.tsv");
-        let map = label_map(&path, "labels", action)?;
+        let map = field_name_map(&path, "field_names", action)?;
         let name = table.to_uppercase().replace('-', "_");
         writeln!(code, "pub static {name}: Rows = {map};")?;
     }
     write_code("import_tables.rs", &code)?;
 
     let quoted_name = |row: &Row| Ok(format!("{:?}", row.get("name")?));
-    let words = label_map("imports/words.tsv", "phrases", quoted_name)?;
+    let words = field_name_map("imports/words.tsv", "phrases", quoted_name)?;
     write_code("import_words.rs", &words)
 }
 
-/// A map from each of the labels in a column, where `|` joins them, to the expression for their row.
-fn label_map(path: &str, column: &str, expression: fn(&Row) -> Result<String>) -> Result<String> {
+/// A map from each of the field names in a column, where `|` joins them, to the expression for their row.
+fn field_name_map(
+    path: &str,
+    column: &str,
+    expression: fn(&Row) -> Result<String>,
+) -> Result<String> {
     let mut map = phf_codegen::Map::new();
     for row in read_table(path)? {
         let cell = row.get(column)?;
         let expression = expression(&row).with_context(|| format!("{path}: {cell}"))?;
-        // Two spellings of a row may be one label. A label in two rows fails in `build`.
-        let mut labels = Vec::from_iter(cell.split('|').map(label::normalize));
-        labels.sort();
-        labels.dedup();
-        for label in labels {
-            map.entry(label, expression.clone());
+        // Two spellings of a row may be one field name. A field name in two rows fails in `build`.
+        let mut field_names = Vec::from_iter(cell.split('|').map(field_name::normalize));
+        field_names.sort();
+        field_names.dedup();
+        for field_name in field_names {
+            map.entry(field_name, expression.clone());
         }
     }
     Ok(map.build().to_string())

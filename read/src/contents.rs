@@ -11,7 +11,7 @@ use crate::{import, upgrade};
 pub struct Contents {
     pub reports: Vec<LoadedReport>,
     pub tool_outputs: Vec<ToolOutputs>,
-    pub failures: Vec<Failure>,
+    pub unreadable: Vec<Unreadable>,
     pub problems: Vec<Problem>,
 }
 
@@ -23,7 +23,7 @@ pub struct ToolOutputs {
 }
 
 /// An `Unreadable` problem, with its cause as data.
-pub struct Failure {
+pub struct Unreadable {
     pub location: Location,
     pub error: ReadError,
 }
@@ -40,13 +40,13 @@ impl Contents {
 
     /// Whether no report was found, good or bad.
     pub fn is_empty(&self) -> bool {
-        self.reports.is_empty() && self.tool_outputs.is_empty() && self.failures.is_empty()
+        self.reports.is_empty() && self.tool_outputs.is_empty() && self.unreadable.is_empty()
     }
 
     pub fn add_report(&mut self, location: Location, report: Result<Report, ReadError>) {
         let report = match report {
             Ok(report) => report,
-            Err(error) => return self.add_failure(location, error),
+            Err(error) => return self.add_unreadable(location, error),
         };
         if report.sources.iter().any(|source| source.truncated) {
             let location = location.clone();
@@ -60,14 +60,14 @@ impl Contents {
         self.add_report(location, Ok(report));
     }
 
-    pub fn add_failure(&mut self, location: Location, error: ReadError) {
-        self.failures.push(Failure { location, error });
+    pub fn add_unreadable(&mut self, location: Location, error: ReadError) {
+        self.unreadable.push(Unreadable { location, error });
     }
 
     pub fn append(&mut self, other: Self) {
         self.reports.extend(other.reports);
         self.tool_outputs.extend(other.tool_outputs);
-        self.failures.extend(other.failures);
+        self.unreadable.extend(other.unreadable);
         self.problems.extend(other.problems);
     }
 
@@ -80,11 +80,11 @@ impl Contents {
             }
         }
         let unreadable = self
-            .failures
+            .unreadable
             .into_iter()
-            .map(|failure| Problem::Unreadable {
-                location: failure.location,
-                cause: failure.error.to_string(),
+            .map(|unreadable| Problem::Unreadable {
+                location: unreadable.location,
+                cause: unreadable.error.to_string(),
             });
         Loaded::new(self.reports, unreadable.chain(self.problems).collect())
     }

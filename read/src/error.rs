@@ -45,6 +45,10 @@ pub enum ReadError {
     },
     #[error("it is only the end of a report: give `kubectl logs` the option --tail=-1")]
     EndOfReport,
+    #[error("it names failed hosts in a list that is malformed or too long: {0}")]
+    HostList(String),
+    #[error("the folder holds no .json, .xml, .txt or .gz file")]
+    EmptyFolder,
     #[error("it is a page of the viewer with no reports in it")]
     EmptyPage,
     #[error("the page is damaged: {0}")]

@@ -1,27 +1,31 @@
-//! The lines of a fan-out tool's stream that are not reports: whose each is, and which are noise.
+//! Sorts the lines of a fan-out tool's stream by who printed each.
 
 use std::collections::HashMap;
 
-use schema::{Location, Problem};
-
 use crate::error::ReadError;
-use crate::label::{self, LabelKind, ReportLabels};
+use crate::label::{self, LabelKind, NameShape};
 use crate::text::undecorated;
-use crate::tool_line::{self, Subject, TaskHosts};
-
-const MAX_MESSAGE_CHARS: usize = 300;
+use crate::tool_line;
 
 /// How ssh, or the shell on a host, starts a line that says why the command did not run or end.
-const REMOTE_FAILURES: &[&str] = &[
+const REMOTE_FAILURE_STARTS: &[&str] = &[
     "ssh: ",
     "bash: ",
     "sh: ",
+    "zsh:",
+    "gpucaps: ",
     "Killed",
     "Segmentation fault",
     "Permission denied (",
+    "Host key verification failed",
+    "Connection closed by ",
+    "Connection reset by ",
+    "kex_exchange_identification: ",
 ];
+/// The same, after the name of a user or a command.
+const REMOTE_FAILURE_PARTS: &[&str] = &[": Permission denied (publickey", ": command not found"];
 
-/// A text, sorted by who printed each line. In a tool's own output, the labels are only the names of its values.
+/// A text, sorted by who printed each line. In a tool's own output, the labels are only its field names.
 #[derive(Default)]
 pub struct SortedLines<'a> {
     /// In the order of their first lines.
@@ -67,100 +71,50 @@ impl<'a> SortedLines<'a> {
         sorted
     }
 
-    /// Whether a text in which nobody reported is such a stream all the same, and not prose or YAML.
+    /// Whether a text with no labelled report is such a stream all the same, and not prose or YAML.
     pub fn looks_like_stream(&self) -> bool {
         let is_numbered = |labelled: &LabelledText| {
-            labelled.label.starts_with("pod/") || !label::is_word(labelled.label)
+            label::kind(labelled.label) == LabelKind::Task
+                || NameShape::of(labelled.label) == NameShape::Numbered
         };
-        let has_connection_error = |labelled: &LabelledText| labelled.text.starts_with("ssh: ");
         !self.of_tool.is_empty()
-            || self.labelled.iter().any(has_connection_error)
+            || self.labelled.iter().any(LabelledText::is_failed_host)
             || (self.unlabelled.trim().is_empty() && self.labelled.iter().all(is_numbered))
     }
 }
 
 impl LabelledText<'_> {
-    /// A message for each line, where the label printed no report.
-    pub fn messages(
-        &self,
-        stream: &Location,
-        reported: ReportLabels,
-        task_hosts: &TaskHosts,
-    ) -> Vec<Problem> {
-        let mut location = label::locate(stream, self.label);
-        let mut prefix = String::new();
-        if self.is_local_noise(reported) {
-            location = Location::new(&stream.path);
-            prefix = format!("{}: ", self.label);
-        } else if let Some(hosts) = task_hosts.get(self.label) {
-            location.host = Some(hosts.into());
-            if !label::is_host_name(hosts) {
-                prefix = format!("task {}: ", self.label);
-            }
-        } else if self.is_end_of_pod_report() {
-            let cause = ReadError::EndOfReport.to_string();
-            return vec![Problem::Unreadable { location, cause }];
-        }
-        printed_lines(&self.text)
-            .map(|line| message(location.clone(), &format!("{prefix}{line}")))
-            .collect()
+    pub fn has_remote_failure(&self) -> bool {
+        printed_lines(&self.text).any(|line| {
+            REMOTE_FAILURE_STARTS
+                .iter()
+                .any(|start| line.starts_with(start))
+                || REMOTE_FAILURE_PARTS.iter().any(|part| line.contains(part))
+        })
     }
 
-    /// Whether the label is a local program's name or a banner's word, as in `direnv: loading` or `Support: …`.
-    fn is_local_noise(&self, reported: ReportLabels) -> bool {
-        if label::kind(self.label) != LabelKind::Host {
-            return false;
-        }
-        if reported.has_tasks && !reported.has_hosts {
-            return true;
-        }
-        if !label::is_word(self.label) || printed_lines(&self.text).any(is_remote_failure) {
-            return false;
-        }
-        // A word is a host only among hosts that are named by words, and those are in lower case.
-        !reported.has_words
-            || self.label.starts_with(char::is_uppercase)
-            || printed_lines(&self.text).all(|line| line.starts_with("warning: "))
+    /// Whether these lines show a failed host in any text. `Status: Killed` does not.
+    pub fn is_failed_host(&self) -> bool {
+        let may_be_prose =
+            NameShape::of(self.label) == NameShape::CapitalWord && !self.text.starts_with("ssh: ");
+        !may_be_prose && self.has_remote_failure()
     }
 
-    fn is_end_of_pod_report(&self) -> bool {
-        self.label.starts_with("pod/") && self.text.trim_end().ends_with("]}")
+    /// `settings: {` and a host's report that stops after its first line look alike, so the label has to decide.
+    pub fn is_only_braces(&self) -> bool {
+        self.text.contains('{') && printed_lines(&self.text).all(|line| line == "{")
+    }
+
+    /// Why the text cannot be read, if it is only the start or the end of a report.
+    pub fn part_of_report(&self) -> Option<ReadError> {
+        if self.is_only_braces() {
+            return Some(ReadError::Truncated { line: 1, column: 1 });
+        }
+        let is_tail = self.label.starts_with("pod/") && self.text.trim_end().ends_with("]}");
+        is_tail.then_some(ReadError::EndOfReport)
     }
 }
 
-fn is_remote_failure(line: &str) -> bool {
-    REMOTE_FAILURES.iter().any(|start| line.starts_with(start))
-}
-
-/// A message of no host for each line.
-pub fn unlabelled_messages(stream: &Location, text: &str) -> Vec<Problem> {
-    printed_lines(text)
-        .map(|line| message(Location::new(&stream.path), line))
-        .collect()
-}
-
-/// A line of the fan-out tool's own, as a message of the hosts, task or pod that it names.
-pub fn tool_message(stream: &Location, line: &str) -> Problem {
-    let line = line.trim();
-    let mut location = Location::new(&stream.path);
-    let Some(failure) = tool_line::failure(line) else {
-        return message(location, line);
-    };
-    match failure.subject {
-        Subject::Hosts(hosts) => {
-            location.label = Some(hosts.into());
-            location.host = Some(hosts.into());
-        }
-        Subject::Task(label) => location.label = Some(label),
-    }
-    message(location, failure.text)
-}
-
-fn printed_lines(text: &str) -> impl Iterator<Item = &str> {
+pub fn printed_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty())
-}
-
-fn message(location: Location, text: &str) -> Problem {
-    let text = text.chars().take(MAX_MESSAGE_CHARS).collect();
-    Problem::Message { location, text }
 }

@@ -1,6 +1,17 @@
 //! What the names of files say: whether to read them, and which hosts they are of.
+//!
+//! A file's host is its own name or its folder's. The first rule that fits decides:
+//!
+//! | The file                                                | Example                       | Host   |
+//! |---------------------------------------------------------|-------------------------------|--------|
+//! | is named after a tool alone                             | `n1/clinfo.txt`               | folder |
+//! | has a name that no sibling folder has too               | `all/n1.txt`                  | file   |
+//! | is in a folder of many names, or of a numbered series   | `{a,b}/{n1,n2}.txt`           | file   |
+//! | is in a folder that is named after a time               | `{mon,tue}/zeus.json`         | file   |
+//! | is numbered as hosts are, and its folder is not         | `{good,bad}/n1.json`          | file   |
+//! | is any other                                            | `{n1,n2}/gpus.txt`            | folder |
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use schema::Location;
@@ -40,6 +51,37 @@ const OPTION_WORDS: &[&str] = &[
     "output",
     "report",
 ];
+/// The names of folders that hold one collection each, without their digits and separators. A date leaves nothing.
+const TIME_WORDS: &[&str] = &[
+    "",
+    "mon",
+    "tue",
+    "wed",
+    "thu",
+    "fri",
+    "sat",
+    "sun",
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+    "today",
+    "yesterday",
+    "day",
+    "week",
+    "run",
+    "before",
+    "after",
+    "old",
+    "new",
+    "baseline",
+    "current",
+    "latest",
+];
+const PATH_SEPARATORS: [char; 2] = ['/', '\\'];
 const WORD_SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
 
 /// A folder with more names than this is a fleet's, even if its sibling has the same ones.
@@ -53,39 +95,96 @@ pub fn split_selector(argument: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// Whether a file in a folder is read. Hidden ones are not, since a collector that is still writing uses one.
+/// Hidden files and folders are not read, since a collector that is still writing uses such a name.
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+}
+
+/// Whether a file is read when its own folder is.
 pub fn is_report_name(path: &str) -> bool {
     let (_, name) = split_path(path);
-    !name.starts_with('.') && strip_extension(name, REPORT_EXTENSIONS).is_some()
+    !is_hidden(name) && strip_extension(name, REPORT_EXTENSIONS).is_some()
+}
+
+/// Whether a file is read when a folder above it is. The path starts below that folder.
+pub fn is_report_in_folder(path: &str) -> bool {
+    !path.split(PATH_SEPARATORS).any(is_hidden) && is_report_name(path)
 }
 
 /// The location of each file, with the host that it or its folder is named after.
 pub fn locate(paths: &[String]) -> Vec<Location> {
     let files = paths.iter().map(|path| NamedFile::new(path)).collect_vec();
-    let names = files.iter().filter(|file| file.host.is_some()).unique();
-    let folders_with_name = names.clone().counts_by(NamedFile::name_among_siblings);
-    let mut is_of_fleet = HashMap::new();
-    for (folder, hosts) in names.into_group_map_by(|file| file.folder) {
-        is_of_fleet.insert(folder, are_hosts_of_a_fleet(&hosts));
-    }
-
+    let neighbours = Neighbours::new(&files);
     let mut locations = Vec::new();
     for (path, file) in paths.iter().zip(&files) {
-        let folder_host = host_in_name(split_path(file.folder).1);
-        let is_named_by_folder = file.host.is_none_or(|_| {
-            folders_with_name[&file.name_among_siblings()] > 1 && !is_of_fleet[file.folder]
-        });
-        let host = if is_named_by_folder {
-            folder_host.or(file.host)
-        } else {
-            file.host
-        };
+        let host = neighbours.host_of(file).filter(|host| is_host_name(host));
         locations.push(Location {
-            host: host.filter(|host| is_host_name(host)).map(Into::into),
+            host: host.map(Into::into),
             ..Location::new(path)
         });
     }
     locations
+}
+
+/// What the other files show about a file's name.
+struct Neighbours<'a> {
+    repeated_names: HashSet<NameAmongSiblings<'a>>,
+    fleet_folders: HashSet<&'a str>,
+}
+
+/// What files of one name in sibling folders have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct NameAmongSiblings<'a> {
+    parent_folder: &'a str,
+    name: Option<&'a str>,
+}
+
+impl<'a> Neighbours<'a> {
+    fn new(files: &[NamedFile<'a>]) -> Self {
+        let named = files.iter().filter(|file| file.host.is_some()).unique();
+        let repeated_names = named
+            .clone()
+            .map(NamedFile::name_among_siblings)
+            .duplicates()
+            .collect();
+        let mut fleet_folders = HashSet::new();
+        for (folder, files) in named.into_group_map_by(|file| file.folder) {
+            if are_hosts_of_a_fleet(&files) {
+                fleet_folders.insert(folder);
+            }
+        }
+        Self {
+            repeated_names,
+            fleet_folders,
+        }
+    }
+
+    /// The table in the module's comment.
+    fn host_of(&self, file: &NamedFile<'a>) -> Option<&'a str> {
+        let (_, folder_name) = split_path(file.folder);
+        let Some(own_name) = file.host else {
+            return host_in_name(folder_name);
+        };
+        let is_file_the_host = !self.repeated_names.contains(&file.name_among_siblings())
+            || self.fleet_folders.contains(file.folder)
+            || is_named_after_time(folder_name)
+            || (is_numbered_name(own_name) && !is_numbered_name(folder_name));
+        if is_file_the_host {
+            return Some(own_name);
+        }
+        host_in_name(folder_name).or(Some(own_name))
+    }
+}
+
+fn is_named_after_time(name: &str) -> bool {
+    let letters = name
+        .replace(|c: char| !c.is_alphabetic(), "")
+        .to_lowercase();
+    TIME_WORDS.contains(&letters.as_str()) && name.parse::<std::net::Ipv4Addr>().is_err()
+}
+
+fn is_numbered_name(name: &str) -> bool {
+    name.starts_with(char::is_alphabetic) && name.contains(|c: char| c.is_ascii_digit())
 }
 
 /// The positions of the files of each host in each folder, in the order of their first files.
@@ -137,9 +236,11 @@ impl<'a> NamedFile<'a> {
         Self { folder, host }
     }
 
-    /// What files of one name in sibling folders have in common.
-    fn name_among_siblings(&self) -> (&'a str, Option<&'a str>) {
-        (folder_of(self.folder), self.host)
+    fn name_among_siblings(&self) -> NameAmongSiblings<'a> {
+        NameAmongSiblings {
+            parent_folder: folder_of(self.folder),
+            name: self.host,
+        }
     }
 }
 
@@ -194,7 +295,7 @@ fn without_options(mut words: &str) -> &str {
 
 /// The folder and the name.
 fn split_path(path: &str) -> (&str, &str) {
-    path.rsplit_once(['/', '\\']).unwrap_or(("", path))
+    path.rsplit_once(PATH_SEPARATORS).unwrap_or(("", path))
 }
 
 fn strip_extension<'a>(name: &'a str, extensions: &[&str]) -> Option<&'a str> {
@@ -235,6 +336,13 @@ mod tests {
             ("r/a/gpus.txt r/b/gpus.txt r/b/other.txt", "a b other"),
             ("clinfo/n1.txt rocminfo/n1.txt", "n1 n1"),
             ("mon/n1.txt mon/n2.txt tue/n1.txt tue/n2.txt", "n1 n2 n1 n2"),
+            ("e/mon/n1.json e/tue/n1.json", "n1 n1"),
+            ("good/n1.json bad/n1.json", "n1 n1"),
+            ("day1/n1.json day2/n1.json", "n1 n1"),
+            ("2027-01-01/zeus.json 2027-01-02/zeus.json", "zeus zeus"),
+            ("n1/gpu0.txt n2/gpu0.txt", "n1 n2"),
+            ("10.0.0.1/gpus.txt 10.0.0.2/gpus.txt", "10.0.0.1 10.0.0.2"),
+            ("hera/2027-01-01.json zeus/2027-01-01.json", "hera zeus"),
             ("r/n1.txt r/n1.txt r/n1.xml", "n1 n1 n1"),
         ] {
             let locations = located(paths);
@@ -268,6 +376,8 @@ mod tests {
             names.map(is_report_name),
             [true, true, false, false, false, false]
         );
+        assert!(is_report_in_folder("rack/n1.json"));
+        assert!(!is_report_in_folder("rack/.old/n1.json"));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a fan-out tool puts before each line: `node017: ` from clush and pdsh, `3: ` from `srun --label`, and
 //! `[pod/name/container] ` from `kubectl logs --prefix`.
 
+use foldhash::HashSet;
 use schema::Location;
 
 /// Words that local programs start their own lines with, which look like a host's label.
@@ -71,34 +72,84 @@ pub fn kind(label: &str) -> LabelKind {
     }
 }
 
-/// The kinds of label that a stream's reports have.
-#[derive(Clone, Copy, Default)]
+/// How a name is built. The hosts of one cluster are mostly named alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NameShape {
+    /// `node017`, `10.0.0.7`
+    Numbered,
+    /// `zeus`, `direnv`
+    Word,
+    /// `DGX01`, `H100`
+    CapitalNumbered,
+    /// `Zeus`, `Support`
+    CapitalWord,
+    /// `lua5.3`
+    Versioned,
+}
+
+impl NameShape {
+    pub fn of(label: &str) -> Self {
+        let name = without_user(label);
+        let has_number = name.contains(|c: char| c.is_ascii_digit());
+        let has_capital = name.starts_with(char::is_uppercase);
+        // No domain is a number, and an IP address starts with one.
+        let ends_in_version = name.starts_with(char::is_alphabetic)
+            && name
+                .rsplit_once('.')
+                .is_some_and(|(_, last)| last.parse::<u32>().is_ok());
+        match (has_capital, has_number) {
+            _ if ends_in_version => Self::Versioned,
+            (false, true) => Self::Numbered,
+            (false, false) => Self::Word,
+            (true, true) => Self::CapitalNumbered,
+            (true, false) => Self::CapitalWord,
+        }
+    }
+}
+
+/// The labels that a stream's reports have.
+#[derive(Default)]
 pub struct ReportLabels {
-    pub has_hosts: bool,
-    /// Of hosts whose names have no number.
-    pub has_words: bool,
-    pub has_tasks: bool,
+    labels: HashSet<String>,
+    host_shapes: HashSet<NameShape>,
 }
 
 impl ReportLabels {
     pub fn add(&mut self, label: &str) {
         match kind(label) {
-            LabelKind::Task => self.has_tasks = true,
+            LabelKind::Tool | LabelKind::Noise => return,
+            LabelKind::Task => {}
             LabelKind::Host => {
-                self.has_hosts = true;
-                self.has_words |= is_word(label);
+                self.host_shapes.insert(NameShape::of(label));
             }
-            LabelKind::Tool | LabelKind::Noise => {}
         }
+        self.labels.insert(label.into());
     }
 
-    pub fn is_empty(self) -> bool {
-        !self.has_hosts && !self.has_tasks
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+
+    pub fn contains(&self, label: &str) -> bool {
+        self.labels.contains(label)
+    }
+
+    pub fn has_only_tasks(&self) -> bool {
+        !self.is_empty() && self.host_shapes.is_empty()
+    }
+
+    pub fn has_shape(&self, shape: NameShape) -> bool {
+        self.host_shapes.contains(&shape)
     }
 }
 
-pub fn is_word(label: &str) -> bool {
-    !label.contains(|c: char| c.is_ascii_digit())
+/// What stands before each line with this label.
+pub fn prefix(label: &str) -> String {
+    if label.starts_with("pod/") {
+        format!("[{label}] ")
+    } else {
+        format!("{label}: ")
+    }
 }
 
 /// The place of one label's lines in a stream.

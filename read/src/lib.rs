@@ -7,15 +7,18 @@ mod contents;
 mod error;
 mod fan_out;
 mod file_names;
+mod host_list;
 mod import;
+mod join_files;
 mod json;
 mod label;
 mod limits;
 mod loaded;
-mod machine;
 pub mod page;
 mod reader;
+mod report_start;
 mod split;
+mod stream_messages;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -24,11 +27,13 @@ mod tool_line;
 mod upgrade;
 
 pub use error::ReadError;
-pub use file_names::{group_by_host, is_report_name, locate, split_selector};
+pub use file_names::{
+    group_by_host, is_hidden, is_report_in_folder, is_report_name, locate, split_selector,
+};
 pub use import::NotOneMachine;
+pub use join_files::JoinError;
 pub use limits::{MAX_DEPTH, MAX_DEVICES, MAX_DOCUMENT_BYTES, MAX_STREAM_BYTES};
 pub use loaded::{Loaded, LoadedReport, Problems};
-pub use machine::JoinError;
 pub use reader::{InputFile, Reader, reports};
 pub use split::{Piece, Splitter};
 pub use text::pasted_text;

@@ -15,7 +15,7 @@ use schema::{Block, KeyMap, Link, Location, Problem, Report, Unavailable, Values
 use serde::{Deserialize, Serialize};
 
 use crate::error::ReadError;
-use crate::json::check_limits;
+use crate::json::accept;
 use crate::limits::{MAX_DEVICES, MAX_DOCUMENT_BYTES};
 use crate::loaded::{Loaded, LoadedReport};
 use crate::upgrade;
@@ -174,7 +174,7 @@ pub(crate) fn try_unpack(line: &[u8]) -> Result<Loaded, ReadError> {
             selector,
             report,
         } = packed.without_blocks;
-        let mut report = check_limits(report)?;
+        let mut report = accept(report)?;
         upgrade::report(&mut report);
         restore_blocks(&mut report, &packed.devices, packed.links, &batch)
             .ok_or_else(|| damaged("a block is missing"))?;
@@ -225,13 +225,6 @@ fn restore_blocks(
 
 fn damaged(cause: impl ToString) -> ReadError {
     ReadError::DamagedPage(cause.to_string())
-}
-
-/// Whether a text starts as an HTML page does.
-pub(crate) fn is_start(text: &[u8]) -> bool {
-    const DOCTYPE: &[u8] = b"<!doctype html";
-    text.get(..DOCTYPE.len())
-        .is_some_and(|start| start.eq_ignore_ascii_case(DOCTYPE))
 }
 
 /// Where the batches start, if the line opens the element of `index.html` that holds them.

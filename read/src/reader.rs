@@ -4,12 +4,12 @@ use schema::{Location, Report};
 
 use crate::contents::Contents;
 use crate::error::ReadError;
+use crate::join_files::{self, JoinError};
 use crate::json::{self, Walker};
 use crate::limits::MAX_DOCUMENT_BYTES;
 use crate::loaded::Loaded;
-use crate::machine::{self, JoinError};
 use crate::page;
-use crate::split::{Content, Piece, Splitter};
+use crate::split::{Piece, PieceKind, Splitter};
 use crate::text_reader::TextReader;
 
 /// It remembers what it has parsed, and like reports then share their blocks. Keep one for each thread.
@@ -26,8 +26,8 @@ pub struct InputFile {
 /// Every report in an input. Any problem is an error, even a host's message.
 pub fn reports(bytes: &[u8]) -> Result<Vec<Report>, ReadError> {
     let contents = Reader::default().input_contents(&Location::new("the input"), bytes);
-    if let Some(failure) = contents.failures.first() {
-        return Err(failure.error.clone());
+    if let Some(unreadable) = contents.unreadable.first() {
+        return Err(unreadable.error.clone());
     }
     let (reports, problems) = contents.into_loaded().into_parts();
     match problems.first() {
@@ -60,7 +60,7 @@ impl Reader {
         for file in files {
             contents.append(self.input_contents(&file.location, &file.bytes));
         }
-        machine::join_where_possible(&mut contents);
+        join_files::join_where_possible(&mut contents);
         contents.into_loaded()
     }
 
@@ -69,10 +69,10 @@ impl Reader {
         let mut contents = Contents::default();
         for file in files {
             let of_file = self.input_contents(&file.location, &file.bytes);
-            machine::check_joinable(&file.location, &of_file)?;
+            join_files::check_joinable(&file.location, &of_file)?;
             contents.append(of_file);
         }
-        machine::join_all(&mut contents)?;
+        join_files::join_all(&mut contents)?;
         Ok(contents.into_loaded())
     }
 
@@ -101,14 +101,14 @@ impl Reader {
             return None;
         }
         let mut contents = Contents::default();
-        contents.add_report(location.clone(), json::check_limits(report));
+        contents.add_report(location.clone(), json::accept(report));
         Some(contents)
     }
 
-    fn piece_contents(&mut self, Piece { location, content }: Piece) -> Contents {
+    fn piece_contents(&mut self, Piece { location, kind }: Piece) -> Contents {
         let mut contents = Contents::default();
-        match content {
-            Content::Report {
+        match kind {
+            PieceKind::Report {
                 bytes,
                 lines_before,
             } => {
@@ -118,22 +118,22 @@ impl Reader {
                         .report_and_rest(&bytes, lines_before),
                 };
             }
-            Content::Text {
+            PieceKind::Text {
                 bytes,
                 surroundings,
             } => {
                 contents =
                     TextReader::new(&mut self.walker, &location).other_text(&bytes, surroundings);
             }
-            Content::PageBatch(line) => match page::try_unpack(&line) {
+            PieceKind::PageBatch(line) => match page::try_unpack(&line) {
                 Ok(batch) => {
                     let (reports, problems) = batch.into_parts();
                     contents.reports = reports;
                     contents.problems = problems.into_vec();
                 }
-                Err(error) => contents.add_failure(location, error),
+                Err(error) => contents.add_unreadable(location, error),
             },
-            Content::Failure(error) => contents.add_failure(location, error),
+            PieceKind::Error(error) => contents.add_unreadable(location, error),
         }
         contents
     }

@@ -1,13 +1,25 @@
 //! Reads text that is more than one clean report: damaged reports, tools' outputs, and what hosts printed besides.
+//!
+//! What the lines give depends on the kind of text:
+//!
+//! | The text                                | Reports and tools' outputs   | Messages                     |
+//! |-----------------------------------------|------------------------------|------------------------------|
+//! | is a stream: some label has a report    | of each label, and the rest  | all other lines              |
+//! | looks like a stream, and holds no report| none                         | all lines                    |
+//! | is any other                            | of the whole, as it stands   | only those of a failed host  |
+//!
+//! What the fan-out tool said itself is a message in all three.
 
-use schema::{Location, Problem};
+use schema::join::Listing;
+use schema::{Location, Problem, Status};
 
 use crate::contents::{Contents, ToolOutputs, location_among};
 use crate::error::ReadError;
-use crate::fan_out::{self, LabelledText, SortedLines};
+use crate::fan_out::{LabelledText, SortedLines};
 use crate::json::{self, Walker};
+use crate::label::ReportLabels;
 use crate::split::Surroundings;
-use crate::tool_line::TaskHosts;
+use crate::stream_messages::StreamMessages;
 use crate::{import, label, text};
 
 pub struct TextReader<'a> {
@@ -32,7 +44,7 @@ impl<'a> TextReader<'a> {
         let rest = text::plain(&found.other_text);
         contents.append(self.lines(&of_rest, &rest, surroundings));
         if contents.is_empty() {
-            contents.add_failure(self.location.clone(), unknown_format(&rest));
+            contents.add_unreadable(self.location.clone(), unknown_format(&rest));
         }
         contents
     }
@@ -40,49 +52,52 @@ impl<'a> TextReader<'a> {
     /// The lines of an input that are in no other piece.
     pub fn other_text(mut self, bytes: &[u8], surroundings: Surroundings) -> Contents {
         let text = text::plain(&text::decode(bytes));
+        let has_pieces = surroundings.has_pieces;
         let mut contents = self.lines(self.location, &text, surroundings);
         // An input in which every host failed is understood, though it holds no report.
         let is_of_host = |problem: &Problem| problem.location().label.is_some();
         let is_understood = !contents.is_empty() || contents.problems.iter().any(is_of_host);
-        if !is_understood && !surroundings.has_pieces {
-            contents.add_failure(self.location.clone(), unknown_format(&text));
+        if !is_understood && !has_pieces {
+            contents.add_unreadable(self.location.clone(), unknown_format(&text));
         }
         contents
     }
 
-    /// Clean text, which may or may not be a fan-out tool's stream.
-    fn lines(
-        &mut self,
-        location: &Location,
-        text: &str,
-        mut surroundings: Surroundings,
-    ) -> Contents {
+    /// Clean text, read as the table in the module's comment says.
+    fn lines(&mut self, location: &Location, text: &str, surroundings: Surroundings) -> Contents {
         let lines = SortedLines::new(text);
+        let mut reported = surroundings.labels;
         let mut contents = Contents::default();
-        let without_output = self.read_labels(&lines.labelled, &mut contents, &mut surroundings);
+        let without_output = self.read_labels(&lines.labelled, &mut contents, &mut reported);
 
-        let has_labels = !surroundings.labels.is_empty();
-        let unlabelled = if has_labels {
-            self.printed(&Location::new(&location.path), &lines.unlabelled, true)
+        let rest = if reported.is_empty() {
+            // What looked like labels may be a tool's field names.
+            let beside = if surroundings.has_pieces {
+                Beside::OtherReports
+            } else {
+                Beside::Nothing
+            };
+            self.printed(location, text, beside)
         } else {
-            // What looked like labels may be the names of a tool's values.
-            self.printed(location, text, surroundings.has_pieces)
+            self.printed(
+                &Location::new(&location.path),
+                &lines.unlabelled,
+                Beside::OtherReports,
+            )
         };
+        let is_stream = !reported.is_empty() || (rest.is_empty() && lines.looks_like_stream());
 
-        let messages = &mut contents.problems;
-        if has_labels || (unlabelled.is_empty() && lines.looks_like_stream()) {
-            let task_hosts = TaskHosts::new(&lines.of_tool);
-            for labelled in without_output {
-                messages.extend(labelled.messages(location, surroundings.labels, &task_hosts));
-            }
-            if unlabelled.is_empty() {
-                messages.extend(fan_out::unlabelled_messages(location, &lines.unlabelled));
+        let mut messages = StreamMessages::new(location, &reported, &lines.of_tool);
+        for labelled in without_output {
+            if is_stream || labelled.is_failed_host() {
+                messages.add_labelled(labelled);
             }
         }
-        for line in lines.of_tool {
-            messages.push(fan_out::tool_message(location, line));
+        if is_stream && rest.is_empty() {
+            messages.add_of_no_host("", &lines.unlabelled);
         }
-        contents.append(unlabelled);
+        contents.problems.extend(messages.into_problems());
+        contents.append(rest);
         contents
     }
 
@@ -91,40 +106,75 @@ impl<'a> TextReader<'a> {
         &mut self,
         texts: &'t [LabelledText<'t>],
         contents: &mut Contents,
-        surroundings: &mut Surroundings,
+        reported: &mut ReportLabels,
     ) -> Vec<&'t LabelledText<'t>> {
         let mut without_output = Vec::new();
         for labelled in texts {
             let location = label::locate(self.location, labelled.label);
-            let printed = self.printed(&location, &labelled.text, false);
-            if printed.is_empty() {
+            let beside = if reported.contains(labelled.label) {
+                Beside::OwnReport
+            } else {
+                Beside::Nothing
+            };
+            let printed = self.printed(&location, &labelled.text, beside);
+            if printed.is_empty() || labelled.is_only_braces() {
                 without_output.push(labelled);
             } else {
-                surroundings.labels.add(labelled.label);
+                reported.add(labelled.label);
+                contents.append(printed);
             }
-            contents.append(printed);
         }
         without_output
     }
 
     /// The reports and tools' outputs in what one machine, or one terminal, printed.
-    fn printed(&mut self, location: &Location, text: &str, is_beside_reports: bool) -> Contents {
+    fn printed(&mut self, location: &Location, text: &str, mut beside: Beside) -> Contents {
         let found = json::search(self.walker, text, 0);
-        let is_beside_reports = is_beside_reports || !found.reports.is_empty();
-        let of_outputs = location_among(location, found.reports.len() + 1);
+        if !found.reports.is_empty() {
+            beside = if location.label.is_some() {
+                Beside::OwnReport
+            } else {
+                Beside::OtherReports
+            };
+        }
+        let location_of_outputs = location_among(location, found.reports.len() + 1);
         let mut contents = Contents::of_reports(location, found.reports);
-        match import::outputs(&found.other_text) {
-            Ok(outputs) if outputs.is_empty() => {}
-            Ok(outputs) => contents.tool_outputs.push(ToolOutputs {
-                location: of_outputs,
-                outputs,
-            }),
-            // A job's log may well show the nvidia-smi table before its report.
-            Err(ReadError::WrongChoice { .. }) if is_beside_reports => {}
-            Err(error) => contents.add_failure(of_outputs, error),
+
+        let mut outputs = Vec::new();
+        for output in import::outputs(&found.other_text) {
+            match output {
+                // The host's report has its own account of the driver.
+                Ok(listings) if beside == Beside::OwnReport && is_only_driver_error(&listings) => {}
+                Ok(listings) => outputs.push(listings),
+                // A job's log may well show the nvidia-smi table before its report.
+                Err(ReadError::WrongChoice { .. }) if beside != Beside::Nothing => {}
+                Err(error) => contents.add_unreadable(location_of_outputs.clone(), error),
+            }
+        }
+        if !outputs.is_empty() {
+            let location = location_of_outputs;
+            contents
+                .tool_outputs
+                .push(ToolOutputs { location, outputs });
         }
         contents
     }
+}
+
+/// The reports that an input holds besides a text.
+#[derive(Clone, Copy, PartialEq)]
+enum Beside {
+    Nothing,
+    /// With no label to tell whether one machine printed both.
+    OtherReports,
+    /// One with the text's own label.
+    OwnReport,
+}
+
+fn is_only_driver_error(output: &[Listing]) -> bool {
+    output
+        .iter()
+        .all(|listing| listing.source.status == Status::Failed && listing.devices.is_empty())
 }
 
 /// Why nothing was found in a text.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use crate::host_list::is_host_list;
 use crate::label;
 
 /// What stands before a host's name in srun's errors.
 const SRUN_PHRASES: &[&str] = &["Node failure on ", "failed on node ", "Nodes "];
 const SSH_PHRASES: &[&str] = &["connect to host ", "Could not resolve hostname "];
 
-pub struct Failure<'a> {
+pub struct FailureNotice<'a> {
     pub subject: Subject<'a>,
     pub text: &'a str,
 }
@@ -20,7 +21,7 @@ pub enum Subject<'a> {
     Task(String),
 }
 
-pub fn failure(line: &str) -> Option<Failure<'_>> {
+pub fn failure(line: &str) -> Option<FailureNotice<'_>> {
     if let Some(failure) = kubectl_failure(line) {
         return Some(failure);
     }
@@ -34,7 +35,7 @@ pub fn failure(line: &str) -> Option<Failure<'_>> {
     }
 }
 
-fn srun_failure(error: &str) -> Option<Failure<'_>> {
+fn srun_failure(error: &str) -> Option<FailureNotice<'_>> {
     if let Some(exit) = TaskExit::parse(error) {
         return of_hosts(exit.hosts, exit.text);
     }
@@ -47,7 +48,7 @@ fn srun_failure(error: &str) -> Option<Failure<'_>> {
 }
 
 /// "n3: exited with exit code 255", which clush folds to "n[3-5] (3): exited…".
-fn shell_failure(said: &str) -> Option<Failure<'_>> {
+fn shell_failure(said: &str) -> Option<FailureNotice<'_>> {
     if let Some(host) = between(said, "gethostbyname(\"", '"') {
         return of_hosts(host, said);
     }
@@ -57,7 +58,7 @@ fn shell_failure(said: &str) -> Option<Failure<'_>> {
 }
 
 /// The second start is that of a line of `kubectl logs --ignore-errors`.
-pub fn kubectl_failure(line: &str) -> Option<Failure<'_>> {
+pub fn kubectl_failure(line: &str) -> Option<FailureNotice<'_>> {
     if !line.starts_with("Error from server") && !line.starts_with("error: ") {
         return None;
     }
@@ -135,7 +136,7 @@ impl<'a> TaskHosts<'a> {
 }
 
 /// The hosts whose names follow one of the phrases.
-fn named_after<'a>(text: &'a str, phrases: &[&str]) -> Option<Failure<'a>> {
+fn named_after<'a>(text: &'a str, phrases: &[&str]) -> Option<FailureNotice<'a>> {
     let (_, after) = phrases.iter().find_map(|phrase| text.split_once(phrase))?;
     of_hosts(after.split([' ', ':']).next()?, text)
 }
@@ -145,16 +146,12 @@ fn between<'a>(text: &'a str, start: &str, end: char) -> Option<&'a str> {
     Some(after.split_once(end)?.0)
 }
 
-fn of_hosts<'a>(hosts: &'a str, text: &'a str) -> Option<Failure<'a>> {
+fn of_hosts<'a>(hosts: &'a str, text: &'a str) -> Option<FailureNotice<'a>> {
     let subject = Subject::Hosts(hosts);
-    is_host_list(hosts).then_some(Failure { subject, text })
+    is_host_list(hosts).then_some(FailureNotice { subject, text })
 }
 
-fn of_task(label: String, text: &str) -> Failure<'_> {
+fn of_task(label: String, text: &str) -> FailureNotice<'_> {
     let subject = Subject::Task(label);
-    Failure { subject, text }
-}
-
-fn is_host_list(hosts: &str) -> bool {
-    label::is_host_name(&hosts.replace(['[', ']', ','], "-"))
+    FailureNotice { subject, text }
 }

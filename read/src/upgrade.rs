@@ -1,14 +1,47 @@
 //! Gives a report of an older release, or an import, the names and error codes that this release would have written.
 //!
 //! This is the one place where a sentence is parsed.
+//!
+//! A change of `SCHEMA_VERSION` gets its step in `migrate`. All else here happens within a format version.
 
 use schema::keys::host::device_node;
 use schema::{
-    Device, DriverError, KNOWN_ERRORS, Key, KeyMap, KnownError, Link, Report, Source, SourceId,
-    Status, Unavailable, Value, Values, parse_unsigned,
+    Device, DriverError, KNOWN_ERRORS, Key, KeyMap, KnownError, Link, Report, SCHEMA_VERSION,
+    Source, SourceId, Status, Unavailable, Value, Values, parse_unsigned,
 };
 
+use crate::error::ReadError;
+
 const ENOENT: i64 = 2;
+
+/// Every format version from 1 to `newest` is read.
+pub fn check_version(version: u32, newest: u32) -> Result<(), ReadError> {
+    if version > newest {
+        return Err(ReadError::Newer(version.into()));
+    }
+    if version == 0 {
+        return Err(ReadError::Invalid {
+            line: 1,
+            column: 1,
+            cause: "there is no format version 0".into(),
+        });
+    }
+    Ok(())
+}
+
+/// Rewrites a report of an older format version. Every report that is parsed comes through here.
+///
+/// Each version adds a step, oldest first: `if report.schema_version < 2 { … }`. The old form must still deserialize,
+/// by a serde alias or into `extra`.
+pub fn migrate(report: &mut Report) {
+    const {
+        assert!(
+            SCHEMA_VERSION == 1,
+            "add the new format version's step here"
+        )
+    };
+    report.schema_version = SCHEMA_VERSION;
+}
 
 pub fn report(report: &mut Report) {
     values(&mut report.host.properties);
@@ -167,6 +200,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_a_version_above_the_newest_is_newer() {
+        assert_eq!(check_version(1, 2), Ok(()));
+        assert_eq!(check_version(2, 2), Ok(()));
+        assert_eq!(check_version(3, 2), Err(ReadError::Newer(3)));
+        assert!(matches!(
+            check_version(0, 2),
+            Err(ReadError::Invalid { .. })
+        ));
+    }
 
     #[test]
     fn a_sentence_gives_its_call_code_and_name() {

@@ -289,7 +289,7 @@ proptest! {
             return Ok(());
         }
         for (key, value) in values(&part).filter(|(key, _)| key.listed().is_some()) {
-            prop_assert!(whole[0].devices[0].get(key).is_none_or(|right| right == value), "{output} at {}: {key} is {value}", cut.len());
+            prop_assert!(whole[0].devices[0].get(key) == Some(value), "{output} at {}: {key} is {value}", cut.len());
         }
         prop_assert!(part[0].sources.iter().any(|source| source.truncated) || values(&part).eq(values(&whole)), "{output} at {}", cut.len());
     }

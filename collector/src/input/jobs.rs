@@ -125,7 +125,7 @@ fn file_work(name: &str, location: Location, metadata: &Metadata) -> Work {
 
 fn folder_works(folder: &str) -> Vec<Work> {
     let is_visible = |entry: &DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        entry.depth() == 0 || !read::is_hidden(&entry.file_name().to_string_lossy())
     };
     let mut paths = Vec::new();
     let mut errors = Vec::new();
@@ -152,10 +152,7 @@ fn folder_works(folder: &str) -> Vec<Work> {
             .filter_map(|error| failed_entry(folder, error)),
     );
     if works.is_empty() {
-        works.push(unreadable(
-            folder,
-            "the folder holds no .json, .xml, .txt or .gz file",
-        ));
+        works.push(unreadable(folder, ReadError::EmptyFolder));
     }
     works
 }

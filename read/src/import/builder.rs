@@ -1,4 +1,4 @@
-//! Fills in one device from a tool's labelled lines.
+//! Fills in one device from a tool's fields.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use super::values::{self, Placeholder};
 
 /// No real list is this long, and each number that is appended copies the list.
 const MAX_LIST_LENGTH: usize = 64;
-/// How much of an unknown label goes into its key.
+/// How much of an unknown field name goes into its key.
 const MAX_KEY_CHARACTERS: usize = 100;
 
 /// A device, or a source's values of the whole system, while its lines are read.
@@ -21,7 +21,7 @@ pub struct DeviceBuilder {
     pub table: &'static Table,
     /// The pool or instruction set that is being read: what `*` stands for in keys.
     pub instance: String,
-    /// A tree, since a `Device` inserts in linear time and unknown labels have no bound.
+    /// A tree, since a `Device` inserts in linear time and unknown field names have no bound.
     answers: BTreeMap<Key, Answer>,
     precision: BTreeMap<Key, Number>,
     /// The set whose members are being listed.
@@ -65,9 +65,9 @@ impl DeviceBuilder {
         self.set(key, value);
     }
 
-    /// Whether the label's key has a value already, as when a second device has begun.
-    pub fn is_repeated(&self, label: &str) -> bool {
-        self.table.key(label).is_some_and(|key| self.has(key))
+    /// Whether the field name's key has a value already, as when a second device has begun.
+    pub fn is_repeated(&self, field_name: &str) -> bool {
+        self.table.key(field_name).is_some_and(|key| self.has(key))
     }
 
     /// For text that was cut off: drops the lists and sums, which may lack some of their lines.
@@ -78,11 +78,11 @@ impl DeviceBuilder {
     }
 
     /// For text that was cut off: drops the open set, and the last line's value, which may have gone on below it.
-    pub fn drop_unfinished(&mut self, last_label: &str) {
+    pub fn drop_unfinished(&mut self, last_field_name: &str) {
         if let Some(set) = self.open_set.take() {
             self.answers.remove(&set);
         }
-        if let Some(key) = self.table.key(last_label) {
+        if let Some(key) = self.table.key(last_field_name) {
             self.answers.remove(&key);
         }
     }
@@ -104,10 +104,10 @@ impl DeviceBuilder {
         values.map(|(key, value)| (key, value.clone())).collect()
     }
 
-    /// Takes a line. One that is not understood is kept as text under its own label.
-    pub fn add_line(&mut self, label: &str, text: &str) {
+    /// Takes a line. One that is not understood is kept as text under its own field name.
+    pub fn add_line(&mut self, field_name: &str, text: &str) {
         let text = text.trim();
-        let action = self.table.action(label);
+        let action = self.table.action(field_name);
         if !matches!(action, Some(Action::StartSet(_) | Action::Member { .. })) {
             self.open_set = None;
         }
@@ -121,19 +121,20 @@ impl DeviceBuilder {
             None => {
                 let is_understood = action.is_some_and(|action| self.apply(action, text).is_some());
                 if !is_understood {
-                    self.keep_as_text(label, text);
+                    self.keep_as_text(field_name, text);
                 }
             }
         }
     }
 
-    fn keep_as_text(&mut self, label: &str, text: &str) {
+    fn keep_as_text(&mut self, field_name: &str, text: &str) {
         // A prompt or a log line that strayed in can name a user or a host.
-        let is_label = label.starts_with(char::is_alphabetic) && !label.contains(['@', '$']);
-        if text.is_empty() || !is_label {
+        let is_field_name =
+            field_name.starts_with(char::is_alphabetic) && !field_name.contains(['@', '$']);
+        if text.is_empty() || !is_field_name {
             return;
         }
-        let words = label.split(|character: char| !character.is_alphanumeric());
+        let words = field_name.split(|character: char| !character.is_alphanumeric());
         let name = words.filter(|word| !word.is_empty()).join("_");
         let key = format!(
             "{}.imported.{:.MAX_KEY_CHARACTERS$}",

@@ -11,47 +11,47 @@ use schema::{Role, SourceId};
 
 use super::builder::DeviceBuilder;
 use super::clinfo_platform::{self, CONSTANTS, Platform};
-use super::format::{Format, indent, starts_with_any};
-use super::label::normalize;
+use super::field_name::normalize;
+use super::importer::{Importer, indent, starts_with_any};
 use super::table::{self, Table};
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
 
-pub const HUMAN: Format = Format {
+pub const HUMAN: Importer = Importer {
     tool: "clinfo",
     is_first_line: |line| line.starts_with("Number of platforms"),
     is_own_line: |line| {
-        let labels = [
+        let field_names = [
             "Number of platforms ",
             "Platform Name ",
             "Device Name ",
             "Device Vendor ID ",
         ];
-        starts_with_any(line, &labels) && !line.ends_with(':')
+        starts_with_any(line, &field_names) && !line.ends_with(':')
     },
     read: |text| read(text, Dialect::Human),
 };
 
-pub const RAW: Format = Format {
+pub const RAW: Importer = Importer {
     tool: "clinfo --raw",
     is_first_line: |line| line.starts_with("#PLATFORMS"),
     is_own_line: |line| {
-        let labels = ["#PLATFORMS", "CL_PLATFORM_NAME ", "CL_DEVICE_NAME "];
-        starts_with_any(untagged(line), &labels)
+        let field_names = ["#PLATFORMS", "CL_PLATFORM_NAME ", "CL_DEVICE_NAME "];
+        starts_with_any(untagged(line), &field_names)
     },
     read: |text| read(text, Dialect::Raw),
 };
 
-pub const AMD: Format = Format {
+pub const AMD: Importer = Importer {
     tool: "AMD's clinfo",
     is_first_line: HUMAN.is_first_line,
     is_own_line: |line| {
-        let labels = [
+        let field_names = [
             "Number of platforms:",
             "Platform Profile:",
             "Max compute units:",
         ];
-        starts_with_any(line, &labels)
+        starts_with_any(line, &field_names)
     },
     read: |text| read(text, Dialect::Amd),
 };
@@ -82,22 +82,22 @@ impl Dialect {
         }
     }
 
-    fn begins_device(self, label: &str) -> bool {
+    fn begins_device(self, field_name: &str) -> bool {
         let first_key = match self {
             Self::Human | Self::Raw => opencl::NAME,
             Self::Amd => opencl::TYPE,
         };
-        self.table().key(label) == Some(first_key)
+        self.table().key(field_name) == Some(first_key)
     }
 
-    /// A trimmed line's label and value.
+    /// A trimmed line's field name and value.
     fn split(self, line: &str) -> Option<(&str, &str)> {
         match self {
-            Self::Human => split_at_gap(line).or_else(|| split_after_known_label(line)),
+            Self::Human => split_at_gap(line).or_else(|| split_after_known_field_name(line)),
             Self::Raw => {
                 let line = untagged(line);
-                let (label, value) = line.split_once(' ').unwrap_or((line, ""));
-                starts_with_any(label, &["CL_", "#"]).then_some((label, value))
+                let (field_name, value) = line.split_once(' ').unwrap_or((line, ""));
+                starts_with_any(field_name, &["CL_", "#"]).then_some((field_name, value))
             }
             Self::Amd => Some(line.split_once(':').unwrap_or((line, ""))),
         }
@@ -111,7 +111,7 @@ fn untagged(line: &str) -> &str {
         .map_or(line, |(_, rest)| rest.trim_start())
 }
 
-/// Parts the columns at two spaces. A known label may hold such a gap itself.
+/// Parts the columns at two spaces. A known field name may hold such a gap itself.
 fn split_at_gap(line: &str) -> Option<(&str, &str)> {
     const MAX_GAPS: usize = 8;
     let mut splits = line
@@ -119,11 +119,13 @@ fn split_at_gap(line: &str) -> Option<(&str, &str)> {
         .take(MAX_GAPS)
         .map(|(at, _)| line.split_at(at));
     let first = splits.clone().next();
-    splits.find(|(label, _)| HUMAN_TABLE.has(label)).or(first)
+    splits
+        .find(|(field_name, _)| HUMAN_TABLE.has(field_name))
+        .or(first)
 }
 
-/// For a paste that has lost its gaps: parts the line after the longest label that is known.
-fn split_after_known_label(line: &str) -> Option<(&str, &str)> {
+/// For a paste that has lost its gaps: parts the line after the longest field name that is known.
+fn split_after_known_field_name(line: &str) -> Option<(&str, &str)> {
     const MAX_WORDS: usize = 12;
     let spaces = line.match_indices(' ').take(MAX_WORDS);
     let mut ends = spaces.map(|(at, _)| at).collect_vec();
@@ -137,7 +139,7 @@ fn read(text: &str, dialect: Dialect) -> Result<Vec<Listing>, ReadError> {
     let fields = fields(body, dialect);
     let mut parser = Parser::new(dialect);
     for (position, field) in fields.iter().enumerate() {
-        if starts_with_any(field.label, &["ICD loader", "CL_ICDL"]) {
+        if starts_with_any(field.name, &["ICD loader", "CL_ICDL"]) {
             break;
         }
         parser.add(field, fields.get(position + 1));
@@ -146,33 +148,34 @@ fn read(text: &str, dialect: Dialect) -> Result<Vec<Listing>, ReadError> {
         }
     }
 
-    let last_label = fields.last().map_or("", |field| field.label);
+    let last_field_name = fields.last().map_or("", |field| field.name);
     let has_trailer = body.len() < text.len();
     let stops_in_list = !has_trailer
-        && (stops_in_extensions(body, last_label)
-            || (parser.last_device().is_some() && stops_in_extension_versions(body, last_label)));
+        && (stops_in_extensions(body, last_field_name)
+            || (parser.last_device().is_some()
+                && stops_in_extension_versions(body, last_field_name)));
     let truncated = stops_in_list || !parser.is_complete();
     if truncated && let Some(device) = parser.last_device() {
-        device.drop_unfinished(last_label);
+        device.drop_unfinished(last_field_name);
     }
     clinfo_platform::listings(parser.platforms, truncated)
 }
 
-/// A label with its value, which may have taken several lines.
+/// A name with its value, which may have taken several lines.
 struct Field<'a> {
-    label: &'a str,
+    name: &'a str,
     value: String,
-    /// Lines that are not are the shell's or a log's, unless their label is known.
+    /// Lines that are not are the shell's or a log's, unless their field name is known.
     is_indented: bool,
 }
 
 impl Field<'_> {
     fn is_platform_count(&self) -> bool {
-        ["numberofplatforms", "platforms"].contains(&normalize(self.label).as_str())
+        ["numberofplatforms", "platforms"].contains(&normalize(self.name).as_str())
     }
 
     fn is_device_count(&self) -> bool {
-        ["numberofdevices", "devices"].contains(&normalize(self.label).as_str())
+        ["numberofdevices", "devices"].contains(&normalize(self.name).as_str())
     }
 }
 
@@ -184,9 +187,9 @@ fn fields(body: &str, dialect: Dialect) -> Vec<Field<'_>> {
         {
             above.value.push('\n');
             above.value.push_str(line.trim());
-        } else if let Some((label, value)) = dialect.split(line.trim()) {
+        } else if let Some((field_name, value)) = dialect.split(line.trim()) {
             fields.push(Field {
-                label: label.trim(),
+                name: field_name.trim(),
                 value: value.trim().into(),
                 is_indented: indent(line) > 0 || line.starts_with('['),
             });
@@ -217,7 +220,7 @@ impl Parser {
 
     fn add(&mut self, field: &Field, next: Option<&Field>) {
         let table = self.dialect.table();
-        let key = table.key(field.label);
+        let key = table.key(field.name);
         if field.is_device_count() {
             let count = field.value.parse().unwrap_or(0);
             self.announced_devices = self.announced_devices.saturating_add(count);
@@ -226,34 +229,34 @@ impl Parser {
         } else if key == Some(opencl::PLATFORM_NAME) && next.is_some_and(Field::is_device_count) {
             self.device_sections += 1;
             let platform = self.listing_platform();
-            platform.properties.add_line(field.label, &field.value);
+            platform.properties.add_line(field.name, &field.value);
         } else if key.is_some_and(|key| key.has(Role::Platform)) && self.device_sections == 0 {
             self.add_to_platform(field);
-        } else if table.has(field.label) || (field.is_indented && self.device_sections > 0) {
+        } else if table.has(field.name) || (field.is_indented && self.device_sections > 0) {
             self.add_to_device(field);
         }
     }
 
     fn add_to_platform(&mut self, field: &Field) {
         let platform = match self.platforms.last_mut() {
-            Some(last) if !last.properties.is_repeated(field.label) => last,
+            Some(last) if !last.properties.is_repeated(field.name) => last,
             _ => self.platforms.push_mut(Platform::new(self.dialect.table())),
         };
-        platform.properties.add_line(field.label, &field.value);
+        platform.properties.add_line(field.name, &field.value);
     }
 
     fn add_to_device(&mut self, field: &Field) {
         let dialect = self.dialect;
         let devices = &mut self.listing_platform().devices;
-        if dialect.begins_device(field.label) {
+        if dialect.begins_device(field.name) {
             devices.begin();
         }
-        // A device ends with its extensions, except in `--raw`, whose labels no stray line has.
+        // A device ends with its extensions, except in `--raw`, whose field names no stray line has.
         let is_within_device = devices.last().is_some_and(|device| {
             dialect == Dialect::Raw || !device.has(opencl::EXTENSIONS) || !device.has(opencl::NAME)
         });
-        if is_within_device || dialect.table().has(field.label) {
-            clinfo_platform::add_line(devices.current(), field.label, &field.value);
+        if is_within_device || dialect.table().has(field.name) {
+            clinfo_platform::add_line(devices.current(), field.name, &field.value);
         }
     }
 
@@ -288,9 +291,9 @@ fn has_extensions(device: &DeviceBuilder) -> bool {
 }
 
 /// A last line of extensions that has no end is whole only if another line ends in the same word.
-fn stops_in_extensions(body: &str, last_label: &str) -> bool {
+fn stops_in_extensions(body: &str, last_field_name: &str) -> bool {
     let last_word = body.rsplit([' ', '\n']).next().unwrap_or("");
-    if last_word.is_empty() || !normalize(last_label).contains("extensions") {
+    if last_word.is_empty() || !normalize(last_field_name).contains("extensions") {
         return false;
     }
     let ending = format!(" {last_word}");
@@ -301,8 +304,8 @@ fn stops_in_extensions(body: &str, last_label: &str) -> bool {
 }
 
 /// For people the versions take a line each, so only an empty line or a code fence shows their end.
-fn stops_in_extension_versions(body: &str, last_label: &str) -> bool {
-    last_label.ends_with("Extensions with Version")
+fn stops_in_extension_versions(body: &str, last_field_name: &str) -> bool {
+    last_field_name.ends_with("Extensions with Version")
         && !body.trim_end_matches(' ').ends_with("\n\n")
         && !body.contains("```")
 }

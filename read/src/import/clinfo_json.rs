@@ -8,12 +8,12 @@ use serde_json::{Map, Value as Json};
 
 use super::builder::DeviceBuilder;
 use super::clinfo_platform::{self, CONSTANTS, Platform};
-use super::format::Format;
+use super::importer::Importer;
 use crate::error::ReadError;
 
 const FIRST_MEMBER: &str = "\"platforms\"";
 
-pub const FORMAT: Format = Format {
+pub const IMPORTER: Importer = Importer {
     tool: "clinfo --json",
     is_first_line: |line| line.contains(FIRST_MEMBER),
     is_own_line: |line| {
@@ -56,7 +56,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         return clinfo_platform::listings(platforms(&output), true);
     }
     Err(ReadError::Malformed {
-        tool: FORMAT.tool,
+        tool: IMPORTER.tool,
         line,
         cause: error.to_string(),
     })

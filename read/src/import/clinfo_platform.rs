@@ -9,13 +9,13 @@ use schema::{PciAddress, SourceId, Value};
 
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
-use super::label::normalize;
+use super::field_name::normalize;
 use super::table::{self, Table};
 use super::values;
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
 
-/// OpenCL's constants, which `--raw` and `--json` print as labels.
+/// OpenCL's constants, which `--raw` and `--json` print as field names.
 pub static CONSTANTS: LazyLock<Table> = LazyLock::new(|| {
     Table::new(SourceId::Opencl, &table::CLINFO_RAW).with_catalogue(|_, row| row.constant())
 });
@@ -79,12 +79,12 @@ pub fn listings(platforms: Vec<Platform>, truncated: bool) -> Result<Vec<Listing
 }
 
 /// Takes a line of a device, undoing what clinfo does to some values.
-pub fn add_line(device: &mut DeviceBuilder, label: &str, text: &str) {
+pub fn add_line(device: &mut DeviceBuilder, field_name: &str, text: &str) {
     let has_luid = device.get(opencl::LUID_VALID_KHR) == Some(&Value::Bool(true));
-    match device.table.key(label) {
+    match device.table.key(field_name) {
         // clinfo prints whatever was in its buffer.
         Some(opencl::LUID_KHR | opencl::NODE_MASK_KHR) if !has_luid => {}
-        Some(opencl::LUID_KHR) => device.add_line(label, &text.replace('-', "")),
+        Some(opencl::LUID_KHR) => device.add_line(field_name, &text.replace('-', "")),
         Some(opencl::PCI_BUS_INFO_KHR) => {
             if let Some(address) = last_word_as_address(text) {
                 device.set(opencl::PCI_BUS_INFO_KHR, address.to_string());
@@ -100,12 +100,12 @@ pub fn add_line(device: &mut DeviceBuilder, label: &str, text: &str) {
         }
         // "64, Little-Endian"
         Some(opencl::ADDRESS_BITS) if let Some((bits, byte_order)) = text.split_once(", ") => {
-            device.add_line(label, bits);
+            device.add_line(field_name, bits);
             if let Some(is_little) = values::flag(&byte_order.replace('-', " ")) {
                 device.set(opencl::ENDIAN_LITTLE, is_little);
             }
         }
-        _ => device.add_line(label, text),
+        _ => device.add_line(field_name, text),
     }
 }
 

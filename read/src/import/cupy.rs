@@ -8,11 +8,11 @@ use schema::catalogue::Column;
 use schema::join::Listing;
 
 use super::device_list::DeviceList;
-use super::format::Format;
+use super::importer::Importer;
 use super::table::{self, Table};
 use crate::error::ReadError;
 
-pub const FORMAT: Format = Format {
+pub const IMPORTER: Importer = Importer {
     tool: "CuPy",
     is_first_line: |_| false,
     is_own_line: |line| attributes(line).any(|attribute| TYPICAL.contains(&attribute.name)),

@@ -10,17 +10,17 @@ use schema::{SourceId, Values};
 
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
-use super::format::{Format, indent, starts_with_any};
+use super::importer::{Importer, indent, starts_with_any};
 use super::table::{self, Table};
 use super::{numbers, values};
 use crate::error::ReadError;
 
-pub const FORMAT: Format = Format {
+pub const IMPORTER: Importer = Importer {
     tool: "deviceQuery",
     is_first_line: |line| line.contains("deviceQuery") && line.ends_with("Starting..."),
     is_own_line: |line| {
-        let labels = ["Total amount of global memory", "CUDA Capability Major"];
-        Heading::parse(line).is_some() || starts_with_any(line, &labels)
+        let field_names = ["Total amount of global memory", "CUDA Capability Major"];
+        Heading::parse(line).is_some() || starts_with_any(line, &field_names)
     },
     read,
 };
@@ -109,19 +109,19 @@ impl Parser {
         } else if starts_with_any(line, &["deviceQuery, ", "Result = "]) || line.contains("PASSED")
         {
             self.has_ended = true;
-        } else if let Some((label, value)) = split(line) {
-            self.add_value(label, value, indent);
+        } else if let Some((field_name, value)) = split(line) {
+            self.add_value(field_name, value, indent);
         }
     }
 
-    fn add_value(&mut self, label: &str, value: &str, indent: usize) {
+    fn add_value(&mut self, field_name: &str, value: &str, indent: usize) {
         // An unknown line is the device's only where it stands among lines that are.
         let is_within_device = self.line_indent == Some(indent) && !self.has_ended;
-        if SYSTEM.has(label) {
-            self.system.add_line(label, value);
-        } else if DEVICE.has(label) || is_within_device {
+        if SYSTEM.has(field_name) {
+            self.system.add_line(field_name, value);
+        } else if DEVICE.has(field_name) || is_within_device {
             let device = self.devices.current();
-            device.add_line(label, value);
+            device.add_line(field_name, value);
             self.has_ended = device.has(cuda::COMPUTE_MODE);
             self.line_indent = Some(indent).filter(|indent| *indent > 0);
         }
@@ -149,18 +149,18 @@ impl Parser {
     }
 }
 
-/// A line's label and value. Not every line has a colon between them.
+/// A line's field name and value. Not every line has a colon between them.
 fn split(line: &str) -> Option<(&str, &str)> {
     const RUNTIME_VERSION: &str = " Runtime Version";
     // "(132) Multiprocessors, (128) CUDA Cores/MP: 16896 CUDA Cores"
     if line.starts_with('(') && line.contains("Multiprocessors") {
         return Some(("Multiprocessors", line));
     }
-    // The mode has a line of its own, below its label.
+    // The mode has a line of its own, below its field name.
     if let Some(mode) = line.strip_prefix("< ") {
         return Some(("Compute Mode", mode));
     }
-    let (label, value) = if let Some(at_colon) = line.split_once(':') {
+    let (field_name, value) = if let Some(at_colon) = line.split_once(':') {
         at_colon
     } else if let Some(dimensions) = line.find(" 1D=").or(line.find(" 2D=")) {
         line.split_at(dimensions)
@@ -170,6 +170,6 @@ fn split(line: &str) -> Option<(&str, &str)> {
     if value.trim().is_empty() {
         None
     } else {
-        Some((label, value))
+        Some((field_name, value))
     }
 }

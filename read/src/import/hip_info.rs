@@ -9,12 +9,12 @@ use schema::keys::hip;
 use schema::{SourceId, Value, Values};
 
 use super::device_list::DeviceList;
-use super::format::{Format, starts_with_any};
+use super::importer::{Importer, starts_with_any};
 use super::table::{self, Table};
 use super::values;
 use crate::error::ReadError;
 
-pub const FORMAT: Format = Format {
+pub const IMPORTER: Importer = Importer {
     tool: "hipInfo",
     is_first_line: |line| heading(line) == Some(0),
     is_own_line: |line| {
@@ -71,18 +71,19 @@ impl Parser {
             self.has_ended = false;
             return;
         }
-        let Some((label, value)) = line.split_once(':') else {
+        let Some((field_name, value)) = line.split_once(':') else {
             return;
         };
-        if label.contains(' ') {
+        if field_name.contains(' ') {
             return;
         }
-        let may_be_member =
-            label.starts_with(char::is_lowercase) && !self.devices.is_empty() && !self.has_ended;
-        if let Some(feature) = label.strip_prefix("arch.has") {
+        let may_be_member = field_name.starts_with(char::is_lowercase)
+            && !self.devices.is_empty()
+            && !self.has_ended;
+        if let Some(feature) = field_name.strip_prefix("arch.has") {
             self.add_arch_feature(feature, value.trim());
-        } else if TABLE.has(label) || may_be_member {
-            self.add_member(label, value);
+        } else if TABLE.has(field_name) || may_be_member {
+            self.add_member(field_name, value);
         }
     }
 
@@ -97,14 +98,14 @@ impl Parser {
         }
     }
 
-    fn add_member(&mut self, label: &str, value: &str) {
+    fn add_member(&mut self, field_name: &str, value: &str) {
         let device = self.devices.current();
-        device.add_line(label, value);
+        device.add_line(field_name, value);
         // The set is known to be whole only once a line follows it.
         if let Some(features) = self.arch_features.take() {
             device.set(hip::properties::ARCH, Value::names(features));
         }
-        match label {
+        match field_name {
             "peers" => self.add_links(value, true),
             "non-peers" => self.add_links(value, false),
             _ => {}

@@ -1,6 +1,6 @@
 //! Reads other tools' output into the keys and units of a collected report.
 //!
-//! Each tool has a module that finds its devices and lines, and a table in `imports/` that maps its labels.
+//! Each tool has a module that finds its devices and lines, and a table in `imports/` that maps its field names.
 
 mod builder;
 mod clinfo;
@@ -9,9 +9,9 @@ mod clinfo_platform;
 mod cupy;
 mod device_list;
 mod device_query;
-mod format;
+mod field_name;
 mod hip_info;
-mod label;
+mod importer;
 mod machines;
 mod numbers;
 mod nvidia_smi;

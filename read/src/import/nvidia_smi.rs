@@ -1,4 +1,4 @@
-//! `nvidia-smi -q`, as text and as XML. Both are trees of labelled values, with nearly the same labels.
+//! `nvidia-smi -q`, as text and as XML. Both are trees of named values, with nearly the same field names.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -11,23 +11,23 @@ use schema::{Device, PciAddress, SourceId};
 
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
-use super::format::{Format, indent, starts_with_any};
-use super::label::normalize;
+use super::field_name::normalize;
+use super::importer::{Importer, indent, starts_with_any};
 use super::table::{self, Table};
 use crate::error::ReadError;
 use crate::limits::MAX_DEPTH;
 
-pub const TEXT: Format = Format {
+pub const TEXT: Importer = Importer {
     tool: "nvidia-smi -q",
     is_first_line: |line| line.starts_with("==============NVSMI LOG"),
     is_own_line: |line| {
-        let has_label = starts_with_any(line, &["Attached GPUs ", "Product Brand "]);
-        (has_label && line.contains(':')) || gpu_heading(line).is_some()
+        let has_field_name = starts_with_any(line, &["Attached GPUs ", "Product Brand "]);
+        (has_field_name && line.contains(':')) || gpu_heading(line).is_some()
     },
     read: read_text,
 };
 
-pub const XML: Format = Format {
+pub const XML: Importer = Importer {
     tool: "nvidia-smi -q -x",
     is_first_line: |line| starts_with_any(line, &[ROOT_TAG, "<?xml"]) && line.contains(ROOT_TAG),
     is_own_line: |line| line.contains(ROOT_TAG) || line.starts_with("<gpu id="),
@@ -37,7 +37,7 @@ pub const XML: Format = Format {
 const ROOT_TAG: &str = "<nvidia_smi_log>";
 /// A GPU has at most seven MIG slices.
 const MAX_SLICES: usize = 64;
-/// No real path is this long, and a section's label is copied for each line below it.
+/// No real path is this long, and a section's field name is copied for each line below it.
 const MAX_PATH_BYTES: usize = 1024;
 
 static DEVICE: LazyLock<Table> = LazyLock::new(|| Table::new(SourceId::Nvml, &table::NVIDIA_SMI));
@@ -50,7 +50,7 @@ fn gpu_heading(line: &str) -> Option<&str> {
         .filter(|address| address.parse::<PciAddress>().is_ok())
 }
 
-/// Takes the values of either form, each with its path of labels.
+/// Takes the values of either form, each with its path of field names.
 struct Parser {
     system: DeviceBuilder,
     gpus: DeviceList,
@@ -80,7 +80,7 @@ impl Parser {
 
     /// Takes a value at a path below the last GPU.
     fn add(&mut self, path: &[&str], value: &str) {
-        let path_bytes: usize = path.iter().map(|label| label.len()).sum();
+        let path_bytes: usize = path.iter().map(|field_name| field_name.len()).sum();
         if self.gpus.is_empty() || path_bytes > MAX_PATH_BYTES {
             return;
         }
@@ -92,7 +92,7 @@ impl Parser {
             self.has_ended = true;
         } else if let Some(slice) = path
             .iter()
-            .position(|label| normalize(label) == "migdevice")
+            .position(|field_name| normalize(field_name) == "migdevice")
         {
             self.add_to_slice(&path[slice + 1..], value);
         } else {
@@ -101,13 +101,13 @@ impl Parser {
     }
 
     fn add_to_slice(&mut self, path: &[&str], value: &str) {
-        let label = path.join("/");
+        let field_name = path.join("/");
         let slices = self.slices.entry(self.gpus.len() as u32 - 1).or_default();
-        if DEVICE.key(&label) == Some(nvml::INDEX) && slices.len() < MAX_SLICES {
+        if DEVICE.key(&field_name) == Some(nvml::INDEX) && slices.len() < MAX_SLICES {
             slices.push(DeviceBuilder::new(&DEVICE));
         }
         if let Some(slice) = slices.last_mut() {
-            slice.add_line(&label, value);
+            slice.add_line(&field_name, value);
         }
     }
 
@@ -157,7 +157,7 @@ fn rename_used_memory(device: &mut Device) {
 /// A line of the text form. The lines that are indented further below it are its children.
 struct Line<'a> {
     indent: usize,
-    label: &'a str,
+    field_name: &'a str,
 }
 
 fn read_text(text: &str) -> Result<Vec<Listing>, ReadError> {
@@ -167,23 +167,26 @@ fn read_text(text: &str) -> Result<Vec<Listing>, ReadError> {
     let mut least_indent = 0;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let indent = indent(line);
-        let (label, value) = line.split_once(" :").unwrap_or((line, ""));
-        let label = label.trim();
+        let (field_name, value) = line.split_once(" :").unwrap_or((line, ""));
+        let field_name = field_name.trim();
         if let Some(address) = gpu_heading(line.trim()) {
             least_indent = indent + 1;
             path.clear();
             parser.begin_gpu().set(nvml::pci_info::BUS_ID, address);
-        } else if path.is_empty() && SYSTEM.has(label) {
-            parser.system.add_line(label, value);
-        } else if parser.gpus.is_empty() && label == "Product Name" {
+        } else if path.is_empty() && SYSTEM.has(field_name) {
+            parser.system.add_line(field_name, value);
+        } else if parser.gpus.is_empty() && field_name == "Product Name" {
             // The paste lacks the heading.
             least_indent = indent;
-            parser.begin_gpu().add_line(label, value);
+            parser.begin_gpu().add_line(field_name, value);
         } else if !parser.gpus.is_empty() && indent >= least_indent {
             path.retain(|ancestor| ancestor.indent < indent);
             path.truncate(MAX_DEPTH);
-            path.push(Line { indent, label });
-            parser.add(&path.iter().map(|line| line.label).collect_vec(), value);
+            path.push(Line { indent, field_name });
+            parser.add(
+                &path.iter().map(|line| line.field_name).collect_vec(),
+                value,
+            );
         }
     }
     let truncated = !parser.has_ended && !parser.gpus.last().is_some_and(has_chosen_sections);

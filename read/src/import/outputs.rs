@@ -1,36 +1,37 @@
 //! Finds the outputs in a text, and reads each with its tool's importer.
 
+use itertools::Itertools;
 use schema::join::Listing;
 use schema::{Source, SourceId, Status};
 
-use super::format::{Format, starts_with_any};
+use super::importer::{Importer, starts_with_any};
 use super::{clinfo, clinfo_json, cupy, device_query, hip_info, nvidia_smi, rocminfo};
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
 
-const FORMATS: &[Format] = &[
-    clinfo_json::FORMAT,
+const IMPORTERS: &[Importer] = &[
+    clinfo_json::IMPORTER,
     clinfo::RAW,
     clinfo::AMD,
     clinfo::HUMAN,
-    rocminfo::FORMAT,
-    hip_info::FORMAT,
-    device_query::FORMAT,
+    rocminfo::IMPORTER,
+    hip_info::IMPORTER,
+    device_query::IMPORTER,
     nvidia_smi::XML,
     nvidia_smi::TEXT,
-    cupy::FORMAT,
+    cupy::IMPORTER,
 ];
 
 /// What a tool prints when its driver fails.
-struct Failure {
+struct DriverFailure {
     tool: &'static str,
     source: SourceId,
     /// Of several such lines, one with a later start here is the better explanation.
     line_starts: &'static [&'static str],
 }
 
-const FAILURES: &[Failure] = &[
-    Failure {
+const DRIVER_FAILURES: &[DriverFailure] = &[
+    DriverFailure {
         tool: "nvidia-smi",
         source: SourceId::Nvml,
         line_starts: &[
@@ -39,12 +40,12 @@ const FAILURES: &[Failure] = &[
             "Unable to determine the device handle",
         ],
     },
-    Failure {
+    DriverFailure {
         tool: "deviceQuery",
         source: SourceId::Cuda,
         line_starts: &["cudaGetDeviceCount returned"],
     },
-    Failure {
+    DriverFailure {
         tool: "rocminfo",
         source: SourceId::Hsa,
         line_starts: &[
@@ -55,72 +56,80 @@ const FAILURES: &[Failure] = &[
     },
 ];
 
-/// Each output in a text, as the listings that it gives. The text has no colour codes, tabs or line prefixes.
-pub fn outputs(text: &str) -> Result<Vec<Vec<Listing>>, ReadError> {
-    let mut outputs = Vec::new();
-    for section in sections(text) {
-        outputs.push(read_section(section)?);
-    }
-    for failure in FAILURES {
+/// Each output in a text, as the listings that it gives, and then an error for each that is damaged.
+///
+/// The text has no colour codes, tabs or line prefixes.
+pub fn outputs(text: &str) -> Vec<Result<Vec<Listing>, ReadError>> {
+    let (mut outputs, mut errors): (Vec<_>, Vec<_>) = sections(text)
+        .into_iter()
+        .map(read_section)
+        .partition_result();
+    for failure in DRIVER_FAILURES {
         record_failure(failure, text, &mut outputs);
     }
-    if outputs.is_empty()
-        && let Some(error) = wrong_choice(text)
-    {
-        return Err(error);
+    if outputs.is_empty() && errors.is_empty() {
+        errors.extend(wrong_choice(text));
     }
-    Ok(outputs)
+    outputs
+        .into_iter()
+        .map(Ok)
+        .chain(errors.into_iter().map(Err))
+        .collect()
 }
 
 /// The part of a text that holds one output, with any stray lines around it.
 struct Section<'a> {
-    format: &'static Format,
+    importer: &'static Importer,
     text: &'a str,
 }
 
 /// Cuts a text where a tool starts, or where another tool's lines do.
 fn sections(text: &str) -> Vec<Section<'_>> {
     let mut sections = Vec::new();
-    let mut current: Option<&Format> = None;
+    let mut current: Option<&Importer> = None;
     let mut start = 0;
     let mut offset = 0;
     for whole_line in text.split_inclusive('\n') {
         let line = whole_line.trim();
-        if let Some(format) = current
-            && ends_output(format, line)
+        if let Some(importer) = current
+            && ends_output(importer, line)
         {
             let text = &text[start..offset];
-            sections.push(Section { format, text });
+            sections.push(Section { importer, text });
             current = None;
             start = offset;
         }
         if current.is_none() {
-            current = format_of(line);
+            current = importer_of(line);
         }
         offset += whole_line.len();
     }
-    if let Some(format) = current {
+    if let Some(importer) = current {
         let text = &text[start..];
-        sections.push(Section { format, text });
+        sections.push(Section { importer, text });
     }
     sections
 }
 
-fn format_of(line: &str) -> Option<&'static Format> {
-    FORMATS.iter().find(|format| (format.is_own_line)(line))
+fn importer_of(line: &str) -> Option<&'static Importer> {
+    IMPORTERS
+        .iter()
+        .find(|importer| (importer.is_own_line)(line))
 }
 
-fn ends_output(current: &Format, line: &str) -> bool {
-    let is_first_line = FORMATS.iter().any(|format| (format.is_first_line)(line));
-    is_first_line || (!(current.is_own_line)(line) && format_of(line).is_some())
+fn ends_output(current: &Importer, line: &str) -> bool {
+    let is_first_line = IMPORTERS
+        .iter()
+        .any(|importer| (importer.is_first_line)(line));
+    is_first_line || (!(current.is_own_line)(line) && importer_of(line).is_some())
 }
 
-fn read_section(Section { format, text }: Section) -> Result<Vec<Listing>, ReadError> {
-    let mut listings = (format.read)(text)?;
+fn read_section(Section { importer, text }: Section) -> Result<Vec<Listing>, ReadError> {
+    let mut listings = (importer.read)(text)?;
     // A last line with no end may have lost the end of its number too.
     if listings.iter().any(|listing| listing.source.truncated) && !text.ends_with('\n') {
         let whole_lines = text.rsplit_once('\n').map_or("", |(before, _)| before);
-        if let Ok(shorter) = (format.read)(whole_lines)
+        if let Ok(shorter) = (importer.read)(whole_lines)
             && device_count(&shorter) > 0
         {
             listings = shorter;
@@ -133,7 +142,7 @@ fn read_section(Section { format, text }: Section) -> Result<Vec<Listing>, ReadE
         return Err(ReadError::TooManyDevices);
     }
     for listing in &mut listings {
-        listing.source.imported_from = Some(format.tool.into());
+        listing.source.imported_from = Some(importer.tool.into());
     }
     Ok(listings)
 }
@@ -143,7 +152,7 @@ fn device_count(listings: &[Listing]) -> usize {
 }
 
 /// If the text has this failure, marks the tool's source as failed, or adds one where the tool printed nothing else.
-fn record_failure(failure: &Failure, text: &str, outputs: &mut Vec<Vec<Listing>>) {
+fn record_failure(failure: &DriverFailure, text: &str, outputs: &mut Vec<Vec<Listing>>) {
     let lines = text.lines().map(str::trim);
     let messages = Vec::from_iter(lines.filter(|line| starts_with_any(line, failure.line_starts)));
     let mut best_first = failure.line_starts.iter().rev();

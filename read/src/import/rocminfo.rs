@@ -10,12 +10,12 @@ use schema::{Key, SourceId, Value};
 
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
-use super::format::{Format, indent};
+use super::importer::{Importer, indent};
 use super::table::{self, Table};
 use super::{numbers, values};
 use crate::error::ReadError;
 
-pub const FORMAT: Format = Format {
+pub const IMPORTER: Importer = Importer {
     tool: "rocminfo",
     is_first_line: |line| line == "HSA System Attributes",
     is_own_line: |line| {
@@ -44,12 +44,12 @@ enum Section {
 }
 
 impl Section {
-    /// A label as the table has it. Pools and instruction sets reuse the agent's labels.
-    fn qualify(self, label: &str) -> String {
+    /// A field name as the table has it. Pools and instruction sets reuse the agent's field names.
+    fn qualify(self, field_name: &str) -> String {
         match self {
-            Self::Agent => label.into(),
-            Self::Pool => format!("pool/{label}"),
-            Self::Isa => format!("isa/{label}"),
+            Self::Agent => field_name.into(),
+            Self::Pool => format!("pool/{field_name}"),
+            Self::Isa => format!("isa/{field_name}"),
         }
     }
 }
@@ -58,8 +58,8 @@ impl Section {
 #[derive(Default)]
 struct AgentState<'a> {
     section: Section,
-    /// The label that the x, y and z below it belong to.
-    dimensions_label: Option<&'a str>,
+    /// The field name that the x, y and z below it belong to.
+    dimensions_field_name: Option<&'a str>,
     /// How many pools and instruction sets have had each name.
     name_counts: HashMap<String, usize>,
     cache_sizes: [u64; 4],
@@ -136,9 +136,13 @@ impl<'a> Parser<'a> {
             self.has_ended = true;
         } else if let Some((axis @ ("x" | "y" | "z"), size)) = line.split_once(' ') {
             self.add_dimension(axis, size);
-        } else if let Some((label, value)) = line.split_once(':') {
-            // Some labels end in two colons.
-            self.add_value(label, value.trim_start_matches(':').trim(), is_indented);
+        } else if let Some((field_name, value)) = line.split_once(':') {
+            // Some field names end in two colons.
+            self.add_value(
+                field_name,
+                value.trim_start_matches(':').trim(),
+                is_indented,
+            );
         }
     }
 
@@ -152,32 +156,33 @@ impl<'a> Parser<'a> {
         if self.agents.is_empty() {
             return;
         }
-        let label = match self.state.dimensions_label {
-            Some(label) => self.state.section.qualify(label),
+        let field_name = match self.state.dimensions_field_name {
+            Some(field_name) => self.state.section.qualify(field_name),
             None => axis.into(),
         };
-        self.agents.current().add_line(&label, size);
+        self.agents.current().add_line(&field_name, size);
     }
 
-    fn add_value(&mut self, label: &'a str, value: &str, is_indented: bool) {
-        if SYSTEM.has(label) {
-            self.system.add_line(label, value);
+    fn add_value(&mut self, field_name: &'a str, value: &str, is_indented: bool) {
+        if SYSTEM.has(field_name) {
+            self.system.add_line(field_name, value);
             return;
         }
-        if self.is_of_next_agent(label, value) {
+        if self.is_of_next_agent(field_name, value) {
             self.begin_agent();
         }
-        let is_known = AGENT.has(label) || AGENT.has(&self.state.section.qualify(label));
+        let is_known = AGENT.has(field_name) || AGENT.has(&self.state.section.qualify(field_name));
         let is_within_agent = is_indented && !self.agents.is_empty() && !self.has_ended;
         if is_known || is_within_agent {
-            self.state.add_value(self.agents.current(), label, value);
+            self.state
+                .add_value(self.agents.current(), field_name, value);
         }
     }
 
     /// People leave out lines, and with them an agent's heading. An agent has one name and one type.
-    fn is_of_next_agent(&self, label: &str, value: &str) -> bool {
-        let is_repeated = |agent: &DeviceBuilder| agent.is_repeated(label);
-        let is_single = match AGENT.key(label) {
+    fn is_of_next_agent(&self, field_name: &str, value: &str) -> bool {
+        let is_repeated = |agent: &DeviceBuilder| agent.is_repeated(field_name);
+        let is_single = match AGENT.key(field_name) {
             Some(hsa::NAME) => !is_isa_target(value),
             Some(hsa::DEVICE) => true,
             _ => false,
@@ -187,14 +192,14 @@ impl<'a> Parser<'a> {
 }
 
 impl<'a> AgentState<'a> {
-    fn add_value(&mut self, agent: &mut DeviceBuilder, label: &'a str, value: &str) {
+    fn add_value(&mut self, agent: &mut DeviceBuilder, field_name: &'a str, value: &str) {
         /// It is copied for each line below it.
-        const MAX_LABEL_BYTES: usize = 100;
-        if label.ends_with("Dimension") && label.len() <= MAX_LABEL_BYTES {
-            self.dimensions_label = Some(label);
+        const MAX_FIELD_NAME_BYTES: usize = 100;
+        if field_name.ends_with("Dimension") && field_name.len() <= MAX_FIELD_NAME_BYTES {
+            self.dimensions_field_name = Some(field_name);
             return;
         }
-        match (self.section, label) {
+        match (self.section, field_name) {
             (Section::Agent, "L1") => return self.set_cache_size(agent, 0, value),
             (Section::Agent, "L2") => return self.set_cache_size(agent, 1, value),
             (Section::Agent, "L3") => return self.set_cache_size(agent, 2, value),
@@ -204,7 +209,7 @@ impl<'a> AgentState<'a> {
             (_, "ISA Info") => self.section = Section::Agent,
             _ => {}
         }
-        agent.add_line(&self.section.qualify(label), &without_hex(value));
+        agent.add_line(&self.section.qualify(field_name), &without_hex(value));
     }
 
     fn set_cache_size(&mut self, agent: &mut DeviceBuilder, position: usize, value: &str) {

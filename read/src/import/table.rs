@@ -1,13 +1,13 @@
-//! What to do with a line, by its label. The build script makes these maps from the tables in `imports/`.
+//! What to do with a line, by its field name. The build script makes these maps from the tables in `imports/`.
 
 use std::collections::HashMap;
 
 use schema::catalogue::Property;
 use schema::{Key, KeyTemplate, SourceId, keys};
 
-use super::label::normalize;
+use super::field_name::normalize;
 
-/// A table's actions by normalized label.
+/// A table's actions by normalized field name.
 pub type Rows = phf::Map<&'static str, Action>;
 
 include!(concat!(env!("OUT_DIR"), "/import_tables.rs"));
@@ -45,11 +45,11 @@ pub enum Target {
     Template(KeyTemplate),
 }
 
-/// The labels that one tool prints for one source.
+/// The field names that one tool prints for one source.
 pub struct Table {
     pub source: SourceId,
     rows: &'static Rows,
-    /// For tools whose labels are the vendor's own names, which the catalogue has already.
+    /// For tools whose field names are the vendor's own names, which the catalogue has already.
     from_catalogue: HashMap<String, Key>,
 }
 
@@ -62,32 +62,34 @@ impl Table {
         }
     }
 
-    /// Adds the source's keys under the labels that `label_of` gives them. The table's own rows go first.
-    pub fn with_catalogue(mut self, label_of: fn(Key, &Property) -> Option<String>) -> Self {
+    /// Adds the source's keys under the field names that `field_name_of` gives them. The table's own rows go first.
+    pub fn with_catalogue(mut self, field_name_of: fn(Key, &Property) -> Option<String>) -> Self {
         for key in Key::of_source(self.source) {
-            if let Some(label) = key.property().and_then(|row| label_of(key, row)) {
-                self.from_catalogue.entry(normalize(&label)).or_insert(key);
+            if let Some(field_name) = key.property().and_then(|row| field_name_of(key, row)) {
+                self.from_catalogue
+                    .entry(normalize(&field_name))
+                    .or_insert(key);
             }
         }
         self
     }
 
-    pub fn action(&self, label: &str) -> Option<Action> {
-        let label = normalize(label);
-        if let Some(action) = self.rows.get(&label) {
+    pub fn action(&self, field_name: &str) -> Option<Action> {
+        let field_name = normalize(field_name);
+        if let Some(action) = self.rows.get(&field_name) {
             return Some(*action);
         }
-        let key = self.from_catalogue.get(&label)?;
+        let key = self.from_catalogue.get(&field_name)?;
         Some(Action::Store(Target::Key(*key)))
     }
 
-    pub fn has(&self, label: &str) -> bool {
-        self.action(label).is_some()
+    pub fn has(&self, field_name: &str) -> bool {
+        self.action(field_name).is_some()
     }
 
-    /// The key whose whole value is on a line with this label.
-    pub fn key(&self, label: &str) -> Option<Key> {
-        match self.action(label)? {
+    /// The key whose whole value is on a line with this field name.
+    pub fn key(&self, field_name: &str) -> Option<Key> {
+        match self.action(field_name)? {
             Action::Store(Target::Key(key)) => Some(key),
             _ => None,
         }

@@ -246,7 +246,7 @@ fn streams_and_files_agree_on_what_is_one_machine() {
             Some("two outputs of NVML (nvidia-smi -q and nvidia-smi -q -x)"),
         ),
     ] {
-        let both = [outputs(first).unwrap(), outputs(second).unwrap()].concat();
+        let both = [all_outputs(first).unwrap(), all_outputs(second).unwrap()].concat();
         let reports = machines(both.clone());
         match (one_machine(both), refusal) {
             (Ok(report), None) => assert_eq!(reports, [report]),
@@ -268,13 +268,13 @@ fn too_many_devices_are_refused() {
         "  Device Name  A\n",
     ] {
         assert_eq!(
-            outputs(&heading.repeat(MAX_DEVICES)).unwrap()[0][0]
+            all_outputs(&heading.repeat(MAX_DEVICES)).unwrap()[0][0]
                 .devices
                 .len(),
             MAX_DEVICES
         );
         assert_eq!(
-            outputs(&heading.repeat(MAX_DEVICES + 9)).err(),
+            all_outputs(&heading.repeat(MAX_DEVICES + 9)).err(),
             Some(ReadError::TooManyDevices)
         );
     }
@@ -285,10 +285,10 @@ fn unknown_lines_take_linear_time() {
     let seconds = |count: usize| {
         let mut text = String::from("Device 0: \"A\"\n  Warp size: 32\n");
         for number in (0..count).rev() {
-            writeln!(text, "  Label {count} {number:06}: 1").unwrap();
+            writeln!(text, "  Field {count} {number:06}: 1").unwrap();
         }
         let start = Instant::now();
-        let report = machines(outputs(&text).unwrap()).remove(0);
+        let report = machines(all_outputs(&text).unwrap()).remove(0);
         let elapsed = start.elapsed();
         assert_eq!(report.devices[0].properties.len(), count + 2);
         assert_eq!(report.devices[0].integer(cuda::WARP_SIZE), Some(32));
@@ -360,4 +360,8 @@ proptest! {
             prop_assert!(read(&written) == [report], "output {output}");
         }
     }
+}
+
+fn all_outputs(text: &str) -> Result<Vec<Vec<schema::join::Listing>>, ReadError> {
+    outputs(text).into_iter().collect()
 }

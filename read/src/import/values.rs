@@ -4,7 +4,7 @@ use itertools::Itertools;
 use schema::catalogue::{Column, Kind, Names};
 use schema::{Key, Reason, Role, Unavailable, Value, opencl, parse_unsigned};
 
-use super::label::normalize;
+use super::field_name::normalize;
 use super::numbers::{self, Converted};
 
 /// Our names for the phrases that do not end in them, by normalized phrase.

@@ -11,5 +11,5 @@ mod tests;
 mod value_cache;
 mod walker;
 
-pub use search::{check_limits, search};
+pub use search::{accept, search};
 pub use walker::Walker;

@@ -7,6 +7,7 @@ use serde_json::error::Category;
 use super::walker::Walker;
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
+use crate::report_start::{self, Opening, VERSION_FIELD};
 use crate::upgrade;
 
 #[derive(Default)]
@@ -37,48 +38,50 @@ pub fn search(walker: &mut Walker, mut text: &str, mut lines_before: usize) -> F
     found
 }
 
-/// Refuses a report that parsed, but that this release must not use.
-pub fn check_limits(report: Report) -> Result<Report, ReadError> {
-    match report.schema_version {
-        _ if report.devices.len() > MAX_DEVICES => Err(ReadError::TooManyDevices),
-        SCHEMA_VERSION => Ok(report),
-        0 => Err(ReadError::Invalid {
-            line: 1,
-            column: 1,
-            cause: "there is no format version 0".into(),
-        }),
-        newer => Err(ReadError::Newer(newer.into())),
+/// Brings a report that parsed to this release's format, or refuses it.
+pub fn accept(mut report: Report) -> Result<Report, ReadError> {
+    if report.devices.len() > MAX_DEVICES {
+        return Err(ReadError::TooManyDevices);
     }
+    upgrade::check_version(report.schema_version, SCHEMA_VERSION)?;
+    upgrade::migrate(&mut report);
+    Ok(report)
 }
 
+/// The next brace that opens a JSON object, or a report that is cut off before its first quote.
 fn next_object(text: &str) -> Option<usize> {
-    memchr::memchr_iter(b'{', text.as_bytes())
-        .find(|brace| text[brace + 1..].trim_start().starts_with('"'))
+    memchr::memchr_iter(b'{', text.as_bytes()).find(|&brace| {
+        let (before, after) = (&text[..brace], &text[brace + 1..]);
+        // Within a line, a brace alone is a script's or a banner's.
+        let starts_line = matches!(before.trim_end_matches(' ').as_bytes(), [] | [.., b'\n']);
+        after.trim_start().starts_with('"')
+            || (starts_line && report_start::opening(after.as_bytes()) == Opening::CutOff)
+    })
 }
 
 fn count_lines(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-struct Object {
+struct JsonObject {
     length: usize,
     /// `None` if it is other JSON.
     report: Option<Result<Report, ReadError>>,
 }
 
-fn read_object(walker: &mut Walker, json: &str, lines_before: usize) -> Object {
+fn read_object(walker: &mut Walker, json: &str, lines_before: usize) -> JsonObject {
     if let Some((report, after)) = walker.read(json.as_bytes()) {
-        return Object {
+        return JsonObject {
             length: json.len() - after.len(),
-            report: Some(check_limits(report)),
+            report: Some(accept(report)),
         };
     }
     match parse_first::<Report>(json) {
         Ok((mut report, length)) => {
             upgrade::report(&mut report);
-            Object {
+            JsonObject {
                 length,
-                report: Some(check_limits(report)),
+                report: Some(accept(report)),
             }
         }
         Err(error) => refused_object(json, &error, lines_before),
@@ -99,10 +102,10 @@ struct Versioned {
 }
 
 /// Tells a damaged report from one of a newer format, which need not parse as this one, and from other JSON.
-fn refused_object(json: &str, error: &serde_json::Error, lines_before: usize) -> Object {
+fn refused_object(json: &str, error: &serde_json::Error, lines_before: usize) -> JsonObject {
     let damage = describe(json, error, lines_before);
     match parse_first::<Versioned>(json) {
-        Ok((Versioned { schema_version }, length)) => Object {
+        Ok((Versioned { schema_version }, length)) => JsonObject {
             length,
             report: schema_version.map(|version| match version.as_u64() {
                 Some(newer) if newer > SCHEMA_VERSION.into() => Err(ReadError::Newer(newer)),
@@ -110,32 +113,49 @@ fn refused_object(json: &str, error: &serde_json::Error, lines_before: usize) ->
             }),
         },
         Err(syntax_error) => {
-            let length = broken_length(json, &syntax_error);
-            Object {
-                length,
-                report: looks_like_report(&json[..length]).then_some(Err(damage)),
+            let broken = &json[..broken_length(json, &syntax_error)];
+            // The first error is about the next report's text, if that follows on the same line.
+            let damage = match parse_first::<Report>(broken) {
+                Err(cut) if cut.is_eof() && opens_report(json, broken.len()) => {
+                    describe(broken, &cut, lines_before)
+                }
+                _ => damage,
+            };
+            // Fields in another order leave the version as the only sign.
+            let is_report = report_start::opening(&json.as_bytes()[1..]) != Opening::Other
+                || broken.contains(VERSION_FIELD);
+            JsonObject {
+                length: broken.len(),
+                report: is_report.then_some(Err(damage)),
             }
         }
     }
 }
 
-/// The line that broke the syntax is left out, since another report may start on it.
+/// Broken JSON ends where another report starts, or else before the line that broke the syntax, if that is a later one.
 fn broken_length(json: &str, error: &serde_json::Error) -> usize {
-    if error.is_eof() {
-        return json.len();
+    let mut lines_left = if error.is_eof() {
+        usize::MAX
+    } else {
+        error.line().saturating_sub(1).max(1)
+    };
+    for position in memchr::memchr2_iter(b'{', b'\n', json.as_bytes()).skip(1) {
+        if opens_report(json, position) {
+            return position;
+        }
+        if json.as_bytes()[position] == b'\n' {
+            lines_left -= 1;
+            if lines_left == 0 {
+                return position + 1;
+            }
+        }
     }
-    let whole_lines = error.line().saturating_sub(1).max(1);
-    json.split_inclusive('\n')
-        .take(whole_lines)
-        .map(str::len)
-        .sum()
+    json.len()
 }
 
-fn looks_like_report(json: &str) -> bool {
-    // A file whose keys were sorted has the version last.
-    let fields = ["\"schema_version\"", "\"collected_at\"", "\"identity\""];
-    fields.iter().any(|field| json.contains(field))
-        || "{\"schema_version\"".starts_with(json.trim_end())
+fn opens_report(json: &str, position: usize) -> bool {
+    let after_brace = json.as_bytes()[position..].strip_prefix(b"{");
+    after_brace.is_some_and(report_start::opens_report)
 }
 
 fn describe(json: &str, error: &serde_json::Error, lines_before: usize) -> ReadError {

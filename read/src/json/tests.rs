@@ -135,7 +135,7 @@ proptest! {
             // What the walker leaves to serde must come out the same too.
             if let Some(report) = expected {
                 let found = super::search(&mut walker, str::from_utf8(&bytes).unwrap(), 0);
-                prop_assert_eq!(found.reports, [super::check_limits(report)]);
+                prop_assert_eq!(found.reports, [super::accept(report)]);
             }
         }
     }

@@ -4,6 +4,7 @@ use memchr::memmem;
 use serde::de::IgnoredAny;
 
 use super::indented::{LineRun, copy_labelled_lines};
+use crate::report_start;
 
 /// Only srun breaks lines, and at this many bytes.
 const SRUN_LINE_BYTES: usize = 1024;
@@ -55,11 +56,21 @@ impl UnfinishedReport {
         self.is_finished
     }
 
+    /// Whether only the opening brace has come, which a banner's JSON has too.
+    pub fn is_only_brace(&self) -> bool {
+        matches!(self.layout, Layout::Indented) && self.bytes.trim_ascii_end() == b"{"
+    }
+
+    /// Whether a line shows that the brace opened something else than a report.
+    pub fn is_disproved_by(&self, line: &[u8]) -> bool {
+        self.is_only_brace() && is_of_indented_json(line) && !report_start::opens_report(line)
+    }
+
     /// Adds a line, and returns whether it was the report's. One from the host's standard error is not.
     pub fn add(&mut self, line: &[u8]) -> bool {
         match self.layout {
             Layout::Indented => {
-                if !matches!(line, [b' ' | b'\t' | b'}', ..]) {
+                if !is_of_indented_json(line) {
                     return false;
                 }
                 self.bytes.extend_from_slice(line);
@@ -92,8 +103,12 @@ impl UnfinishedReport {
     }
 }
 
-fn ends_like_report(text: &[u8]) -> bool {
+pub fn ends_like_report(text: &[u8]) -> bool {
     matches!(text.trim_ascii_end(), [.., b']' | b'}', b'}'])
+}
+
+fn is_of_indented_json(line: &[u8]) -> bool {
+    matches!(line, [b' ' | b'\t' | b'}', ..])
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

@@ -5,8 +5,8 @@ mod indented;
 mod labelled;
 mod lines;
 mod piece;
-mod report_start;
 mod splitter;
+mod unlabelled;
 
-pub use piece::{Content, Piece, Surroundings};
+pub use piece::{Piece, PieceKind, Surroundings};
 pub use splitter::Splitter;

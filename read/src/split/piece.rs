@@ -8,11 +8,11 @@ use crate::label::ReportLabels;
 /// What a `Splitter` gives, and a `Reader` takes.
 pub struct Piece {
     pub(crate) location: Location,
-    pub(crate) content: Content,
+    pub(crate) kind: PieceKind,
 }
 
-pub enum Content {
-    /// Text that starts as a report does, with whatever follows it before the next.
+pub enum PieceKind {
+    /// Text that starts as a report does, with whatever follows it on its last line.
     Report { bytes: Vec<u8>, lines_before: usize },
     /// A line of a saved page.
     PageBatch(Vec<u8>),
@@ -22,11 +22,11 @@ pub enum Content {
         surroundings: Surroundings,
     },
     /// The input ends here.
-    Failure(ReadError),
+    Error(ReadError),
 }
 
 /// What the other pieces of the input were.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Surroundings {
     pub has_pieces: bool,
     pub labels: ReportLabels,

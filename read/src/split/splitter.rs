@@ -8,14 +8,13 @@ use itertools::Itertools;
 use memchr::memmem;
 use schema::Location;
 
-use super::cri;
-use super::indented::indented_lines;
 use super::labelled::UnfinishedReport;
 use super::lines::Lines;
-use super::piece::{Content, Piece, Surroundings};
-use super::report_start::{self, LOOKAHEAD_BYTES, ReportStart};
+use super::piece::{Piece, PieceKind, Surroundings};
+use super::{cri, unlabelled};
 use crate::error::ReadError;
 use crate::limits::MAX_DOCUMENT_BYTES;
+use crate::report_start::{self, LOOKAHEAD_BYTES, ReportStart};
 use crate::{label, page};
 
 /// The pieces of an input, read as they are asked for, so that a fleet's stream is never in memory whole.
@@ -24,6 +23,8 @@ pub struct Splitter<'a> {
     lines: Lines<'a>,
     state: State,
     ready: VecDeque<Piece>,
+    /// The first piece, if it is a report with no label. It keeps the file's host only if no other follows.
+    first_report: Option<PieceKind>,
     /// By label.
     unfinished: HashMap<String, UnfinishedReport>,
     other_text: Vec<u8>,
@@ -68,6 +69,7 @@ impl<'a> Splitter<'a> {
             lines: Lines::new(input),
             state: State::Lines,
             ready: VecDeque::new(),
+            first_report: None,
             unfinished: HashMap::default(),
             other_text: Vec::new(),
             surroundings: Surroundings::default(),
@@ -76,7 +78,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn take_line(&mut self) {
-        if let Some(start) = report_start::find(self.lines.peek_bytes(LOOKAHEAD_BYTES)) {
+        if let Some(start) = report_start::on_line(self.lines.peek_bytes(LOOKAHEAD_BYTES)) {
             self.start_report(start);
         } else if self.continue_labelled_report() {
             // The line is taken.
@@ -120,13 +122,13 @@ impl<'a> Splitter<'a> {
     fn take_cri_report(&mut self) {
         let lines_before = self.lines.consumed_lines();
         let mut bytes = Vec::new();
-        while let Some(entry) = cri::Entry::parse(self.lines.peek()) {
-            if !entry.is_stdout {
+        while let Some(record) = cri::LogRecord::parse(self.lines.peek()) {
+            if !record.is_stdout {
                 self.take_other_line();
                 continue;
             }
-            bytes.extend_from_slice(entry.text);
-            let is_last = !entry.is_partial;
+            bytes.extend_from_slice(record.text);
+            let is_last = !record.is_partial;
             self.lines.consume_line();
             if bytes.len() > MAX_DOCUMENT_BYTES {
                 return self.lines.fail(ReadError::TooLarge);
@@ -138,44 +140,27 @@ impl<'a> Splitter<'a> {
         self.push_unlabelled(bytes, lines_before);
     }
 
-    /// Takes a report with no label, and all that follows it up to the next report or page.
+    /// Takes a report with no label.
     fn take_report(&mut self, offset: usize) {
         let lines_before = self.lines.consumed_lines();
         let mut bytes = Vec::with_capacity(self.last_report_bytes);
         bytes.extend_from_slice(&self.lines.peek()[offset..]);
         self.lines.consume_line();
-        let is_last = loop {
-            let following = self.lines.buffered();
-            let run = indented_lines(following);
-            bytes.extend_from_slice(&following[..run.bytes]);
-            self.lines.consume(run);
-            if bytes.len() > MAX_DOCUMENT_BYTES {
-                return self.lines.fail(ReadError::TooLarge);
-            }
-            let ahead = self.lines.peek_bytes(LOOKAHEAD_BYTES);
-            let is_indented = ahead.starts_with(b" ");
-            if ahead.is_empty()
-                || page::is_start(ahead)
-                || (!is_indented && report_start::find(ahead).is_some())
-            {
-                break ahead.is_empty();
-            }
-            bytes.extend_from_slice(self.lines.peek());
-            self.lines.consume_line();
-        };
+        if let Err(error) = unlabelled::take_other_lines(&mut self.lines, &mut bytes) {
+            return self.lines.fail(error);
+        }
         self.last_report_bytes = bytes.len();
-        let location = self.location_of_part(is_last);
-        self.push(
-            location,
-            Content::Report {
-                bytes,
-                lines_before,
-            },
-        );
+        if self.surroundings.has_pieces {
+            return self.push_unlabelled(bytes, lines_before);
+        }
+        self.surroundings.has_pieces = true;
+        self.first_report = Some(PieceKind::Report {
+            bytes,
+            lines_before,
+        });
     }
 
     fn start_labelled_report(&mut self, label: String, offset: usize) {
-        self.surroundings.labels.add(&label);
         if let Some(cut_off) = self.unfinished.remove(&label) {
             self.push_labelled(&label, cut_off);
         }
@@ -195,6 +180,7 @@ impl<'a> Splitter<'a> {
             report.bytes.reserve(self.last_report_bytes);
         }
         self.unfinished.insert(label, report);
+        self.limit_other_text();
     }
 
     /// Takes a report that was cut off, and on whose line another host's starts at `second_brace` after it.
@@ -224,6 +210,12 @@ impl<'a> Splitter<'a> {
         let Some(report) = self.unfinished.get_mut(labelled.label) else {
             return false;
         };
+        if report.is_disproved_by(labelled.rest) {
+            if let Some((label, brace)) = self.unfinished.remove_entry(labelled.label) {
+                self.push_labelled(&label, brace);
+            }
+            return false;
+        }
         if !report.add(labelled.rest) {
             return false;
         }
@@ -257,7 +249,7 @@ impl<'a> Splitter<'a> {
         if !batch.is_empty() {
             self.push(
                 Location::new(&self.location.path),
-                Content::PageBatch(batch),
+                PieceKind::PageBatch(batch),
             );
         }
         self.state = match end_tag {
@@ -267,7 +259,7 @@ impl<'a> Splitter<'a> {
         if end_tag.is_some() && !has_batches {
             self.push(
                 Location::new(&self.location.path),
-                Content::Failure(ReadError::EmptyPage),
+                PieceKind::Error(ReadError::EmptyPage),
             );
         }
     }
@@ -289,46 +281,73 @@ impl<'a> Splitter<'a> {
             failure.get_or_insert(ReadError::DamagedPage("it is truncated".into()));
         }
         if let Some(error) = failure {
-            self.push(self.location_of_part(true), Content::Failure(error));
+            self.push(self.location_of_last_piece(), PieceKind::Error(error));
+        }
+        if let Some(kind) = self.first_report.take() {
+            let location = self.location.clone();
+            self.ready.push_back(Piece { location, kind });
         }
         if !self.other_text.is_empty() || !self.surroundings.has_pieces {
-            let text = Content::Text {
+            let location = self.location_of_last_piece();
+            let text = PieceKind::Text {
                 bytes: std::mem::take(&mut self.other_text),
-                surroundings: self.surroundings,
+                surroundings: std::mem::take(&mut self.surroundings),
             };
-            self.push(self.location_of_part(true), text);
+            self.push(location, text);
         }
         self.state = State::Ended;
     }
 
-    /// A file of several reports is not named after the host of any.
-    fn location_of_part(&self, is_last: bool) -> Location {
-        let mut location = self.location.clone();
-        if self.surroundings.has_pieces || !is_last {
-            location.host = None;
+    /// A file of several pieces is not named after the host of any.
+    fn location_of_last_piece(&self) -> Location {
+        if self.surroundings.has_pieces {
+            self.location_without_host()
+        } else {
+            self.location.clone()
         }
-        location
+    }
+
+    fn location_without_host(&self) -> Location {
+        Location {
+            host: None,
+            ..self.location.clone()
+        }
     }
 
     fn push_labelled(&mut self, label: &str, report: UnfinishedReport) {
+        // Whether a brace alone is a banner's or a cut-off report's is decided with the label's other lines.
+        if report.is_only_brace() {
+            if !self.other_text.is_empty() && !self.other_text.ends_with(b"\n") {
+                self.other_text.push(b'\n');
+            }
+            self.other_text
+                .extend_from_slice(label::prefix(label).as_bytes());
+            self.other_text.extend_from_slice(b"{\n");
+            return;
+        }
+        self.surroundings.labels.add(label);
         self.last_report_bytes = report.bytes.len();
-        let content = Content::Report {
+        let kind = PieceKind::Report {
             bytes: report.bytes,
             lines_before: report.lines_before,
         };
-        self.push(label::locate(&self.location, label), content);
+        self.push(label::locate(&self.location, label), kind);
     }
 
     fn push_unlabelled(&mut self, bytes: Vec<u8>, lines_before: usize) {
-        let content = Content::Report {
+        let kind = PieceKind::Report {
             bytes,
             lines_before,
         };
-        self.push(Location::new(&self.location.path), content);
+        self.push(Location::new(&self.location.path), kind);
     }
 
-    fn push(&mut self, location: Location, content: Content) {
+    fn push(&mut self, location: Location, kind: PieceKind) {
+        if let Some(kind) = self.first_report.take() {
+            let location = self.location_without_host();
+            self.ready.push_back(Piece { location, kind });
+        }
         self.surroundings.has_pieces = true;
-        self.ready.push_back(Piece { location, content });
+        self.ready.push_back(Piece { location, kind });
     }
 }

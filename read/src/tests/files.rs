@@ -192,6 +192,35 @@ fn only_a_file_of_one_report_is_named_after_its_host() {
     }
 }
 
+#[test]
+fn a_report_cut_anywhere_is_noticed_and_spares_its_neighbour() {
+    let good = line("n1");
+    for whole in [
+        saved(),
+        sample().to_string(),
+        format!("{:#}", sample()),
+        H100[..200].into(),
+    ] {
+        for length in 1..whole.len() {
+            let cut = &whole[..length];
+            for text in [
+                format!("{good}\n{cut}"),
+                format!("{good}{cut}\n"),
+                format!("{good}\n{cut}\nWelcome\n"),
+                format!("{cut}\n{good}"),
+                format!("{cut}{good}"),
+            ] {
+                let lines = summary(load(&text));
+                let count = |part: &str| lines.iter().filter(|line| line.contains(part)).count();
+                assert!(
+                    count("report of n1") == 1 && count("unreadable") > 0,
+                    "{text}: {lines:?}"
+                );
+            }
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

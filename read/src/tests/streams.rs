@@ -44,15 +44,7 @@ fn a_host_that_failed_is_named() {
             "clush: n3: exited with exit code 1",
             "n3/n3 says exited with exit code 1",
         ),
-        (
-            "clush: n[3,5] (2): command timeout",
-            "n[3,5]/n[3,5] says command timeout",
-        ),
         ("pdsh@admin: n3: ssh exited", "n3/n3 says ssh exited"),
-        (
-            "srun: error: n[3-5]: tasks 2-4: Killed",
-            "n[3-5]/n[3-5] says tasks 2-4: Killed",
-        ),
         (
             "srun: error: Node failure on n3",
             "n3/n3 says Node failure on n3",
@@ -60,10 +52,6 @@ fn a_host_that_failed_is_named() {
         (
             "ssh: connect to host n3 port 22: No",
             "n3/n3 says connect to host n3 port 22: No",
-        ),
-        (
-            "srun: error: Nodes n[3-4] are still not ready",
-            "n[3-4]/n[3-4] says Nodes n[3-4] are still not ready",
         ),
         (
             "srun: error: task 3 launch failed: Unspecified error",
@@ -106,6 +94,9 @@ fn noise_is_no_host() {
         "perl: warning: Setting locale failed.",
         "Support: help@example.org",
         "direnv: loading ~/.envrc",
+        "lua5.3: module not found",
+        "H100: ready",
+        "settings: {",
         "python3: can't open file 'motd.py'",
         "pdsh@admin: rcmd: socket: Permission denied",
         "slurmstepd-n1: error: *** STEP 7.0 ON n1 CANCELLED AT 2027-01-02T08:00:00 ***",
@@ -151,12 +142,14 @@ fn a_word_is_a_host_among_hosts_that_are_named_by_words() {
 fn what_a_task_printed_is_of_the_hosts_that_srun_names_for_it() {
     let errors = "srun: error: n2: task 1: Killed\nsrun: error: n[3-5]: tasks 2-3,10: Killed";
     assert_eq!(
-        read(&format!(" 1: a\n 3: b\n 4: c\n10: d\n{errors}"))[..4],
+        read(&format!(" 1: a\n 3: b\n 4: c\n10: d\n{errors}"))[..6],
         [
             "1/n2 says a",
-            "3/n[3-5] says task 3: b",
+            "n3/n3 says task 3: b",
+            "n4/n4 says task 3: b",
+            "n5/n5 says task 3: b",
             "4/- says c",
-            "10/n[3-5] says task 10: d"
+            "-/- says task 10: d"
         ]
     );
 }
@@ -238,6 +231,112 @@ fn mixed_lines_of_long_reports_are_put_together() {
         assert!(reports(stream.as_bytes()).unwrap() == vec![expected.clone(); 4]);
         assert_eq!(summary(load(stream)).len(), 4);
     }
+}
+
+#[test]
+fn each_host_of_a_range_has_its_own_problem() {
+    for (failure, text) in [
+        ("clush: n[3,5] (2): command timeout", "command timeout"),
+        (
+            "srun: error: n[3,5]: tasks 2-3: Killed",
+            "tasks 2-3: Killed",
+        ),
+        (
+            "srun: error: Nodes n3,n5 are still not ready",
+            "Nodes n3,n5 are still not ready",
+        ),
+    ] {
+        let expected = ["n3", "n5"].map(|host| format!("{host}/{host} says {text}"));
+        assert_eq!(read(failure), expected);
+    }
+    for list in ["n[1-9/0]", "n[1-4000000000]"] {
+        let lines = read(&format!("n1: <n1>\nclush: {list} (9): command timeout"));
+        assert!(
+            lines[1].starts_with("-/- unreadable: it names failed hosts"),
+            "{lines:?}"
+        );
+    }
+}
+
+#[test]
+fn a_name_that_may_be_a_hosts_is_one() {
+    for (host, said) in [
+        ("gpu-7x", "Authorised users only"),
+        ("10.0.0.7", "out of memory"),
+        ("DGX1", "Input/output error"),
+        ("rack1.3", "Killed"),
+        ("zeus", "root@zeus: Permission denied (publickey)."),
+    ] {
+        assert_eq!(
+            read(&format!("n1: <n1>\n{host}: {said}"))[1],
+            format!("{host}/{host} says {said}")
+        );
+    }
+    assert_eq!(read("DGX1: <a>\nDGX2: hello")[1], "DGX2/DGX2 says hello");
+    assert_eq!(
+        read("n1: <a>\nzeus: hello\nclush: zeus: exited")[1],
+        "zeus/zeus says hello"
+    );
+}
+
+#[test]
+fn an_unlabelled_report_does_not_take_the_lines_after_it() {
+    let failure = "Welcome\nn4: bash: gpucaps: command not found";
+    for report in [line("n1"), H100.into(), H100.replace("  ", "")] {
+        for after in ["", "\nn2: <n2>"] {
+            let lines = read(&format!("{report}\n{failure}{after}"));
+            assert!(
+                lines.contains(&"n4/n4 says bash: gpucaps: command not found".into()),
+                "{lines:?}"
+            );
+        }
+    }
+    assert_eq!(read("<n1>\n 3: oom\nWelcome\n10: <n2>")[2], "3/- says oom");
+}
+
+#[test]
+fn json_in_a_banner_is_no_report() {
+    assert_eq!(
+        read("n1: {\nn1:   \"motd\": 1\nn1: }\nn1: <n1>"),
+        [
+            "n1/n1 report of n1",
+            "n1/n1 says {",
+            "n1/n1 says \"motd\": 1",
+            "n1/n1 says }"
+        ]
+    );
+    assert_eq!(
+        read("settings: {\n  \"a\": 1\n}\n<n1>"),
+        ["-/file report of n1"]
+    );
+    for cut in [
+        "n2: {",
+        "n2: {\nn2:   \"schema_ver",
+        "n2: {\"col",
+        "n2: <n2>\nn2: {",
+    ] {
+        let lines = read(&format!("n1: <n1>\n{cut}"));
+        assert!(
+            lines
+                .last()
+                .unwrap()
+                .starts_with("n2/n2 unreadable: it is truncated"),
+            "{lines:?}"
+        );
+    }
+}
+
+#[test]
+fn a_tools_error_beside_its_hosts_report_is_a_message() {
+    let error = "Failed to initialize NVML: Driver/library version mismatch";
+    assert_eq!(
+        read(&format!("n1: {error}\nn1: <n1>\nn2: {error}")),
+        [
+            "n1/n1 report of n1",
+            "n2/n2 report of -",
+            &format!("n1/n1 says {error}")
+        ]
+    );
 }
 
 proptest! {

@@ -144,3 +144,14 @@ fn joining_on_demand_says_why_it_cannot() {
         assert!(error.to_string().starts_with(why), "{error}");
     }
 }
+
+#[test]
+fn a_damaged_output_spares_the_others() {
+    let damaged = "<?xml version=\"1.0\" ?>\n<nvidia_smi_log>\n<gpu></wrong>\n";
+    let lines = summary(load(format!("{damaged}{DEVICE_QUERY}")));
+    assert_eq!(lines[0], "-/file report of -");
+    assert!(
+        lines[1].contains("damaged output of nvidia-smi"),
+        "{lines:?}"
+    );
+}

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use read::Loaded;
+use read::{Loaded, ReadError};
 use schema::Location;
 
 pub struct LocatedFile {
@@ -32,8 +32,7 @@ pub fn group_files(paths: &[String]) -> Loaded<Vec<LocatedFile>> {
             }
             Some((folder, inside)) => {
                 let reports = folders.entry(folder).or_default();
-                let is_hidden = inside.split('/').any(|name| name.starts_with('.'));
-                if !is_hidden && read::is_report_name(inside) {
+                if read::is_report_in_folder(inside) {
                     reports.push(position);
                 }
             }
@@ -54,10 +53,7 @@ fn each_alone(paths: &[String], positions: &[usize]) -> Loaded<Vec<LocatedFile>>
 
 fn by_host(paths: &[String], folder: &str, mut positions: Vec<usize>) -> Loaded<Vec<LocatedFile>> {
     if positions.is_empty() {
-        return Loaded::unreadable(
-            Location::new(folder),
-            "the folder holds no .json, .xml, .txt or .gz file",
-        );
+        return Loaded::unreadable(Location::new(folder), ReadError::EmptyFolder);
     }
     positions.sort_by_key(|position| &paths[*position]);
     let locations = locate(paths, &positions);

@@ -30,10 +30,10 @@ pub enum JoinError {
 
 /// Refuses a file that is anything but tools' outputs.
 pub fn check_joinable(file: &Location, contents: &Contents) -> Result<(), JoinError> {
-    if let Some(failure) = contents.failures.first() {
+    if let Some(unreadable) = contents.unreadable.first() {
         return Err(JoinError::Unreadable {
-            location: failure.location.clone(),
-            error: failure.error.clone(),
+            location: unreadable.location.clone(),
+            error: unreadable.error.clone(),
         });
     }
     if !contents.reports.is_empty() {
@@ -53,7 +53,7 @@ pub fn join_all(contents: &mut Contents) -> Result<(), JoinError> {
     if let Some((one, other)) = hosts.unique().next_tuple() {
         return Err(JoinError::DifferentHosts(one.clone(), other.clone()));
     }
-    let report = one_machine(&files)?;
+    let report = joined_report(&files)?;
     let paths = files
         .iter()
         .map(|file| &file.location.path)
@@ -77,7 +77,7 @@ struct Machine {
 pub fn join_where_possible(contents: &mut Contents) {
     let mut machines: Vec<Machine> = Vec::new();
     for file in take(&mut contents.tool_outputs) {
-        let alone = one_machine(std::slice::from_ref(&file)).ok();
+        let alone = joined_report(std::slice::from_ref(&file)).ok();
         let Some(report) = alone.filter(|_| file.location.label.is_none()) else {
             contents.tool_outputs.push(file);
             continue;
@@ -96,7 +96,7 @@ pub fn join_where_possible(contents: &mut Contents) {
 impl Machine {
     fn try_add(&mut self, file: &ToolOutputs) -> bool {
         self.files.push(file.clone());
-        match one_machine(&self.files) {
+        match joined_report(&self.files) {
             Ok(report) => {
                 self.report = report;
                 true
@@ -122,7 +122,7 @@ impl Machine {
     }
 }
 
-fn one_machine(files: &[ToolOutputs]) -> Result<Report, NotOneMachine> {
+fn joined_report(files: &[ToolOutputs]) -> Result<Report, NotOneMachine> {
     let outputs = files.iter().flat_map(|file| file.outputs.clone()).collect();
     import::one_machine(outputs)
 }
