@@ -12,7 +12,7 @@ const LINGER: Duration = Duration::from_secs(1);
 
 /// If this process was started to run a probe, runs it and never returns.
 ///
-/// Call it first in `main`, before a thread is started or a file is opened: a probe's process closes all files.
+/// Call it first in `main`, since whatever comes before it also runs in every probe's process.
 pub fn serve_if_child() -> io::Result<()> {
     let Some(job) = own_job()? else {
         return Ok(());

@@ -50,6 +50,8 @@ pub fn sources() -> impl Iterator<Item = SourceId> {
 
 /// Collects a report. It returns whatever the drivers do, and each source's entry says how asking it went.
 ///
+/// The caller's descriptors past the standard three are marked close-on-exec, so that no driver inherits them.
+///
 /// On any system but Linux, every source is absent.
 pub fn collect(options: &Options) -> Report {
     child::end_if_child();

@@ -4,13 +4,13 @@ use itertools::Itertools;
 use schema::join::Listing;
 use schema::{Answer, Key, Source, Status};
 
-use crate::protocol::{Failure, Job, Message, Subject};
+use crate::protocol::{Failure, Job, Message, ValueOwner};
 
 pub struct Progress {
     listing: Listing,
     /// What went wrong, in order.
     details: Vec<String>,
-    subject: Subject,
+    owner: ValueOwner,
     key: Option<Key>,
     call: Option<String>,
     is_finished: bool,
@@ -26,7 +26,7 @@ impl Progress {
         Self {
             listing: source.into(),
             details: Vec::new(),
-            subject: Subject::System,
+            owner: ValueOwner::System,
             key: None,
             call: None,
             is_finished: false,
@@ -36,8 +36,8 @@ impl Progress {
 
     pub fn apply(&mut self, message: Message) {
         match message {
-            Message::About(subject) => {
-                self.subject = subject;
+            Message::About(owner) => {
+                self.owner = owner;
                 self.key = None;
             }
             Message::Asking(key) => self.key = Some(key),
@@ -58,12 +58,12 @@ impl Progress {
             devices,
             links,
         } = &mut self.listing;
-        match (self.subject, answer) {
-            (Subject::Device(index), answer) => {
+        match (self.owner, answer) {
+            (ValueOwner::Device(index), answer) => {
                 devices.entry(index).or_default().record(key, answer)
             }
-            (Subject::System, Ok(value)) => source.properties.insert(key, value),
-            (Subject::Link { from, to }, Ok(value)) => {
+            (ValueOwner::System, Ok(value)) => source.properties.insert(key, value),
+            (ValueOwner::Link { from, to }, Ok(value)) => {
                 links.entry((from, to)).or_default().insert(key, value)
             }
             // Only devices have a block for reasons.
@@ -98,8 +98,8 @@ impl Progress {
 
     /// The device that the probe is at, if the job has others.
     pub fn device(&self) -> Option<u32> {
-        match self.subject {
-            Subject::Device(index) if !self.is_for_one_device => Some(index.device),
+        match self.owner {
+            ValueOwner::Device(index) if !self.is_for_one_device => Some(index.device),
             _ => None,
         }
     }

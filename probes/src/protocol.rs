@@ -12,14 +12,14 @@ pub const CHILD_ARGUMENT: &str = "--probe-job";
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub source: SourceId,
-    pub target: Target,
+    pub target: ProbeTarget,
     pub sysroot: Sysroot,
     /// Devices on which an earlier process crashed or stalled.
     pub avoided_devices: Vec<u32>,
 }
 
 impl Job {
-    pub fn new(source: SourceId, target: Target, sysroot: &Sysroot) -> Self {
+    pub fn new(source: SourceId, target: ProbeTarget, sysroot: &Sysroot) -> Self {
         Self {
             source,
             target,
@@ -31,7 +31,7 @@ impl Job {
 
 /// What one process of a probe looks at.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Target {
+pub struct ProbeTarget {
     /// Set where an API has several drivers, each of which gets a process.
     pub driver: Option<String>,
     /// The libraries to try, in order.
@@ -55,7 +55,7 @@ pub enum MeasuredDevice {
 
 /// What the following calls and values are about.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Subject {
+pub enum ValueOwner {
     System,
     Device(DeviceIndex),
     Link { from: DeviceIndex, to: DeviceIndex },
@@ -64,7 +64,7 @@ pub enum Subject {
 /// One JSON line from a probe. Each call is announced first, so that a crash or a hang can be pinned on it.
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    About(Subject),
+    About(ValueOwner),
     Asking(Key),
     Calling(String),
     Answered(Key, Answer),

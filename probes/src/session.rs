@@ -7,7 +7,7 @@ use schema::join::DeviceIndex;
 use schema::{Answer, Key, SourceId, Value};
 
 use crate::os;
-use crate::protocol::{Failure, Job, Message, Subject, Target};
+use crate::protocol::{Failure, Job, Message, ProbeTarget, ValueOwner};
 use crate::sysroot::Sysroot;
 
 pub struct Session {
@@ -31,7 +31,7 @@ impl Session {
         &self.job.sysroot
     }
 
-    pub fn target(&self) -> &Target {
+    pub fn target(&self) -> &ProbeTarget {
         &self.job.target
     }
 
@@ -42,12 +42,12 @@ impl Session {
         if self.job.avoided_devices.contains(&index.device) {
             return false;
         }
-        self.send(&Message::About(Subject::Device(index)));
+        self.send(&Message::About(ValueOwner::Device(index)));
         true
     }
 
     pub fn turn_to_system(&self) {
-        self.send(&Message::About(Subject::System));
+        self.send(&Message::About(ValueOwner::System));
     }
 
     /// Visits each ordered pair of devices, as the link from the first to the second. Each device comes with the
@@ -55,7 +55,7 @@ impl Session {
     pub fn each_link<D>(&self, devices: &[(u32, D)], mut visit: impl FnMut(&D, &D)) {
         for ((from, first), (to, second)) in itertools::iproduct!(devices, devices) {
             if from != to {
-                self.send(&Message::About(Subject::Link {
+                self.send(&Message::About(ValueOwner::Link {
                     from: (*from).into(),
                     to: (*to).into(),
                 }));

@@ -74,6 +74,12 @@ impl DriverError {
         }
     }
 
+    /// The operating system's error.
+    pub fn os(call: Option<&str>, errno: i64) -> Self {
+        let known = KnownError::find(SourceId::Host, errno);
+        Self::new(call, errno, known.map(|known| known.name))
+    }
+
     /// Constants are unique among all APIs, unlike codes.
     pub fn cause(&self) -> Option<ErrorCause> {
         let name = self.name.as_deref()?;

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "script.h"
 
@@ -18,6 +19,18 @@ static hsa_status_t answer(const char *hex, void *value) {
     return HSA_STATUS_SUCCESS;
 }
 
+/* Attribute 0 of a cache or an instruction set is the length of attribute 1, its name. */
+static hsa_status_t object_info(const char *kind, uint64_t handle, int attribute, void *value) {
+    int agent = (int)(handle / PER_AGENT);
+    int object = (int)(handle % PER_AGENT);
+    const char *name = lookup(agent, "%s:%d:1", kind, object);
+    if (attribute == 0 && name != NULL && strcmp(kind, "pool") != 0) {
+        *(uint32_t *)value = (uint32_t)(strlen(name) / 2);
+        return HSA_STATUS_SUCCESS;
+    }
+    return answer(lookup(agent, "%s:%d:%d", kind, object, attribute), value);
+}
+
 #define OBJECT(name, type, iterate, get_info, attribute_type)                                                \
     hsa_status_t iterate(hsa_agent_t agent, hsa_status_t (*visit)(type, void *), void *data) {               \
         ENTER(AGENT(agent));                                                                                 \
@@ -28,8 +41,7 @@ static hsa_status_t answer(const char *hex, void *value) {
     }                                                                                                        \
     hsa_status_t get_info(type object, attribute_type attribute, void *value) {                              \
         ENTER(AGENT(object));                                                                                \
-        return answer(lookup(AGENT(object), name ":%d:%d", (int)(object.handle % PER_AGENT), attribute),     \
-                      value);                                                                                \
+        return object_info(name, object.handle, attribute, value);                                           \
     }
 
 OBJECT("pool", hsa_amd_memory_pool_t, hsa_amd_agent_iterate_memory_pools, hsa_amd_memory_pool_get_info,

@@ -8,7 +8,7 @@ use schema::{Key, Role, Unavailable, Value};
 use crate::files::{file_name, resolve};
 use crate::os::{self, LoadedLibrary};
 use crate::probe::Absent;
-use crate::protocol::{Failure, Target};
+use crate::protocol::{Failure, ProbeTarget};
 use crate::session::Session;
 
 pub const NO_FOLDERS: &[&str] = &[];
@@ -71,7 +71,7 @@ fn copies_in(folders: &[PathBuf], sonames: &[&str]) -> Vec<PathBuf> {
 pub fn require(
     sonames: &[&str],
     vendor_folders: &[impl AsRef<str>],
-) -> Result<Vec<Target>, Absent> {
+) -> Result<Vec<ProbeTarget>, Absent> {
     // A bare soname comes first, so that the copy that is probed is the one that programs get.
     let mut libraries = Vec::from_iter(soname_for_linker(sonames));
     for copy in find_copies(sonames, vendor_folders) {
@@ -84,9 +84,9 @@ pub fn require(
         };
         return Err(Absent(format!("{name} is not installed")));
     }
-    Ok(vec![Target {
+    Ok(vec![ProbeTarget {
         libraries,
-        ..Target::default()
+        ..ProbeTarget::default()
     }])
 }
 

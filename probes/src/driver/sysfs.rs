@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use schema::{Answer, DriverError, KnownError, Reason, SourceId, Unavailable, parse_unsigned};
+use schema::{Answer, DriverError, Reason, Unavailable, parse_unsigned};
 
 use crate::files::{file_name, read_text};
 use crate::session::Session;
@@ -34,8 +34,7 @@ fn unreadable(name: &str, error: &io::Error) -> Unavailable {
     };
     let mut why = reason.because(format!("{name}: {error}"));
     if let Some(errno) = error.raw_os_error() {
-        let constant = KnownError::find(SourceId::Host, errno.into()).map(|known| known.name);
-        why.error = Some(DriverError::new(None, errno.into(), constant).into());
+        why.error = Some(DriverError::os(None, errno.into()).into());
     }
     why
 }

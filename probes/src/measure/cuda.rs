@@ -45,8 +45,12 @@ impl Cuda {
         let sizes = limits.sizes()?;
         let stream = context.new_stream()?;
         let module = context.load_module(ptx::module().into())?;
-        // SAFETY: the suite fills the buffer before it reads it. The default would be write-combined, and slow to read.
-        let pinned = unsafe { context.alloc_pinned_with_flags(sizes.pinned, 0) }?;
+        // SAFETY: it is zeroed before a slice of it is made. The default would be write-combined, and slow to read.
+        let pinned = unsafe {
+            let mut pinned = context.alloc_pinned_with_flags::<u32>(sizes.pinned, 0)?;
+            pinned.as_mut_ptr()?.write_bytes(0, sizes.pinned);
+            pinned
+        };
         Ok(Self {
             data: stream.alloc_zeros(sizes.data)?,
             output: stream.alloc_zeros(sizes.output)?,

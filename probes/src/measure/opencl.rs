@@ -123,10 +123,22 @@ fn allocate_pinned(
     let access = CL_MAP_READ | CL_MAP_WRITE;
     let bytes = WORD_BYTES * words;
     let mut mapped = null_mut();
+    // SAFETY: the call blocks, and the range is the buffer's.
+    unsafe { queue.enqueue_map_buffer(buffer, CL_BLOCKING, access, 0, bytes, &mut mapped, &[]) }?;
     // SAFETY: the mapping covers its buffer, which is never released or unmapped.
+    unsafe { zeroed_slice(mapped.cast(), words) }
+}
+
+/// # Safety
+/// Unless it is null or misaligned, `start` must lead to so many words that nothing else uses or frees.
+unsafe fn zeroed_slice(start: *mut u32, words: usize) -> Result<&'static mut [u32]> {
+    if start.is_null() || !start.is_aligned() {
+        return Err(Error::new("the driver gave a bad address for a buffer"));
+    }
+    // SAFETY: the caller vouches for the memory, and it is initialised before the slice is made.
     unsafe {
-        queue.enqueue_map_buffer(buffer, CL_BLOCKING, access, 0, bytes, &mut mapped, &[])?;
-        Ok(std::slice::from_raw_parts_mut(mapped.cast(), words))
+        start.write_bytes(0, words);
+        Ok(std::slice::from_raw_parts_mut(start, words))
     }
 }
 
@@ -197,5 +209,21 @@ impl Backend for OpenCl {
 
     fn architecture(&self) -> Option<String> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapping_is_checked_and_zeroed() {
+        let start = vec![7_u32; 4].leak().as_mut_ptr();
+        // SAFETY: only the last pointer passes the checks, and its memory is leaked.
+        unsafe {
+            assert!(zeroed_slice(null_mut(), 4).is_err());
+            assert!(zeroed_slice(start.byte_add(1), 2).is_err());
+            assert_eq!(zeroed_slice(start, 4).ok().as_deref(), Some(&[0; 4][..]));
+        }
     }
 }

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::driver::library::library_path;
 use crate::os;
-use crate::protocol::{MeasuredDevice, Target};
+use crate::protocol::{MeasuredDevice, ProbeTarget};
 
 #[derive(Default)]
 pub struct Targets {
@@ -20,7 +20,7 @@ pub struct Targets {
     cuda_folder: Option<TempDir>,
     /// By all that the driver said of the device, since neither a platform's name nor an index is unique. Devices
     /// that are alike in everything are taken in turn.
-    opencl: HashMap<Values, VecDeque<Target>>,
+    opencl: HashMap<Values, VecDeque<ProbeTarget>>,
 }
 
 impl Targets {
@@ -53,7 +53,7 @@ impl Targets {
         }
         for (index, device) in &listing.devices {
             let alike = self.opencl.entry(opencl_values(device)).or_default();
-            alike.push_back(Target {
+            alike.push_back(ProbeTarget {
                 driver: listing.source.driver.clone(),
                 libraries: vec![library.into()],
                 environment: environment.clone(),
@@ -65,7 +65,7 @@ impl Targets {
     }
 
     /// The target for a device of the joined report: through CUDA if that sees it, or else through OpenCL.
-    pub fn take(&mut self, device: &Device) -> Answer<Target> {
+    pub fn take(&mut self, device: &Device) -> Answer<ProbeTarget> {
         if let Some(ordinal) = device.integer(cuda::INDEX) {
             return self
                 .cuda_target(ordinal as u32)
@@ -82,17 +82,17 @@ impl Targets {
 
     /// cudarc opens the first `libcuda.so` on the library path, which is often a toolkit's stub. So a link of that
     /// name goes before it.
-    fn cuda_target(&mut self, ordinal: u32) -> io::Result<Target> {
+    fn cuda_target(&mut self, ordinal: u32) -> io::Result<ProbeTarget> {
         let mut folders = vec![self.cuda_folder()?.to_path_buf()];
         folders.extend(library_path());
         let path = std::env::join_paths(folders).map_err(io::Error::other)?;
-        Ok(Target {
+        Ok(ProbeTarget {
             environment: vec![
                 (os::LIBRARY_PATH_VARIABLE.into(), path.display().to_string()),
                 ("CUDA_CACHE_DISABLE".into(), "1".into()),
             ],
             measured_device: Some(MeasuredDevice::Cuda { ordinal }),
-            ..Target::default()
+            ..ProbeTarget::default()
         })
     }
 

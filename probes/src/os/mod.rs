@@ -1,6 +1,8 @@
-//! All that depends on the operating system: child processes, the channel to them, and loading libraries.
+//! The calls into the operating system: child processes, the channel to them, and loading libraries.
 //!
-//! Another system needs a module with the same items as `unsupported`.
+//! Another system needs a module with the same items as `unsupported`. It also needs its own library names in each
+//! of `sources`, search folders in `driver::library`, and a way to list OpenCL's drivers. The sources that read `/sys`,
+//! `/proc` and `/dev` are Linux's alone.
 
 #[cfg(target_os = "linux")]
 mod linux;

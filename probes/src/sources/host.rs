@@ -10,13 +10,13 @@ use crate::driver::sysfs;
 use crate::files::{entries, field, number_after};
 use crate::os;
 use crate::probe::Probe;
-use crate::protocol::{Failure, Target};
+use crate::protocol::{Failure, ProbeTarget};
 use crate::session::Session;
 use crate::sysroot::Sysroot;
 
 pub const PROBE: Probe = Probe {
     source: SourceId::Host,
-    targets: |_| Ok(vec![Target::default()]),
+    targets: |_| Ok(vec![ProbeTarget::default()]),
     run,
 };
 

@@ -32,6 +32,9 @@ pub struct Child {
 impl Child {
     /// Starts the command in a process group of its own, with the channel as its standard input.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
+        // A child that is stuck in the kernel would hold the shell's pipes and locks for good. Closing them in
+        // `pre_exec` instead would turn `posix_spawn` into a fork of the whole program.
+        close_fds::set_fds_cloexec_threadsafe(3, &[]);
         // Sockets, unlike pipes, can be shut from this end while a forked grandchild still holds the other.
         let (channel, their_channel) = UnixStream::pair()?;
         let (output, their_output) = UnixStream::pair()?;
@@ -137,5 +140,23 @@ fn describe(status: ExitStatus) -> String {
     match signal_hook::low_level::signal_name(signal) {
         Some(name) => name.into(),
         None => format!("signal {signal}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::AsRawFd;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_child_inherits_only_the_standard_descriptors() {
+        let inheritable = rustix::io::dup(io::stderr()).unwrap();
+        let mut command = Command::new("test");
+        command.args(["-e", &format!("/proc/self/fd/{}", inheritable.as_raw_fd())]);
+        let mut child = Child::spawn(command).unwrap();
+        let event = child.next_event(Instant::now() + Duration::from_secs(10));
+        assert!(matches!(event, Event::Died(how) if how == "exit with status 1"));
     }
 }

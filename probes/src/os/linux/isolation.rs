@@ -12,12 +12,10 @@ pub type Channel = UnixStream;
 /// Above the descriptors that a driver might write to by mistake.
 const CHANNEL_DESCRIPTOR: i32 = 60;
 
-/// Drops what was inherited from the user's shell. It must run before the process opens a file of its own.
+/// Lets a driver's crash end the process, and leave no core file.
 pub fn isolate() -> io::Result<()> {
-    // SAFETY: this runs first in `main`, so nothing owns a descriptor past the standard three. Rust's own handlers
-    // for these signals would swallow one that a driver raises.
+    // SAFETY: the default action runs no code. Rust's own handlers would swallow a signal that a driver raises.
     unsafe {
-        close_fds::close_open_fds(3, &[]);
         libc::signal(libc::SIGSEGV, libc::SIG_DFL);
         libc::signal(libc::SIGBUS, libc::SIG_DFL);
     }

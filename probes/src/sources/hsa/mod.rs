@@ -10,7 +10,7 @@ use schema::hsa::{isa_name, numbered, pool_name};
 use schema::keys::hsa;
 use schema::{Answer, Key, KeyTemplate, SourceId, Value};
 
-use self::api::{Agent, Hsa, Pool};
+use self::api::{ACCESS, Agent, Hsa, LINK_INFO, NUM_LINK_HOPS, Pool};
 use self::tables::{AGENT, Attribute, CACHE, ISA, MEMORY_POOL, SYSTEM, find};
 use crate::driver::functions::{Buffer, output};
 use crate::driver::wire::{Integer, Wire};
@@ -27,14 +27,6 @@ pub const PROBE: Probe = Probe {
 
 /// `HSA_CACHE_INFO_LEVEL`
 const CACHE_LEVEL: u32 = 2;
-
-/// `hsa_amd_agent_memory_pool_info_t`
-const ACCESS: u32 = 0;
-const NUM_LINK_HOPS: u32 = 1;
-const LINK_INFO: u32 = 2;
-
-/// The call for `LINK_INFO` takes no size, and writes a record for each hop. So many fit in a `Buffer`.
-const MAX_LINK_HOPS: u64 = 99;
 
 /// Members of `hsa_amd_memory_pool_link_info_t`, with their types and offsets.
 const LINK_MEMBERS: [(Key, Integer, usize); 5] = [
@@ -201,7 +193,7 @@ impl Hsa<'_> {
     fn describe_caches(&self, agent: Agent) {
         let mut levels = HashSet::new();
         for cache in self.caches(agent).unwrap_or_default() {
-            let get_info: GetInfo = &|id, value| self.hsa_cache_get_info(cache, id, value);
+            let get_info: GetInfo = &|id, value| self.cache_info(cache, id, value);
             let Ok(answer) = output(|value| get_info(CACHE_LEVEL, value)) else {
                 continue;
             };
@@ -215,7 +207,7 @@ impl Hsa<'_> {
     fn describe_isas(&self, agent: Agent) {
         let mut counts = HashMap::new();
         for isa in self.isas(agent).unwrap_or_default() {
-            let get_info: GetInfo = &|id, value| self.hsa_isa_get_info_alt(isa, id, value);
+            let get_info: GetInfo = &|id, value| self.isa_info(isa, id, value);
             let target = read(find(ISA, hsa::isa::NAME), get_info).ok();
             let kind = isa_name(target.as_ref().and_then(Value::as_text).unwrap_or(""));
             let name = numbered(kind, count_earlier(&mut counts, kind));
@@ -223,12 +215,8 @@ impl Hsa<'_> {
         }
     }
 
-    fn agent_pool_info(&self, agent: Agent, pool: Pool, attribute: u32) -> Answer<Buffer> {
-        output(|value| self.hsa_amd_agent_memory_pool_get_info(agent, pool, attribute, value))
-    }
-
     fn agent_pool_number(&self, agent: Agent, pool: Pool, attribute: u32) -> Answer {
-        let info = self.agent_pool_info(agent, pool, attribute)?;
+        let info = output(|value| self.agent_pool_info(agent, pool, attribute, value))?;
         Wire::Scalar(Integer::U32).decode_at(info.bytes(), 0)
     }
 
@@ -239,8 +227,8 @@ impl Hsa<'_> {
         let count = hops.as_ref().ok().and_then(Value::as_u64);
         session.record(hsa::NUM_LINK_HOPS, hops);
         // With no hop, the call would give a record of zeros.
-        if matches!(count, Some(1..=MAX_LINK_HOPS))
-            && let Ok(info) = self.agent_pool_info(agent, pool, LINK_INFO)
+        if matches!(count, Some(1..))
+            && let Ok(info) = output(|value| self.agent_pool_info(agent, pool, LINK_INFO, value))
         {
             for (key, integer, offset) in LINK_MEMBERS {
                 session.record(key, Wire::Scalar(integer).decode_at(info.bytes(), offset));

@@ -71,9 +71,10 @@ pub struct Device(*mut c_void);
 
 /// Room for any struct that the driver fills in.
 #[repr(C)]
-pub struct Structure<'a> {
+pub struct Structure {
     structure_type: u32,
-    next: Option<&'a mut Structure<'a>>,
+    /// Only the driver follows it, since the driver may have overwritten it.
+    next: *mut Structure,
     body: [u8; 4096],
 }
 
@@ -81,14 +82,14 @@ pub struct Structure<'a> {
 unsafe impl SafeArgument for Driver {}
 // SAFETY: only the loader makes one.
 unsafe impl SafeArgument for Device {}
-// SAFETY: it is larger than any struct that is asked for, and its pointer is null or leads to another.
-unsafe impl SafeArgument for &mut Structure<'_> {}
+// SAFETY: it is larger than any struct that is asked for, and its pointer is null or leads to another that outlives the call.
+unsafe impl SafeArgument for &mut Structure {}
 
-impl Structure<'_> {
+impl Structure {
     fn new(structure_type: StructureType) -> Self {
         Self {
             structure_type: structure_type as u32,
-            next: None,
+            next: null_mut(),
             body: [0; _],
         }
     }
@@ -177,9 +178,9 @@ impl LevelZero<'_> {
     pub fn chained(&self, device: Device, structure_type: StructureType) -> Answer<Vec<u8>> {
         let mut chained = Structure::new(structure_type);
         let mut properties = Structure::new(StructureType::Device);
-        properties.next = Some(&mut chained);
+        properties.next = &raw mut chained;
         self.zeDeviceGetProperties(device, &mut properties)?;
-        Ok(properties.next.map_or(Vec::new(), |next| next.to_bytes()))
+        Ok(chained.to_bytes())
     }
 }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::driver::library::{self, NO_FOLDERS, NVIDIA_FOLDERS};
 use crate::files::{entries, file_name, resolve};
 use crate::probe::Absent;
-use crate::protocol::Target;
+use crate::protocol::ProbeTarget;
 use crate::sysroot::Sysroot;
 
 pub const LOADER: &str = "libOpenCL.so.1";
@@ -66,16 +66,16 @@ impl Registration {
 /// One target for each registered driver, so that a bad one cannot hide the others.
 ///
 /// With none registered, the target is `libOpenCL.so.1` itself, which on some systems is a vendor's whole driver.
-pub fn targets(sysroot: &Sysroot) -> Result<Vec<Target>, Absent> {
+pub fn targets(sysroot: &Sysroot) -> Result<Vec<ProbeTarget>, Absent> {
     let mut used_names = HashSet::new();
     let mut targets = Vec::new();
     let registrations = registrations(sysroot).into_iter();
     for registration in registrations.unique_by(Registration::library_file) {
         let name = unused_name(&driver_name(&registration.file_name), &mut used_names);
-        targets.push(Target {
+        targets.push(ProbeTarget {
             driver: Some(name),
             libraries: vec![registration.library],
-            ..Target::default()
+            ..ProbeTarget::default()
         });
     }
     if !targets.is_empty() {
@@ -84,7 +84,7 @@ pub fn targets(sysroot: &Sysroot) -> Result<Vec<Target>, Absent> {
     match library::require(&[LOADER], NO_FOLDERS) {
         Ok(loader) => Ok(loader),
         // A process with no library still records the drivers that are not registered.
-        Err(_) if !unregistered(sysroot).is_empty() => Ok(vec![Target::default()]),
+        Err(_) if !unregistered(sysroot).is_empty() => Ok(vec![ProbeTarget::default()]),
         Err(Absent(detail)) => Err(Absent(format!("no driver is registered, and {detail}"))),
     }
 }
