@@ -172,12 +172,12 @@ pub(crate) fn try_unpack(line: &[u8]) -> Result<Loaded, ReadError> {
             mut location,
             origin,
             selector,
-            report,
+            mut report,
         } = packed.without_blocks;
-        let mut report = accept(report)?;
         upgrade::report(&mut report);
         restore_blocks(&mut report, &packed.devices, packed.links, &batch)
             .ok_or_else(|| damaged("a block is missing"))?;
+        let report = accept(report)?;
         if let Some(path) = origin {
             location = Location::new(path);
             // Such a page holds no problems of its own.

@@ -161,7 +161,10 @@ impl<'a> Splitter<'a> {
     }
 
     fn start_labelled_report(&mut self, label: String, offset: usize) {
-        if let Some(cut_off) = self.unfinished.remove(&label) {
+        // A brace alone before a host's report was its banner's.
+        if let Some(cut_off) = self.unfinished.remove(&label)
+            && !cut_off.is_only_brace()
+        {
             self.push_labelled(&label, cut_off);
         }
         let lines_before = self.lines.consumed_lines();

@@ -296,6 +296,7 @@ fn an_unlabelled_report_does_not_take_the_lines_after_it() {
 
 #[test]
 fn json_in_a_banner_is_no_report() {
+    assert_eq!(read("n1: {\nn1: <n1>"), ["n1/n1 report of n1"]);
     assert_eq!(
         read("n1: {\nn1:   \"motd\": 1\nn1: }\nn1: <n1>"),
         [
