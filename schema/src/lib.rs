@@ -20,6 +20,7 @@ mod block;
 pub mod catalogue;
 mod device;
 mod driver_error;
+mod hardware_id;
 pub mod hsa;
 mod input;
 mod intern;

@@ -2,6 +2,7 @@
 
 use crate::catalogue::{Role, SourceId, Vendor};
 use crate::device::Device;
+use crate::hardware_id;
 use crate::key::Key;
 use crate::keys::{cuda, hip, hsa, kfd, opencl};
 use crate::pci::PciAddress;
@@ -81,16 +82,7 @@ pub fn uuid(device: &Device) -> Option<u128> {
     let text = device
         .with_role(Role::Uuid)
         .find_map(|(_, uuid)| uuid.as_text())?;
-    let digits = ["GPU-", "MIG-", "0x"]
-        .iter()
-        .find_map(|prefix| text.strip_prefix(prefix))
-        .unwrap_or(text);
-    let uuid = u128::from_str_radix(&digits.replace('-', ""), 16).ok()?;
-    if uuid == 0 || uuid == u128::MAX {
-        None
-    } else {
-        Some(uuid)
-    }
+    hardware_id::number(text)
 }
 
 pub fn is_mig_slice(device: &Device) -> bool {

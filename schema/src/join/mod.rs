@@ -133,51 +133,52 @@ impl Joiner {
     /// Which partition of which physical device this is, if it is one.
     fn partition_of(&mut self, listed: &ListedDevice) -> Option<Partition> {
         if listed.index.partition.is_some() {
-            let parent = *self
-                .positions
-                .get(&(listed.enumerator.listing, listed.index.device.into()))?;
-            return Some(Partition {
-                parent,
-                number: None,
-            });
+            return self.declared_partition(listed);
         }
         let address = listed.address?;
         let first_function = PciAddress {
             function: Some(0),
             ..address
         };
-        let is_partitioned = self
-            .partitioned_gpus
-            .iter()
-            .any(|gpu| gpu.may_equal(first_function));
-        if is_partitioned && identity::is_amd_compute(&listed.device) {
-            // Some HIP releases print function 0 for every partition.
-            let is_doubtful = listed.shares_address
-                || (listed.device.is_seen_by(SourceId::Hip) && !listed.source_tells_functions);
-            let number = if is_doubtful {
-                None
-            } else {
-                address.function.map(u32::from)
-            };
+        if self.is_partitioned(first_function) && identity::is_amd_compute(&listed.device) {
             return Some(Partition {
                 parent: self.find_or_add_physical(first_function)?,
-                number,
+                number: amd_partition_number(listed, address),
             });
         }
-        // With MIG on, programs are offered slices and never the GPU itself.
-        let has_mig = |position: usize| {
-            self.joined[position].device.flag(nvml::mig_mode::CURRENT) == Some(true)
-        };
-        let is_slice = self.only_physical_at(address).is_some_and(has_mig)
-            || identity::is_mig_slice(&listed.device)
-            || (listed.shares_address && address.is_complete());
-        if !is_slice {
+        if !self.is_slice(listed, address) {
             return None;
         }
         Some(Partition {
             parent: self.find_or_add_physical(address)?,
             number: None,
         })
+    }
+
+    /// One that its source lists below its parent.
+    fn declared_partition(&self, listed: &ListedDevice) -> Option<Partition> {
+        let parent = (listed.enumerator.listing, listed.index.device.into());
+        Some(Partition {
+            parent: *self.positions.get(&parent)?,
+            number: None,
+        })
+    }
+
+    fn is_partitioned(&self, address: PciAddress) -> bool {
+        self.partitioned_gpus
+            .iter()
+            .any(|gpu| gpu.may_equal(address))
+    }
+
+    /// Whether a device has its GPU's address and is only a part of it.
+    fn is_slice(&self, listed: &ListedDevice, address: PciAddress) -> bool {
+        // With MIG on, programs are offered slices and never the GPU itself.
+        let has_mig = |position: usize| {
+            self.joined[position].device.flag(nvml::mig_mode::CURRENT) == Some(true)
+        };
+        self.only_physical_at(address).is_some_and(has_mig)
+            || identity::is_mig_slice(&listed.device)
+            || (listed.shares_address && address.is_complete())
     }
 
     fn physical_at(&self, address: PciAddress) -> impl Iterator<Item = usize> {
@@ -344,6 +345,15 @@ impl Joiner {
         links.sort_by_cached_key(|link| (link.source.name(), link.from.clone(), link.to.clone()));
         links
     }
+}
+
+/// The function of its address, unless that is in doubt: some HIP releases print 0 for every partition.
+fn amd_partition_number(listed: &ListedDevice, address: PciAddress) -> Option<u32> {
+    let is_from_hip = listed.device.is_seen_by(SourceId::Hip);
+    if listed.shares_address || (is_from_hip && !listed.source_tells_functions) {
+        return None;
+    }
+    address.function.map(u32::from)
 }
 
 /// `None` for the first driver of an API that sees a device. A second one's keys get its name, or else a number.

@@ -2,25 +2,16 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashSet;
-
-use super::own_names::OwnNames;
-use super::pseudonyms::Pseudonyms;
+use super::word_filter::{Policy, WordFilter};
 use super::{id, path, vocabulary};
 use crate::pci::PciAddress;
 
 pub struct FreeText<'a> {
-    pub own: &'a OwnNames<'a>,
-    pub pseudonyms: &'a Pseudonyms,
-    /// Messages name devices by these, which look like hosts: "gpu1".
-    pub device_ids: &'a HashSet<String>,
+    pub filter: WordFilter<'a>,
 }
 
 impl FreeText<'_> {
     pub fn redact(&self, text: &str) -> String {
-        let is_separator = |character: char| {
-            character.is_whitespace() || ",;()[]{}<>\"'`=|*!?#%&+".contains(character)
-        };
         let mut redacted = String::with_capacity(text.len());
         let mut previous = "";
         for piece in text.split_inclusive(is_separator) {
@@ -42,11 +33,11 @@ impl FreeText<'_> {
     fn push_token(&self, redacted: &mut String, token: &str) {
         const JOINERS: [char; 4] = ['/', '\\', ':', '@'];
         if path::is_absolute(token) {
-            redacted.push_str(&path::redact_list(token, self.own, self.pseudonyms));
+            redacted.push_str(&path::redact_list(token, self.filter));
         } else if token.contains(':') && is_pci_address(token) {
             redacted.push_str(token);
         } else if has_colon_address(token) {
-            redacted.push_str(&self.pseudonyms.word(token));
+            redacted.push_str(&self.filter.pseudonyms.word(token));
         } else {
             for piece in token.split_inclusive(JOINERS) {
                 let word = piece.trim_end_matches(JOINERS);
@@ -57,8 +48,8 @@ impl FreeText<'_> {
     }
 
     fn word<'w>(&self, word: &'w str) -> Cow<'w, str> {
-        if self.own.has_id(word) || id::has_uuid_form(word) {
-            return self.pseudonyms.id(word).into();
+        if self.filter.own.has_id(word) || id::has_uuid_form(word) {
+            return self.filter.pseudonyms.id(word).into();
         }
         if vocabulary::is_short_number(word)
             || vocabulary::is_common(word)
@@ -67,13 +58,27 @@ impl FreeText<'_> {
             return word.into();
         }
         if path::is_library_name(word) {
-            return path::redact_file_name(word, self.own).into();
+            return path::redact_file_name(word, self.filter).into();
         }
-        if vocabulary::is_api_name(word) || self.device_ids.contains(word) {
-            return self.own.replace_in_identifier(word);
+        if vocabulary::is_api_name(word) {
+            return self.filter.apply(word, Policy::IDENTIFIER);
         }
-        self.pseudonyms.word(word).into()
+        // Messages name devices by their ids, which look like hosts: "gpu1".
+        if self.filter.own.has_device(word) {
+            return word.into();
+        }
+        self.filter.pseudonyms.word(word).into()
     }
+}
+
+fn is_separator(character: char) -> bool {
+    let is_bracket = matches!(character, '(' | ')' | '[' | ']' | '{' | '}' | '<' | '>');
+    let is_quote = matches!(character, '"' | '\'' | '`');
+    let is_sign = matches!(
+        character,
+        ',' | ';' | '=' | '|' | '*' | '!' | '?' | '#' | '%' | '&' | '+'
+    );
+    character.is_whitespace() || is_bracket || is_quote || is_sign
 }
 
 /// Level Zero's codes have eight hex digits, like a short id.

@@ -1,30 +1,8 @@
-//! The forms that ids of hardware take.
+//! Recognises an id of hardware where no row says that there is one.
+
+use crate::hardware_id::split_prefix;
 
 const UUID_LENGTH: usize = 36;
-
-/// An id's "GPU-", "MIG-" or "0x", and the rest of it.
-pub fn split_prefix(id: &str) -> (&str, &str) {
-    let mut digits = id;
-    for prefix in ["MIG-", "GPU-", "CPU-", "0x"] {
-        if starts_with_ignoring_case(digits, prefix) {
-            digits = &digits[prefix.len()..];
-        }
-    }
-    id.split_at(id.len() - digits.len())
-}
-
-pub fn starts_with_ignoring_case(text: &str, start: &str) -> bool {
-    let head = text.as_bytes().get(..start.len());
-    head.is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
-}
-
-/// What all spellings of one id have in common.
-pub fn canonical(id: &str) -> String {
-    let (_, digits) = split_prefix(id);
-    let mut canonical = digits.trim_start_matches(['0', '-']).to_ascii_lowercase();
-    canonical.retain(|character| character != '-');
-    canonical
-}
 
 /// The UUID that a text starts with.
 pub fn leading_uuid(text: &str) -> Option<&str> {

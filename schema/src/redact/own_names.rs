@@ -1,13 +1,13 @@
-//! The names and ids that one report is known to hold, and how to find them in text that otherwise stays.
+//! What one report is known to hold that the allow-lists would let through, such as a host named "titan".
 
-use std::borrow::Cow;
+use std::cell::Cell;
 use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
-use super::pseudonyms::Pseudonyms;
-use super::{id, vocabulary};
+use super::vocabulary::{self, Vocabulary};
 use crate::catalogue::Role;
+use crate::hardware_id;
 use crate::key::Key;
 use crate::report::Report;
 
@@ -16,6 +16,8 @@ const MIN_NAME_LENGTH: usize = 3;
 const MIN_ID_LENGTH: usize = 6;
 /// The most bytes in a DNS name. Every word is compared with each of the host's parts.
 const MAX_HOST_LENGTH: usize = 253;
+/// Every word of a key is compared with each of these too.
+const MAX_LABEL_WORDS: usize = 256;
 
 /// What the machine that runs the redaction would give away, whichever report is being redacted.
 #[derive(Clone, Debug, Default)]
@@ -30,11 +32,13 @@ pub struct LocalNames {
 /// How unlikely it is that a driver's value holds a name by chance. Hosts are often named after their GPUs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rarity {
+    /// A word of a label. Labels often repeat a driver's values.
+    Label,
     /// Letters alone: "phoenix".
     Plain,
-    /// "node017", but also "a100-sxm4".
+    /// "r740", but also "a100-sxm4".
     Numbered,
-    /// With a domain: "node017.example.org".
+    /// With a domain: "titan.hpc.org".
     Qualified,
 }
 
@@ -43,28 +47,44 @@ struct Name {
     rarity: Rarity,
 }
 
-pub struct OwnNames<'a> {
-    pseudonyms: &'a Pseudonyms,
-    /// Hosts, domains and users, the longest first.
+pub struct OwnNames {
+    /// Hosts, domains, users and labels, the longest first. Most reports have none.
     names: Vec<Name>,
-    /// The words of the labels' keys and values, in lower case.
-    label_words: HashSet<String>,
-    /// As `id::canonical` gives them.
+    /// As `hardware_id::canonical` gives them.
     ids: HashSet<String>,
+    device_ids: HashSet<String>,
+    /// Counts the questions that another report might have answered otherwise.
+    id_lookups: Cell<usize>,
 }
 
 pub fn holds_id(key: Key) -> bool {
     key.has(Role::Uuid) || key.has(Role::Serial) || key.has(Role::UniqueId)
 }
 
-impl<'a> OwnNames<'a> {
-    pub fn of(report: &Report, local: &LocalNames, pseudonyms: &'a Pseudonyms) -> Self {
+/// "gpu0" or "gpu0.1". Such an id stays even on a host of that name.
+pub fn has_device_id_form(id: &str) -> bool {
+    let kind =
+        id.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    matches!(kind, "gpu" | "accelerator" | "unknown" | "cpu")
+}
+
+impl OwnNames {
+    pub fn of(report: &Report, local: &LocalNames) -> Self {
         let mut own = Self {
-            pseudonyms,
             names: Vec::new(),
-            label_words: label_words(report),
             ids: ids(report),
+            device_ids: report
+                .devices
+                .iter()
+                .map(|device| device.id.clone())
+                .collect(),
+            id_lookups: Cell::new(0),
         };
+        for (key, value) in &report.host.labels {
+            for word in words(key).chain(words(value)) {
+                own.add_label_word(word);
+            }
+        }
         for host in [&report.host.name, &local.host].into_iter().flatten() {
             own.add_host(host);
         }
@@ -75,6 +95,11 @@ impl<'a> OwnNames<'a> {
             && let Some(folder) = home.rsplit(['/', '\\']).find(|part| !part.is_empty())
         {
             own.add_name(folder);
+        }
+        // An id that is not in hex can pass for a model's code.
+        let other_ids = own.ids.iter().filter(|id| !vocabulary::is_hex(id));
+        for id in Vec::from_iter(other_ids.cloned()) {
+            own.add_name(&id);
         }
         own.names.sort_by_key(|name| Reverse(name.text.len()));
         own
@@ -96,7 +121,8 @@ impl<'a> OwnNames<'a> {
     }
 
     fn add_name(&mut self, name: &str) {
-        if !is_telling(name) {
+        let is_allowed = |word| Vocabulary::WithProducts.allows(word);
+        if !words(name).all(is_allowed) || !is_telling(name) {
             return;
         }
         let rarity = if name.contains('.') {
@@ -112,61 +138,45 @@ impl<'a> OwnNames<'a> {
         });
     }
 
+    fn add_label_word(&mut self, word: &str) {
+        if self.names.len() < MAX_LABEL_WORDS && is_telling(word) && Vocabulary::Common.allows(word)
+        {
+            self.names.push(Name {
+                text: word.into(),
+                rarity: Rarity::Label,
+            });
+        }
+    }
+
     pub fn has_id(&self, word: &str) -> bool {
-        word.len() >= MIN_ID_LENGTH
-            && word.bytes().any(|byte| byte.is_ascii_digit())
-            && self.ids.contains(&id::canonical(word))
-    }
-
-    /// For a value that comparisons rest on. Labels are not looked for, since they often repeat such values.
-    pub fn replace_in_value<'t>(&self, text: &'t str, least: Rarity) -> Cow<'t, str> {
-        self.replace(text, |rest| self.leading_name(rest, least))
-    }
-
-    /// For the name of a key, a field, a driver or a file.
-    pub fn replace_in_identifier<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.replace(text, |rest| {
-            self.leading_name(rest, Rarity::Plain)
-                .or_else(|| self.leading_label_word(rest))
-        })
-    }
-
-    /// Looks at the start of each word for an id, and with `find_name` for a name.
-    fn replace<'t>(
-        &self,
-        text: &'t str,
-        find_name: impl Fn(&'t str) -> Option<&'t str>,
-    ) -> Cow<'t, str> {
-        let mut replaced = String::new();
-        let mut copied = 0;
-        let mut position = 0;
-        while let Some(gap) = text[position..].find(char::is_alphanumeric) {
-            let start = position + gap;
-            let rest = &text[start..];
-            let word = leading_word(rest);
-            let id = id::leading_uuid(rest).or_else(|| self.has_id(word).then_some(word));
-            let (found, pseudonym) = if let Some(id) = id {
-                (id, self.pseudonyms.id(id))
-            } else if let Some(name) = find_name(rest) {
-                (name, self.pseudonyms.word(name))
-            } else {
-                position = start + word.len();
-                continue;
-            };
-            replaced.push_str(&text[copied..start]);
-            replaced.push_str(&pseudonym);
-            position = start + found.len();
-            copied = position;
+        let (_, digits) = hardware_id::split_prefix(word);
+        if digits.len() < MIN_ID_LENGTH || !digits.split('-').all(vocabulary::is_hex) {
+            return false;
         }
-        if copied == 0 {
-            return text.into();
-        }
-        (replaced + &text[copied..]).into()
+        self.id_lookups.update(|count| count + 1);
+        self.ids.contains(&hardware_id::canonical(word))
     }
 
-    fn leading_name<'t>(&self, text: &'t str, least: Rarity) -> Option<&'t str> {
+    pub fn has_device(&self, word: &str) -> bool {
+        if !has_device_id_form(word) {
+            return false;
+        }
+        self.id_lookups.update(|count| count + 1);
+        self.device_ids.contains(word)
+    }
+
+    pub fn has_names(&self) -> bool {
+        !self.names.is_empty()
+    }
+
+    pub fn id_lookups(&self) -> usize {
+        self.id_lookups.get()
+    }
+
+    /// The name that a text starts with, of those that are at least so rare.
+    pub fn leading_name<'t>(&self, text: &'t str, least: Rarity) -> Option<&'t str> {
         for name in &self.names {
-            if name.rarity >= least && id::starts_with_ignoring_case(text, &name.text) {
+            if name.rarity >= least && hardware_id::starts_with_ignoring_case(text, &name.text) {
                 let (found, after) = text.split_at(name.text.len());
                 if !after.starts_with(char::is_alphanumeric) {
                     return Some(found);
@@ -174,13 +184,6 @@ impl<'a> OwnNames<'a> {
             }
         }
         None
-    }
-
-    fn leading_label_word<'t>(&self, text: &'t str) -> Option<&'t str> {
-        let word = leading_word(text);
-        self.label_words
-            .contains(&word.to_lowercase())
-            .then_some(word)
     }
 }
 
@@ -191,22 +194,9 @@ fn is_telling(name: &str) -> bool {
         && !vocabulary::is_short_number(name)
 }
 
-fn leading_word(text: &str) -> &str {
-    let after = text.trim_start_matches(char::is_alphanumeric);
-    &text[..text.len() - after.len()]
-}
-
-fn label_words(report: &Report) -> HashSet<String> {
-    let texts = report
-        .host
-        .labels
-        .iter()
-        .flat_map(|(key, value)| [key, value]);
-    let words = texts.flat_map(|text| text.split(|character: char| !character.is_alphanumeric()));
-    words
-        .filter(|word| is_telling(word))
-        .map(str::to_lowercase)
-        .collect()
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|character: char| !character.is_alphanumeric());
+    words.filter(|word| !word.is_empty())
 }
 
 fn ids(report: &Report) -> HashSet<String> {
@@ -214,7 +204,7 @@ fn ids(report: &Report) -> HashSet<String> {
     for device in &report.devices {
         for (key, value) in device.identity.iter() {
             if holds_id(key)
-                && let Some(id) = value.as_text().map(id::canonical)
+                && let Some(id) = value.as_text().map(hardware_id::canonical)
                 && id.len() >= MIN_ID_LENGTH
             {
                 ids.insert(id);

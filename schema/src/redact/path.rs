@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::own_names::OwnNames;
-use super::pseudonyms::Pseudonyms;
-use super::vocabulary;
+use super::own_names::Rarity;
+use super::vocabulary::{self, Vocabulary};
+use super::word_filter::{Policy, WordFilter};
 use crate::pci::PciAddress;
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
@@ -49,16 +49,14 @@ pub fn is_library_name(name: &str) -> bool {
 }
 
 /// Redacts a path, or a list of them as in an environment variable.
-pub fn redact_list(paths: &str, own: &OwnNames, pseudonyms: &Pseudonyms) -> String {
+pub fn redact_list(paths: &str, filter: WordFilter) -> String {
     let separator = if has_drive_letter(paths) { ";" } else { ":" };
     let paths = paths.split(separator);
-    paths
-        .map(|path| redact(path, own, pseudonyms))
-        .join(separator)
+    paths.map(|path| redact(path, filter)).join(separator)
 }
 
 /// A folder becomes a pseudonym and is not left out, so that paths which differ still do.
-fn redact(path: &str, own: &OwnNames, pseudonyms: &Pseudonyms) -> String {
+fn redact(path: &str, filter: WordFilter) -> String {
     let last_part = path.rsplit(SEPARATORS).next().unwrap_or(path);
     let file = if is_library_name(last_part) {
         last_part
@@ -66,11 +64,15 @@ fn redact(path: &str, own: &OwnNames, pseudonyms: &Pseudonyms) -> String {
         ""
     };
     let folder = &path[..path.len() - file.len()];
-    let file = redact_file_name(file, own);
-    if folder.split(SEPARATORS).all(is_system_folder) {
-        return format!("{}{file}", own.replace_in_identifier(folder));
+    let file = redact_file_name(file, filter);
+    let is_own_name = |name| filter.own.leading_name(name, Rarity::Label).is_some();
+    if folder
+        .split(SEPARATORS)
+        .all(|name| is_system_folder(name) && !is_own_name(name))
+    {
+        return format!("{folder}{file}");
     }
-    let pseudonym = pseudonyms.of("folder", folder);
+    let pseudonym = filter.pseudonyms.of("folder", folder);
     if file.is_empty() {
         format!("/{pseudonym}")
     } else {
@@ -78,11 +80,17 @@ fn redact(path: &str, own: &OwnNames, pseudonyms: &Pseudonyms) -> String {
     }
 }
 
-pub fn redact_file_name(name: &str, own: &OwnNames) -> String {
-    match name.strip_prefix("lib") {
-        Some(stem) => format!("lib{}", own.replace_in_identifier(stem)),
-        None => own.replace_in_identifier(name).into(),
-    }
+pub fn redact_file_name(name: &str, filter: WordFilter) -> String {
+    let stem = name.strip_prefix("lib").unwrap_or(name);
+    let prefix = &name[..name.len() - stem.len()];
+    // The version can have four parts, like an address.
+    let unversioned =
+        stem.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    let version = &stem[unversioned.len()..];
+    format!(
+        "{prefix}{}{version}",
+        filter.apply(unversioned, Policy::IDENTIFIER)
+    )
 }
 
 /// "lib64", "cuda-12.4" or "x86_64-linux-gnu"
@@ -95,7 +103,10 @@ fn is_system_folder(name: &str) -> bool {
         Some((words, version)) if vocabulary::is_short_number(version) => words,
         _ => name,
     };
+    let is_numbered = |word: &str| {
+        is_listed(word.trim_end_matches(char::is_numeric)) && Vocabulary::Common.allows(word)
+    };
     words
         .split('-')
-        .all(|word| is_listed(word) || is_listed(word.trim_end_matches(char::is_numeric)))
+        .all(|word| is_listed(word) || is_numbered(word))
 }

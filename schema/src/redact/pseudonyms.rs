@@ -5,7 +5,11 @@ use std::net::IpAddr;
 
 use siphasher::sip::SipHasher13;
 
-use super::id;
+use crate::hardware_id;
+
+/// No digit, which would change the order of versions, and no letter that passes for a hex digit.
+const LETTERS: &[u8; 16] = b"ghjklmnpqrstvwxz";
+const LENGTH: usize = 12;
 
 pub struct Pseudonyms {
     keyed: SipHasher13,
@@ -18,14 +22,42 @@ impl Pseudonyms {
         }
     }
 
-    /// "label-5f1c09a2be47". With 48 bits, two of 100,000 hosts share one in 1 run of 50,000.
+    /// "label-mzhvgrsjtxlp". With 48 bits, two of 100,000 hosts share one in 1 run of 50,000.
     pub fn of(&self, kind: &str, text: &str) -> String {
-        format!("{kind}-{:012x}", self.keyed.hash(text.as_bytes()) >> 16)
+        let hash = self.keyed.hash(text.as_bytes());
+        let mut pseudonym = String::with_capacity(kind.len() + 1 + LENGTH);
+        pseudonym.push_str(kind);
+        pseudonym.push('-');
+        for place in 0..LENGTH {
+            pseudonym.push(LETTERS[(hash >> (4 * place)) as usize % 16].into());
+        }
+        pseudonym
     }
 
-    /// For a word that may name anything. If it is a host's short name, it has the digits of that host's pseudonym.
+    /// For a word that may name anything. If it is a host's short name, it has the letters of that host's pseudonym.
     pub fn word(&self, word: &str) -> String {
         self.of("name", &word.to_lowercase())
+    }
+
+    /// As `word`, but each spelling gives the letters a case of their own. Values are compared both exactly and
+    /// without regard to case.
+    pub fn exact_word(&self, word: &str) -> String {
+        let pseudonym = self.word(word);
+        if !word.contains(char::is_uppercase) {
+            return pseudonym;
+        }
+        let (kind, letters) = pseudonym.split_at(pseudonym.len() - LENGTH);
+        let capitals = self.keyed.hash(word.as_bytes()) | 1;
+        let mut spelling = kind.to_string();
+        for (place, letter) in letters.chars().enumerate() {
+            let is_capital = capitals >> place & 1 == 1;
+            spelling.push(if is_capital {
+                letter.to_ascii_uppercase()
+            } else {
+                letter
+            });
+        }
+        spelling
     }
 
     /// The domain gets a pseudonym of its own, so that a short name still matches the full one.
@@ -50,7 +82,7 @@ impl Pseudonyms {
         {
             return format!("{}/{indices}", self.id(gpu));
         }
-        let (prefix, digits) = id::split_prefix(id);
+        let (prefix, digits) = hardware_id::split_prefix(id);
         // A placeholder identifies nothing, and must stay one, or it would join devices.
         let is_only = |allowed: &str| digits.chars().all(|character| allowed.contains(character));
         if is_only("0X-") || is_only("fF-") {

@@ -1,5 +1,6 @@
 //! What a command redacts with.
 
+use super::block_cache::BlockCaches;
 use super::own_names::{LocalNames, OwnNames};
 use super::pseudonyms::Pseudonyms;
 use super::scrubber::Scrubber;
@@ -13,6 +14,7 @@ const WITHHELD: &str = "the message is redacted";
 pub struct Redactor {
     pseudonyms: Pseudonyms,
     local: LocalNames,
+    caches: BlockCaches,
 }
 
 impl Redactor {
@@ -21,12 +23,16 @@ impl Redactor {
         Self {
             pseudonyms: Pseudonyms::new(salt),
             local,
+            caches: BlockCaches::default(),
         }
     }
 
     pub fn report(&self, report: Report) -> Report {
-        let own = OwnNames::of(&report, &self.local, &self.pseudonyms);
-        Scrubber::new(&report, own, &self.pseudonyms).report(report)
+        let scrubber = Scrubber {
+            own: OwnNames::of(&report, &self.local),
+            pseudonyms: &self.pseudonyms,
+        };
+        scrubber.report(report, &self.caches)
     }
 
     /// A host gets the pseudonym that it has in its report. So does a label, which is usually the host.

@@ -2,32 +2,35 @@
 //!
 //! A function that returns an `Option` gives `None` where nothing changes, so that a shared block stays shared.
 
-use foldhash::HashSet;
+use std::borrow::Cow;
+
 use serde_json::Value as Json;
 
 use super::free_text::FreeText;
 use super::own_names::{OwnNames, Rarity, holds_id};
 use super::pseudonyms::Pseudonyms;
+use super::vocabulary::Vocabulary;
+use super::word_filter::{Policy, WordFilter};
 use super::{id, path};
-use crate::catalogue::{Class, Role, SourceId};
+use crate::catalogue::{Better, Class, Kind, Property, Role, SourceId};
 use crate::key::Key;
 use crate::key_map::{Extra, KeyMap, Values};
-use crate::report::Report;
-use crate::value::Value;
+use crate::value::{Value, parse_unsigned};
 
 /// What is done to the text under a key.
 #[derive(Clone, Copy)]
 enum Treatment {
     Id,
     Path,
-    /// It stays, but for the report's own ids and those of its names that are at least this rare.
-    Keep(Rarity),
+    Words(Policy),
+    /// A number that is held as text: in hex, or too large for JSON.
+    Number,
     FreeText,
 }
 
 impl Treatment {
     fn of(key: Key) -> Self {
-        let Some(class) = key.class() else {
+        let Some(property) = key.property() else {
             return Self::of_unlisted(key.name());
         };
         let is_of_host = key.source() == SourceId::Host;
@@ -36,14 +39,22 @@ impl Treatment {
         } else if key.has(Role::FilePath) {
             Self::Path
         } else if key.has(Role::Name) || key.has(Role::VendorName) {
-            Self::Keep(Rarity::Qualified)
-        } else if is_of_host && class == Class::Identity {
+            Self::Words(Policy::PRODUCT_NAME)
+        } else if is_of_host && property.class == Class::Identity {
             // Masks and the groups that own device nodes, which users and sites write.
             Self::FreeText
-        } else if is_of_host {
-            Self::Keep(Rarity::Plain)
+        } else if matches!(property.kind, Kind::Int | Kind::Hex) {
+            Self::Number
         } else {
-            Self::Keep(Rarity::Numbered)
+            Self::Words(Policy {
+                vocabulary: Vocabulary::WithProducts,
+                own_names: if is_of_host {
+                    Rarity::Plain
+                } else {
+                    Rarity::Numbered
+                },
+                is_version: is_ordered_text(property),
+            })
         }
     }
 
@@ -56,23 +67,18 @@ impl Treatment {
     }
 }
 
-pub struct Scrubber<'a> {
-    own: OwnNames<'a>,
-    pub pseudonyms: &'a Pseudonyms,
-    /// Those that have the form which joining gives them.
-    device_ids: HashSet<String>,
+/// A version, or a name with a release in it, such as a distribution's.
+fn is_ordered_text(property: &Property) -> bool {
+    property.kind == Kind::Version
+        || (property.kind == Kind::Text && property.better != Better::Neither)
 }
 
-impl<'a> Scrubber<'a> {
-    pub fn new(report: &Report, own: OwnNames<'a>, pseudonyms: &'a Pseudonyms) -> Self {
-        let ids = report.devices.iter().map(|device| &device.id);
-        Self {
-            own,
-            pseudonyms,
-            device_ids: ids.filter(|id| has_device_id_form(id)).cloned().collect(),
-        }
-    }
+pub struct Scrubber<'a> {
+    pub own: OwnNames,
+    pub pseudonyms: &'a Pseudonyms,
+}
 
+impl Scrubber<'_> {
     /// Redacts a map's keys, and its values with `redact`.
     pub fn entries<V: Clone>(
         &self,
@@ -100,7 +106,10 @@ impl<'a> Scrubber<'a> {
         if key.listed() == Some(key) {
             return key;
         }
-        Key::parse(&self.own.replace_in_identifier(key.name()))
+        match self.filter().apply(key.name(), Policy::IDENTIFIER) {
+            Cow::Borrowed(_) => key,
+            Cow::Owned(name) => Key::parse(&name),
+        }
     }
 
     pub fn values(&self, values: &Values) -> Option<Values> {
@@ -144,7 +153,9 @@ impl<'a> Scrubber<'a> {
         let redacted = match treatment {
             Treatment::Id => self.pseudonyms.id(text).into(),
             Treatment::Path => self.path(text).into(),
-            Treatment::Keep(least) => self.own.replace_in_value(text, least),
+            Treatment::Words(policy) => self.filter().apply(text, policy),
+            Treatment::Number if parse_unsigned(text).is_some() => return None,
+            Treatment::Number => self.filter().apply(text, Policy::PRODUCT_NAME),
             Treatment::FreeText => self.free_text(text).into(),
         };
         (redacted != text).then(|| redacted.into_owned())
@@ -186,31 +197,27 @@ impl<'a> Scrubber<'a> {
         changed.map_or_else(|| json.clone(), Json::String)
     }
 
-    pub fn device_name(&self, name: &str) -> String {
-        self.own.replace_in_value(name, Rarity::Qualified).into()
+    pub fn words(&self, text: &str, policy: Policy) -> String {
+        self.filter().apply(text, policy).into()
     }
 
     pub fn identifier(&self, name: &str) -> String {
-        self.own.replace_in_identifier(name).into()
+        self.words(name, Policy::IDENTIFIER)
     }
 
     pub fn path(&self, paths: &str) -> String {
-        path::redact_list(paths, &self.own, self.pseudonyms)
+        path::redact_list(paths, self.filter())
     }
 
     pub fn free_text(&self, text: &str) -> String {
-        let free_text = FreeText {
+        let filter = self.filter();
+        FreeText { filter }.redact(text)
+    }
+
+    fn filter(&self) -> WordFilter<'_> {
+        WordFilter {
             own: &self.own,
             pseudonyms: self.pseudonyms,
-            device_ids: &self.device_ids,
-        };
-        free_text.redact(text)
+        }
     }
-}
-
-/// "gpu0" or "gpu0.1". Such an id stays even on a host of that name.
-pub fn has_device_id_form(id: &str) -> bool {
-    let kind =
-        id.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
-    matches!(kind, "gpu" | "accelerator" | "unknown" | "cpu")
 }

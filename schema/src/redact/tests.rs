@@ -1,11 +1,13 @@
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
 
 use super::pseudonyms::Pseudonyms;
 use super::{LocalNames, Redactor};
+use crate::catalogue::Kind;
 use crate::keys::{cuda, host, hsa, kfd, nvml};
-use crate::{DriverError, Location, Problem, Report, Value};
+use crate::{DriverError, KNOWN_ERRORS, Key, Location, Problem, Report, Value};
 
 const SALT: [u8; 16] = *b"sixteen byte key";
 const UUID: &str = "GPU-8932f937-d72c-4106-c12f-20bd9faed9f6";
@@ -48,12 +50,15 @@ fn redact(report: Report) -> Report {
     Redactor::new(SALT, LocalNames::default()).report(report)
 }
 
-/// A source's redacted `detail` and `library`, with `*` for the digits of each pseudonym.
+/// A source's redacted `detail` and `library`, with `*` for each pseudonym.
 fn redacted_field(field: &str, text: &str) -> String {
     let mut json = example();
     json["sources"][0][field] = text.into();
     let json = serde_json::to_value(redact(parse(json))).unwrap();
-    let mut text = json["sources"][0][field].as_str().unwrap().to_string();
+    without_pseudonyms(json["sources"][0][field].as_str().unwrap().into())
+}
+
+fn without_pseudonyms(mut text: String) -> String {
     for kind in ["name-", "folder-"] {
         while let Some(start) = text.find(kind) {
             text.replace_range(start..start + kind.len() + 12, "*");
@@ -94,10 +99,11 @@ fn a_message_loses_other_hosts_and_addresses() {
             "at [*] or *",
         ),
         ("see https://wiki.example.org/kestrel", "see *://*/*"),
+        ("hsa_secretproj failed", "hsa_* failed"),
         ("board 1324000000999 failed", "board * failed"),
         (
             "open(/proj/kestrel/libfoo.so.1) failed",
-            "open(/*/libfoo.so.1) failed",
+            "open(/*/lib*.so.1) failed",
         ),
     ] {
         assert_eq!(redacted_field("output", message), redacted);
@@ -246,25 +252,142 @@ fn a_host_or_a_label_that_is_named_after_the_hardware_changes_no_value() {
     }
 }
 
-/// Where text can be put, and whether a name with no digit and no domain is looked for there.
-const PLACES: &[(&str, bool)] = &[
-    ("/later", true),
-    ("/collected_at", true),
-    ("/tool/later", true),
-    ("/host/properties/host.os", true),
-    ("/host/properties/host.env.OCL_ICD_VENDORS", true),
-    ("/host/properties/host.env.CUDA_VISIBLE_DEVICES", true),
-    ("/host/properties/host.device_node.kfd.group", true),
-    ("/sources/0/driver", true),
-    ("/sources/0/library", true),
-    ("/sources/0/detail", true),
-    ("/sources/0/output", true),
-    ("/devices/1/later", true),
-    ("/devices/1/readings/later.note", true),
-    ("/devices/1/properties/nvml.imported.note", true),
-    ("/devices/1/properties/opencl.platform_version", false),
-    ("/devices/1/unavailable/nvml.fan_speed/detail", true),
-    ("/links/0/properties/later.note", true),
+#[test]
+fn a_block_is_scanned_once_unless_it_may_hold_a_reports_own_id() {
+    let redactor = Redactor::new(SALT, LocalNames::default());
+    let with_version = |version: &str, serial: &str| {
+        let mut report = parse(example());
+        report.devices[0].insert(nvml::VBIOS_VERSION, version.into());
+        report.devices[0].insert(nvml::SERIAL, serial.into());
+        redactor.report(report).devices.remove(0)
+    };
+    let (first, second) = (with_version("1-acme", "1"), with_version("1-acme", "2"));
+    assert!(std::ptr::eq(&*first.properties, &*second.properties));
+    assert_eq!(
+        with_version(SERIAL, "1").text(nvml::VBIOS_VERSION),
+        Some(SERIAL)
+    );
+    let own = with_version(SERIAL, SERIAL);
+    assert_eq!(own.text(nvml::VBIOS_VERSION), own.text(nvml::SERIAL));
+}
+
+fn redacted_host_value(key: Key, text: &str) -> String {
+    let mut report = parse(example());
+    report.host.name = Some("titan".into());
+    report.host.properties.insert(key, text.into());
+    without_pseudonyms(redact(report).host.properties.get(key).unwrap().to_string())
+}
+
+#[test]
+fn spellings_of_a_word_differ_only_in_case() {
+    let spellings = ["acme", "Acme", "ACME"].map(|word| Pseudonyms::new(SALT).exact_word(word));
+    assert!(spellings.iter().all_unique());
+    assert!(spellings.iter().map(|word| word.to_lowercase()).all_equal());
+}
+
+#[test]
+fn real_systems_and_products_stay_readable() {
+    for kernel in [
+        "5.14.0-427.13.1.el9_4.x86_64",
+        "5.15.153.1-microsoft-standard-WSL2",
+        "5.15.0-3.60.5.1.el9uek.x86_64",
+        "6.1.112-124.190.amzn2023.aarch64",
+        "5.14.21-150500.55.49_13.0.57-cray_shasta_c",
+        "6.8.0-1015-nvidia-64k",
+        "6.12.0-rc3-00042-g1a2b3c4d5e6f",
+        "6.1.0-26-cloud-amd64",
+    ] {
+        assert_eq!(redacted_host_value(host::KERNEL, kernel), kernel);
+    }
+    for name in [
+        "Red Hat Enterprise Linux 9.4 (Plow)",
+        "Debian GNU/Linux 12 (bookworm)",
+        "SUSE Linux Enterprise Server 15 SP5",
+        "Rocky Linux 8.10 (Green Obsidian)",
+    ] {
+        assert_eq!(redacted_host_value(host::OS, name), name);
+    }
+    for name in [
+        "13th Gen Intel(R) Core(TM) i9-13900K",
+        "AMD Ryzen 9 7950X3D 16-Core Processor",
+        "Neoverse-V2",
+        "pcibe0f:00/be0f:00:00.0 00000001:AF:00.0",
+        "NVIDIA GH200 144G HBM3e",
+        "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition",
+        "NVIDIA A100-SXM4-40GB MIG 1g.5gb",
+        "Intel(R) Data Center GPU Max 1550",
+    ] {
+        assert_eq!(redacted_host_value(host::CPU_MODEL, name), name);
+    }
+}
+
+#[test]
+fn a_listed_value_loses_names_that_no_report_tells_of() {
+    for (key, text, redacted) in [
+        (
+            host::KERNEL,
+            "6.8.0-45-login03.acme.com",
+            "6.8.0-45-*03.*.*",
+        ),
+        (host::KERNEL, "6.8.0-10.1.2.3", "6.8.0-*"),
+        (
+            host::CPU_MODEL,
+            "Xeon (node017, gpu18, c0412)",
+            "Xeon (*, *, *)",
+        ),
+        (
+            host::CPU_MODEL,
+            "Xeon 8.8.4.4 fe80::1 ip-10-1-2-3",
+            "Xeon * * ip-*",
+        ),
+        (host::CPU_MODEL, "Xeon on TITAN", "Xeon on *"),
+    ] {
+        assert_eq!(redacted_host_value(key, text), redacted);
+    }
+}
+
+#[test]
+fn every_key_error_and_enum_of_the_catalogue_stays() {
+    let mut report = parse(example());
+    for key in Key::all() {
+        let of_driver = Key::parse(&key.name().replace('*', "nvidia0")).of_driver(Some("pocl"));
+        let value = match key.property().unwrap().kind {
+            Kind::Enum(names) | Kind::Enums(names) | Kind::Flags(names) => {
+                Value::names(names.entries().map(|(_, name)| name))
+            }
+            _ => true.into(),
+        };
+        report.devices[0].readings.insert(of_driver, value);
+    }
+    for known in KNOWN_ERRORS {
+        let mut source = report.sources[0].clone();
+        source.error = Some(DriverError::new(Some("cuInit"), known.code, Some(known.name)).into());
+        report.sources.push(source);
+    }
+    report.redacted = true;
+    assert_eq!(redact(report.clone()), report);
+}
+
+/// Where text can be put.
+const PLACES: &[&str] = &[
+    "/later",
+    "/collected_at",
+    "/tool/later",
+    "/host/properties/host.os",
+    "/host/properties/host.env.OCL_ICD_VENDORS",
+    "/host/properties/host.env.CUDA_VISIBLE_DEVICES",
+    "/host/properties/host.device_node.kfd.group",
+    "/sources/0/driver",
+    "/sources/0/library",
+    "/sources/0/detail",
+    "/sources/0/output",
+    "/devices/1/later",
+    "/devices/1/name",
+    "/devices/1/readings/later.note",
+    "/devices/1/properties/nvml.imported.note",
+    "/devices/1/properties/opencl.platform_version",
+    "/devices/1/unavailable/nvml.fan_speed/detail",
+    "/links/0/properties/later.note",
 ];
 
 fn plant(json: &mut Json, place: &str, text: &str) {
@@ -283,16 +406,13 @@ proptest! {
 
     #[test]
     fn planted_names_and_ids_never_survive(
-        (short, domain, user) in ("qh[a-z]{2,6}[0-9]{1,3}", "qd[a-z]{3,8}", "qu[g-z]{3,6}"),
+        (short, domain, user) in ("qo[a-z]{2,6}[0-9]{1,3}", "qd[a-z]{3,8}", "qu[g-z]{3,6}"),
         (before, after) in ("|on |/opt/|x@|\\(|a=", "| failed|/libx.so|:22|\\)|\\.|_2"),
-        (place, has_plain_names) in prop::sample::select(PLACES),
+        place in prop::sample::select(PLACES),
         is_upper_case: bool,
     ) {
         let host = format!("{short}.{domain}.org");
-        let mut secrets = vec![&*host, &short, UUID, SERIAL];
-        if has_plain_names {
-            secrets.extend([&*domain, &user]);
-        }
+        let secrets = [&*host, &short, &domain, &user, UUID, SERIAL];
         let local = LocalNames { host: Some(host.clone()), user: Some(user.clone()), home: None };
         let redactor = Redactor::new(SALT, local);
         for secret in secrets {
@@ -317,7 +437,7 @@ proptest! {
     ) {
         let mut json = example();
         json["host"]["name"] = name.into();
-        for (place, _) in PLACES {
+        for place in PLACES {
             plant(&mut json, place, &text);
         }
         json["devices"][1]["identity"]["nvml.serial"] = text.into();

@@ -2,63 +2,139 @@
 
 use std::sync::LazyLock;
 
-use crate::catalogue::SourceId;
+use foldhash::HashSet;
+
+use super::word_lists::{LIBRARIES, MESSAGES, PRODUCTS, SOFTWARE, STEMS, TECHNICAL, VALUES};
+use crate::catalogue::{Kind, SourceId};
+use crate::driver_error::KNOWN_ERRORS;
 use crate::key::Key;
 
-/// What gpucaps, the drivers and the C library say when something fails.
-const MESSAGE_WORDS: &str = "
-    a abort aborted about access after again against all allocate allocation allowed already also an and another
-    answer answered any are argument as ask asked assert assertion at bad be because been before between both broken
-    build built busy but by call called can cannot card cause chassis check checked claimed class closed code
-    collects communicate compatible compile computed connect connection contains context contradict could couldn
-    crash crashed created creating damaged denied depend detected determine did differ differs directory disagree do
-    does down driver dumped during eacces each elf empty end ended enodev enoent enomem eperm error errors every
-    exception exist exists exit exited expected fail failed failure fallen false fatal fault few file files find
-    finish first folder for format found from function garbled gave gives go gone got had handle has have header if
-    illegal in incompatible init initialization initialize initialized input installed instruction insufficient
-    internal interrupted invalid ioctl is it its kernel killed lack lacks large last later latest launching left
-    led less libraries library limit limits list listed lists load loaded loader loading long lost make many may measure
-    measured measuring memory message mismatch missing more must needed needs neither never new newer no none nor
-    not nothing now number object of off offer offered offers ok old older on once one only open opened opening
-    operation or os other out output own panic panicked permission permissions permitted please possibly printed
-    probe process processes program query ran read readable reading ready reboot refused registered reported reports
-    requested require required requires reset resource resources result results retry returned run running s said
-    same saw says second seconds see sees segmentation set shared short should sigabrt sigbus sigfpe sigill sigkill
-    signal sigsegv sigterm since skipped small so some space start started status still stop stopped stub such
-    supervising support supported sure symbol t temporarily than that the their them then there they this time timed
-    timeout to too took true try two unable unavailable undefined unexpected unknown unsupported until up use used
-    user using utf-8 value version versions wait warning was were what when where whether which while will with
-    within without work wrong yet
-";
+/// A set of words in any letter case.
+#[derive(Default)]
+struct WordSet(HashSet<Box<str>>);
 
-/// What the other tools print as values, and what visibility masks hold.
-const VALUE_WORDS: &str = "
-    active auto b bar1 bytes c complete completed default degraded disabled enabled full gb ghz gib healthy high hz
-    inactive kb khz kib licensed low mb mhz mib ms mv n nodevfiles normal ns partial pass-through pending restricted
-    success tcc unhealthy unlicensed us void w wddm x y yes z
-";
+impl WordSet {
+    /// No listed word is longer.
+    const MAX_LENGTH: usize = 64;
 
-/// Software and hardware that machines are also named after. Such a name must not garble a version or a path.
-const PRODUCT_WORDS: &str = "
-    aarch64 accelerator almalinux alpine amazon amd amdgpu amdocl apptainer arch aws azure centos clinfo clover clvk
-    coarse compute cpu cuda cupy debian devicequery docker epyc fedora fine gcp generic glibc global gnu gpu gpucaps
-    grace graphics group hip hipinfo hsa i915 icd intel kernarg kubernetes level_zero linux lxc mesa microsoft mig
-    native nouveau nvidia nvidia-smi nvidia-uvm nvidiactl nvlink nvml nvrm nvrtc opencl opensuse oracle pcie pocl
-    podman proprietary render rock rocky rocm rocminfo root rusticl ryzen server singularity suse ubuntu utility
-    video windows wsl x86_64 xe xeon
-";
+    fn of(lists: &[&str]) -> Self {
+        let words = lists.iter().flat_map(|list| list.split_whitespace());
+        Self(words.map(Box::from).collect())
+    }
 
-/// With the words of the catalogue's keys, which drivers' messages and the kernel's file names are made of too.
-static WORDS: LazyLock<foldhash::HashSet<&str>> = LazyLock::new(|| {
-    let lists = [MESSAGE_WORDS, VALUE_WORDS, PRODUCT_WORDS].into_iter();
-    let of_keys = Key::all()
-        .iter()
-        .flat_map(|key| key.name().split(['.', '_']));
-    lists
-        .flat_map(str::split_whitespace)
-        .chain(of_keys)
-        .collect()
+    fn add_words_of(&mut self, text: &str) {
+        for word in text.split(|character: char| !character.is_ascii_alphanumeric()) {
+            if !word.is_empty() && !self.contains(word) {
+                self.0.insert(word.to_ascii_lowercase().into());
+            }
+        }
+    }
+
+    fn contains(&self, word: &str) -> bool {
+        let mut buffer = [0; Self::MAX_LENGTH];
+        let Some(lower_case) = buffer.get_mut(..word.len()) else {
+            return false;
+        };
+        lower_case.copy_from_slice(word.as_bytes());
+        lower_case.make_ascii_lowercase();
+        str::from_utf8(lower_case).is_ok_and(|word| self.0.contains(word))
+    }
+}
+
+/// With the words of the catalogue's keys and labels, which drivers' messages and file names are made of too.
+static COMMON_WORDS: LazyLock<WordSet> = LazyLock::new(|| {
+    let mut words = WordSet::of(&[MESSAGES, VALUES, SOFTWARE, TECHNICAL, LIBRARIES]);
+    for property in Key::all().iter().filter_map(|key| key.property()) {
+        words.add_words_of(property.key);
+        words.add_words_of(property.label);
+    }
+    for error in KNOWN_ERRORS {
+        words.add_words_of(error.name);
+    }
+    words
 });
+
+/// With the names of the catalogue's enums and flags.
+static PRODUCT_WORDS: LazyLock<WordSet> = LazyLock::new(|| {
+    let mut words = WordSet::of(&[PRODUCTS]);
+    for property in Key::all().iter().filter_map(|key| key.property()) {
+        if let Kind::Enum(names) | Kind::Enums(names) | Kind::Flags(names) = property.kind {
+            for (_, name) in names.entries() {
+                words.add_words_of(name);
+            }
+        }
+    }
+    words
+});
+
+static STEM_WORDS: LazyLock<WordSet> = LazyLock::new(|| WordSet::of(&[STEMS]));
+
+/// Which words are allowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vocabulary {
+    Common,
+    WithProducts,
+}
+
+impl Vocabulary {
+    /// Whether a run of letters and digits is a listed word, several in camel case, a number or a model's code.
+    pub fn allows(self, word: &str) -> bool {
+        if !word.is_ascii() {
+            return false;
+        }
+        // Single letters would spell any name that is written in alternating case.
+        let allows_in_camel_case = |part: &str| part.len() > 1 && self.allows_part(part);
+        self.allows_part(word) || camel_case_parts(word).all(allows_in_camel_case)
+    }
+
+    fn allows_part(self, word: &str) -> bool {
+        let is_small_hex = word.len() <= 2 && is_hex(word);
+        word.len() == 1
+            || is_small_hex
+            || is_short_number(word)
+            || self.lists(word)
+            || self.is_code(word)
+    }
+
+    fn lists(self, word: &str) -> bool {
+        COMMON_WORDS.contains(word) || (self == Self::WithProducts && PRODUCT_WORDS.contains(word))
+    }
+
+    /// "H100", "MI300X", "80GB" or "el9uek", but neither "node017" nor "c0412".
+    fn is_code(self, word: &str) -> bool {
+        let Some(first_digit) = word.find(|character: char| character.is_ascii_digit()) else {
+            return false;
+        };
+        let (stem, rest) = word.split_at(first_digit);
+        let is_padded_count = rest.len() > 1 && rest.starts_with('0') && is_digits(rest);
+        let has_known_start = match stem.len() {
+            0 if rest.len() <= 6 && is_hex(rest) => return true,
+            0 => true,
+            1 => !is_padded_count,
+            _ => STEM_WORDS.contains(stem) && !is_padded_count,
+        };
+        let mut suffixes = rest.split(|character: char| character.is_ascii_digit());
+        has_known_start
+            && rest.len() <= MAX_DIGITS
+            && suffixes.all(|suffix| suffix.len() <= 2 || self.lists(suffix))
+    }
+}
+
+/// "cu", "Device", "Get", "PCI", "Bus" and "Id". The word must be ASCII.
+fn camel_case_parts(mut word: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let bytes = word.as_bytes();
+        let starts_part = |position: &usize| {
+            let next_is_lower = bytes.get(position + 1).is_some_and(u8::is_ascii_lowercase);
+            bytes[*position].is_ascii_uppercase()
+                && (bytes[position - 1].is_ascii_lowercase() || next_is_lower)
+        };
+        let end = (1..word.len()).find(starts_part).unwrap_or(word.len());
+        let part;
+        (part, word) = word.split_at(end);
+        (!part.is_empty()).then_some(part)
+    })
+}
 
 /// How the APIs' functions, constants and extensions start.
 const API_PREFIXES: [&str; 11] = [
@@ -70,7 +146,7 @@ const MAX_DIGITS: usize = 7;
 
 /// Whether a word, in any letter case, says nothing of which machine or person a report is from.
 pub fn is_common(word: &str) -> bool {
-    let is_known = |word: &str| WORDS.contains(word) || WORDS.contains(&*word.to_ascii_lowercase());
+    let is_known = |word: &str| COMMON_WORDS.contains(word);
     is_known(word) || is_amd_target(word) || (word.contains('_') && word.split('_').all(is_known))
 }
 
@@ -81,6 +157,10 @@ fn is_amd_target(word: &str) -> bool {
             && digits.starts_with(['1', '7', '8', '9'])
             && is_hex(digits)
     })
+}
+
+pub fn is_digits(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub fn is_hex(digits: &str) -> bool {
@@ -117,8 +197,7 @@ pub fn is_short_number(word: &str) -> bool {
     if let Some(digits) = word.strip_prefix("0x") {
         return digits.len() <= 4 && is_hex(digits);
     }
-    let is_part =
-        |part: &str| part.len() <= MAX_DIGITS && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_part = |part: &str| part.len() <= MAX_DIGITS && is_digits(part);
     if !word.split(['.', '-']).all(is_part) {
         return false;
     }

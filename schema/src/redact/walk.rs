@@ -1,11 +1,9 @@
 //! Goes through the parts of a report. Each struct is built again field by field, so a new field cannot be missed.
 
-use std::hash::Hash;
-
-use foldhash::HashMap;
-
-use super::scrubber::{Scrubber, has_device_id_form};
-use crate::block::Block;
+use super::block_cache::{BlockCaches, ReportBlocks};
+use super::own_names::has_device_id_form;
+use super::scrubber::Scrubber;
+use super::word_filter::Policy;
 use crate::catalogue::SourceId;
 use crate::device::Device;
 use crate::driver_error::DriverError;
@@ -15,33 +13,16 @@ use crate::source::{Source, Status};
 use crate::time::Time;
 use crate::unavailable::{Reason, Unavailable};
 
-/// What each distinct block has become, since like devices share theirs.
-#[derive(Default)]
-struct RedactedBlocks<T> {
-    by_original: HashMap<Block<T>, Block<T>>,
-}
-
-impl<T: Hash + Eq> RedactedBlocks<T> {
-    fn get_or_redact(&mut self, block: Block<T>, redact: impl FnOnce(&T) -> Option<T>) -> Block<T> {
-        let entry = self.by_original.entry(block);
-        let redacted = entry.or_insert_with_key(|block| match redact(block) {
-            Some(changed) => changed.into(),
-            None => block.clone(),
-        });
-        redacted.clone()
-    }
-}
-
 impl Scrubber<'_> {
-    pub fn report(&self, report: Report) -> Report {
-        let mut properties = RedactedBlocks::default();
-        let mut unavailable = RedactedBlocks::default();
+    pub fn report(&self, report: Report, caches: &BlockCaches) -> Report {
+        let mut properties = ReportBlocks::default();
+        let mut unavailable = ReportBlocks::default();
         let devices = report.devices.into_iter();
         Report {
             schema_version: report.schema_version,
             tool: Tool {
                 name: self.identifier(&report.tool.name),
-                version: self.identifier(&report.tool.version),
+                version: self.words(&report.tool.version, Policy::VERSIONED_IDENTIFIER),
                 extra: self.extra(&report.tool.extra),
             },
             collected_at: report.collected_at.map(|time| self.time(time)),
@@ -53,9 +34,14 @@ impl Scrubber<'_> {
                 .map(|source| self.source(source))
                 .collect(),
             devices: devices
-                .map(|device| self.device(device, &mut properties, &mut unavailable))
+                .map(|device| self.device(device, caches, &mut properties, &mut unavailable))
                 .collect(),
-            links: self.links(report.links),
+            links: caches.links.get_or_redact(
+                report.links,
+                &self.own,
+                &mut ReportBlocks::default(),
+                |links| self.links(links),
+            ),
             extra: self.extra(&report.extra),
         }
     }
@@ -115,9 +101,9 @@ impl Scrubber<'_> {
     /// An error that was taken from a sentence must be written once the sentence has changed.
     fn error(&self, error: &DriverError, is_reworded: bool) -> Box<DriverError> {
         Box::new(DriverError {
-            call: error.call.clone(),
+            call: error.call.as_deref().map(|call| self.identifier(call)),
             code: error.code,
-            name: error.name.clone(),
+            name: error.name.as_deref().map(|name| self.identifier(name)),
             is_inferred: error.is_inferred && !is_reworded,
             extra: self.extra(&error.extra),
         })
@@ -126,19 +112,28 @@ impl Scrubber<'_> {
     fn device(
         &self,
         device: Device,
-        properties: &mut RedactedBlocks<Values>,
-        unavailable: &mut RedactedBlocks<KeyMap<Unavailable>>,
+        caches: &BlockCaches,
+        properties: &mut ReportBlocks<Values>,
+        unavailable: &mut ReportBlocks<KeyMap<Unavailable>>,
     ) -> Device {
         Device {
             id: self.device_id(&device.id),
-            name: self.device_name(&device.name),
+            name: self.words(&device.name, Policy::PRODUCT_NAME),
             parent: device.parent.map(|parent| self.device_id(&parent)),
             identity: self.values(&device.identity).unwrap_or(device.identity),
-            properties: properties.get_or_redact(device.properties, |values| self.values(values)),
+            properties: caches.properties.get_or_redact(
+                device.properties,
+                &self.own,
+                properties,
+                |values| self.values(values),
+            ),
             readings: self.values(&device.readings).unwrap_or(device.readings),
-            unavailable: unavailable.get_or_redact(device.unavailable, |reasons| {
-                self.entries(reasons, |_, why| self.unavailable(why))
-            }),
+            unavailable: caches.unavailable.get_or_redact(
+                device.unavailable,
+                &self.own,
+                unavailable,
+                |reasons| self.entries(reasons, |_, why| self.unavailable(why)),
+            ),
             precision: self
                 .entries(&device.precision, |_, _| None)
                 .unwrap_or(device.precision),
@@ -154,7 +149,7 @@ impl Scrubber<'_> {
         }
     }
 
-    fn links(&self, links: Block<Vec<Link>>) -> Block<Vec<Link>> {
+    fn links(&self, links: &[Link]) -> Option<Vec<Link>> {
         let stays = |link: &Link| {
             has_device_id_form(&link.from)
                 && has_device_id_form(&link.to)
@@ -163,16 +158,18 @@ impl Scrubber<'_> {
                 && link.extra.is_empty()
         };
         if links.iter().all(stays) {
-            return links;
+            return None;
         }
-        let redact = |link: Link| Link {
+        let redact = |link: &Link| Link {
             from: self.device_id(&link.from),
             to: self.device_id(&link.to),
             source: self.source_id(link.source),
-            properties: self.values(&link.properties).unwrap_or(link.properties),
+            properties: self
+                .values(&link.properties)
+                .unwrap_or_else(|| link.properties.clone()),
             extra: self.extra(&link.extra),
         };
-        Vec::from_iter(links.into_inner().into_iter().map(redact)).into()
+        Some(links.iter().map(redact).collect())
     }
 
     fn unavailable(&self, why: &Unavailable) -> Option<Unavailable> {
