@@ -176,8 +176,7 @@ fn returned_status(sentence: &str, source: SourceId) -> Option<DriverError> {
 fn os_error(sentence: &str) -> Option<DriverError> {
     let (_, after) = sentence.split_once("(os error ")?;
     let code = after.split_once(')')?.0.parse().ok()?;
-    let name = KnownError::find(SourceId::Host, code).map(|known| known.name);
-    Some(DriverError::new(None, code, name))
+    Some(DriverError::os(None, code))
 }
 
 /// "Failed to initialize NVML: Driver/library version mismatch", as the vendor's tools print an error.

@@ -21,6 +21,7 @@ pub mod catalogue;
 mod device;
 mod driver_error;
 mod hardware_id;
+pub mod host_list;
 pub mod hsa;
 mod input;
 mod intern;

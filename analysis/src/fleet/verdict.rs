@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use schema::Problem;
+use schema::{Problem, host_list};
 use serde::Serialize;
 
 use super::checked_node::CheckedNode;
@@ -118,7 +118,7 @@ impl Fleet {
             .binary_search_by_key(&hosts::natural_order(name), |node| {
                 hosts::natural_order(&node.name)
             });
-        hosts::is_host_name(name)
+        host_list::is_host_name(name)
             && !named.is_ok_and(|position| self.nodes[position].node().location.path == name)
     }
 
