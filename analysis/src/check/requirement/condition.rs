@@ -36,6 +36,11 @@ enum Operand {
 impl Condition {
     pub fn new(expression: &Expression, kind: Kind) -> Result<Self, String> {
         let Expression { key, operator, .. } = *expression;
+        if matches!(operator, Operator::Unequal | Operator::Lacks) {
+            for text in &expression.operands {
+                operand::refuse_if_never_equal(key, kind, text)?;
+            }
+        }
         let operands = match operator {
             Operator::Has | Operator::Lacks => members(expression, kind)?,
             _ => values(expression, kind)?,
@@ -73,7 +78,9 @@ impl Condition {
             Operator::Equal | Operator::In => {
                 operands.any(|operand| operand.equals(value, step) == Some(true))
             }
-            Operator::Unequal => operands.all(|operand| operand.equals(value, step) == Some(false)),
+            Operator::Unequal => operands.all(|operand| {
+                operand.equals(value, step) == Some(false) && !operand.is_series_of(value)
+            }),
             Operator::Has => operands.all(|operand| operand.is_in(value) == Some(true)),
             Operator::Lacks => operands.all(|operand| operand.is_in(value) == Some(false)),
         }
@@ -86,6 +93,7 @@ fn members(expression: &Expression, kind: Kind) -> Result<Vec<Operand>, String> 
     let member = |text: &String| match kind {
         Kind::Names | Kind::Flags(_) | Kind::Enums(_) => one_name(key, text).map(Operand::Text),
         Kind::Numbers => operand::amount(key, text).map(Operand::Amount),
+        _ if text.is_empty() => Err("every text has the empty one, so this cannot fail".into()),
         Kind::Text | Kind::Version | Kind::Enum(_) => {
             operand::pattern(key, &format!("*{text}*")).map(Operand::Text)
         }
@@ -227,6 +235,16 @@ impl Operand {
                         .all(|pattern| names.iter().any(|name| pattern.matches(name)))
             }
         })
+    }
+
+    /// Whoever rules out 580 rules out 580.95 too.
+    fn is_series_of(&self, value: &Value) -> bool {
+        let (Self::Version(series), Some(version)) = (self, value.as_text()) else {
+            return false;
+        };
+        version
+            .strip_prefix(series)
+            .is_some_and(|rest| rest.starts_with(['.', '-']))
     }
 
     fn is_in(&self, value: &Value) -> Option<bool> {
