@@ -63,6 +63,14 @@ pub fn rates_with_tolerance() -> impl Iterator<Item = (Key, f64)> {
     RATES.iter().map(|rule| (rule.key, rule.tolerance))
 }
 
+/// The measurements that a baseline holds a device to.
+pub fn speeds() -> impl Iterator<Item = Key> {
+    RATES
+        .iter()
+        .map(|rule| rule.key)
+        .chain([measured::LAUNCH_LATENCY])
+}
+
 /// How far a measurement may be from another of a like device, and still be noise.
 pub fn noise(key: Key, amount: f64) -> f64 {
     match rule_for(key) {

@@ -183,6 +183,15 @@ fn a_folder_is_walked_without_hidden_files_logs_or_loops() {
 }
 
 #[test]
+fn a_link_to_a_report_that_is_gone_names_its_host() {
+    let scratch = Scratch::new();
+    scratch.write("fleet/n1.json", report("n1", 0));
+    symlink(scratch.path("gone.json"), scratch.path("fleet/n2.json")).unwrap();
+    let done = run(["fleet", &scratch.path("fleet"), "--format", "hosts"]).exits(2);
+    assert_eq!(done.stdout, "n2\n");
+}
+
+#[test]
 fn what_cannot_be_read_does_not_stop_the_rest() {
     let scratch = Scratch::new();
     let faulty = scratch.write("n1.json", report("n1", 3));

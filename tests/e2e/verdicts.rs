@@ -110,7 +110,7 @@ fn rules_are_scoped_by_model_and_label_and_no_machine_slips_between_them() {
             "n2: passed",
             "n3: passed",
             "n4: FAILED",
-            "no scope of the rules has this machine's model",
+            "models is in no scope of the rules",
         ],
     );
 }

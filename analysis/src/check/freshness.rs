@@ -28,7 +28,11 @@ pub fn freshness(times: &[Option<&Time>], now: Option<Timestamp>) -> Vec<Freshne
     // If every report is ahead of this machine's clock, it is that clock which is wrong.
     let is_own_clock_wrong = instants.clone().count() > 1 && instants.clone().all(is_ahead);
     let is_future = |instant: Timestamp| is_ahead(instant) && !is_own_clock_wrong;
-    let newest = instants.filter(|instant| !is_future(*instant)).max();
+    let mut newest = instants.filter(|instant| !is_future(*instant)).max();
+    // A clock that is a little fast must not age the other reports.
+    if now.is_some() && !is_own_clock_wrong {
+        newest = newest.min(now);
+    }
     let is_old = |instant: Timestamp| {
         newest.is_some_and(|newest| newest.duration_since(instant) > STALE_AFTER)
     };

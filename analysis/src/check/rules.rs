@@ -10,7 +10,7 @@ use schema::catalogue::Class;
 
 use super::requirement::Requirement;
 use crate::findings::{Finding, FindingId, Severity};
-use crate::node::Selection;
+use crate::node::{DeviceView, Selection};
 
 /// A driver's reserve grows by a few hundredths of a per cent from one release to the next.
 const DEFAULT_MEMORY_TOLERANCE_PERCENT: f64 = 1.0;
@@ -127,13 +127,22 @@ impl Rules {
     /// model or label must not let it pass.
     pub(super) fn gap_in_scopes(&self, selection: &Selection) -> Option<&'static str> {
         let is_missed = |is_of_this_kind: fn(&&Scope) -> bool| {
-            let mut scopes = self.scope.iter().filter(is_of_this_kind);
-            scopes.clone().any(|scope| !scope.require.is_empty())
-                && !scopes.any(|scope| scope.narrow(selection).is_some())
+            let scopes = self.scope.iter().filter(is_of_this_kind);
+            if scopes.clone().all(|scope| scope.require.is_empty()) {
+                return false;
+            }
+            let scoped = Vec::from_iter(scopes.filter_map(|scope| scope.narrow(selection)));
+            let is_in_scope = |gpu: DeviceView| {
+                scoped
+                    .iter()
+                    .flat_map(|part| &part.devices)
+                    .any(|device| device.physical() == gpu.physical())
+            };
+            scoped.is_empty() || !selection.gpus().all(is_in_scope)
         };
         if is_missed(|scope| scope.model.is_some()) {
             Some(
-                "no scope of the rules has this machine's model. Add one, with or without requirements",
+                "one of this machine's models is in no scope of the rules. Add one, with or without requirements",
             )
         } else if is_missed(|scope| scope.model.is_none()) {
             Some(

@@ -52,7 +52,7 @@ impl CheckRun {
         for (freshness, mut check) in judged {
             let evidence = match freshness {
                 Freshness::Current => None,
-                _ if current_hosts.contains(&check.host) => continue,
+                Freshness::Stale if current_hosts.contains(&check.host) => continue,
                 Freshness::Stale => Some("it is hours older than the newest"),
                 Freshness::FutureDated => Some("it is dated in the future"),
             };

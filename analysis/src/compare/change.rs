@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use schema::catalogue::{Better, Kind};
-use schema::keys::node;
+use schema::keys::{host, node};
 use schema::{Key, Status, Value};
 use serde::Serialize;
 
@@ -69,8 +69,12 @@ fn is_something(value: &Value) -> bool {
 pub fn order(key: Key, a: &Value, b: &Value) -> Option<Ordering> {
     match (a, b) {
         (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
+        (Value::Text(a), Value::Text(b)) if key == host::OS => order_of_releases(a, b),
         (Value::Text(a), Value::Text(b)) if key.property()?.kind == Kind::Version => {
             units::compare_versions(a, b)
+        }
+        (Value::Text(_), Value::Text(_)) if key.property()?.kind == Kind::Hex => {
+            Some(a.as_u64()?.cmp(&b.as_u64()?))
         }
         (Value::Names(a), Value::Names(b)) if a.is_subset(b) || b.is_subset(a) => {
             Some(a.len().cmp(&b.len()))
@@ -86,6 +90,13 @@ pub fn order(key: Key, a: &Value, b: &Value) -> Option<Ordering> {
         }
         _ => a.as_f64()?.partial_cmp(&b.as_f64()?),
     }
+}
+
+/// For names such as "Ubuntu 24.04.1 LTS". Only the releases of one distribution have an order.
+fn order_of_releases(a: &str, b: &str) -> Option<Ordering> {
+    let (a, b) = a.split(' ').zip(b.split(' ')).find(|(a, b)| a != b)?;
+    let is_release = |word: &str| word.split('.').all(|field| field.parse::<u32>().is_ok());
+    units::compare_versions(a, b).filter(|_| is_release(a) && is_release(b))
 }
 
 /// Whether `after` lacks a name or has a lower place in a list, whatever else it has gained.

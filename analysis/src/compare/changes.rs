@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::catalogue::Better;
+use schema::catalogue::{Better, Class};
 use schema::keys::{node, pci};
 use schema::{Key, Reason, Role, SourceId, SourceKind, Status, Value};
 
@@ -63,7 +63,8 @@ impl Comparer {
         let mut by_difference: HashMap<Difference, Vec<String>> = HashMap::default();
         for (old, new) in pairs.compared {
             let mut differences = self.of_types(old, new, relation).to_vec();
-            differences.extend(slower_rates(old, new));
+            differences.extend(slower_measurements(old, new));
+            differences.extend(lost_readings(old, new));
             if let Some(by_id) = &earlier_gpus {
                 differences.extend(history(old, new, by_id));
             }
@@ -185,9 +186,24 @@ fn lost_values(before: &Facts, after: &Facts, types: [&DeviceType; 2]) -> Vec<Di
     lost
 }
 
-fn slower_rates(before: DeviceView, after: DeviceView) -> impl Iterator<Item = Difference> {
-    measured::rates_with_tolerance()
-        .filter_map(move |(key, _)| Difference::slower(key, before.get(key)?, after.get(key)?))
+/// The measurements and error counters that were asked for again, and could not be had.
+fn lost_readings(before: DeviceView, after: DeviceView) -> Vec<Difference> {
+    let mut lost = Vec::new();
+    for (key, why) in after.device().unavailable.iter() {
+        let has_failed = !why.reason.is_absence() && why.reason != Reason::Denied;
+        if has_failed
+            && (key.has(Role::Counter) || measured::speeds().any(|speed| speed == key))
+            && let Some(value) = before.readings.get(key)
+        {
+            lost.push(Difference::new(key, Impact::ValueLost, Some(value), None));
+        }
+    }
+    lost
+}
+
+fn slower_measurements(before: DeviceView, after: DeviceView) -> impl Iterator<Item = Difference> {
+    measured::speeds()
+        .filter_map(move |key| Difference::slower(key, before.get(key)?, after.get(key)?))
 }
 
 /// What happened to the device in one slot of one host.
@@ -196,8 +212,8 @@ fn history<'a>(
     after: DeviceView,
     by_id: &HashMap<&Value, DeviceView<'a>>,
 ) -> Vec<Difference> {
-    // Slices get new UUIDs whenever they are made, and each redaction has its own pseudonyms.
-    if after.is_partition() || before.node.report().redacted || after.node.report().redacted {
+    // Slices get new UUIDs whenever they are made.
+    if after.is_partition() {
         return Vec::new();
     }
     let mut id_keys = Key::with_role(Role::Serial)
@@ -273,6 +289,7 @@ fn of_machines(
             &Facts::of_machine(after.node),
             relation,
         );
+        all.extend(set_or_unset_variables(before.node, after.node));
     } else if !lost.is_empty() {
         let [had, has] = [before, after].map(|side| Value::from(side.devices.len()));
         all.push(Difference::new(
@@ -303,11 +320,35 @@ fn of_machines(
     all
 }
 
+fn is_import(node: &Node) -> bool {
+    node.node_type()
+        .sources()
+        .iter()
+        .all(|source| source.is_imported())
+}
+
+/// A variable that is not set has no entry in a report, so no comparison of values sees it come or go.
+fn set_or_unset_variables(before: &Node, after: &Node) -> Vec<Difference> {
+    // An import knows nothing of the environment.
+    if [before, after].iter().any(|node| is_import(node)) {
+        return Vec::new();
+    }
+    let mut differences = Vec::new();
+    for &key in Key::with_role(Role::Environment) {
+        let (old, new) = (before.get(key), after.get(key));
+        let is_setting = key.class() == Some(Class::Configuration) && !key.has(Role::Circumstance);
+        if is_setting && old.is_some() != new.is_some() {
+            differences.push(Difference::new(key, Impact::Reconfigured, old, new));
+        }
+    }
+    differences
+}
+
 /// The drivers that worked and do not now. The totals tell only of a whole API, and not of one that was left out.
 fn lost_sources(before: &Node, after: &Node) -> Vec<Difference> {
     let (earlier, later) = (before.node_type(), after.node_type());
     // An import says nothing of the sources that its tool does not use.
-    if later.sources().iter().all(|source| source.is_imported()) {
+    if is_import(after) {
         return Vec::new();
     }
     let mut lost = Vec::new();

@@ -138,11 +138,14 @@ impl Difference {
         }
     }
 
-    /// A measurement that is below another by more than like devices differ.
+    /// A measurement that is worse than another by more than like devices differ.
     pub(crate) fn slower(key: Key, before: &Value, after: &Value) -> Option<Self> {
         let (old, new) = (before.as_f64()?, after.as_f64()?);
-        (new < old - measured::noise(key, old))
-            .then(|| Self::new(key, Impact::Slower, Some(before), Some(after)))
+        let is_slower = match key.better() {
+            Better::Lower => old < new - measured::noise(key, new),
+            _ => new < old - measured::noise(key, old),
+        };
+        is_slower.then(|| Self::new(key, Impact::Slower, Some(before), Some(after)))
     }
 
     /// Where the number of GPUs differs, makes a machine's other totals follow from it.
@@ -244,6 +247,7 @@ fn is_tolerated(key: Key, before: &Facts, after: &Facts, relation: Relation) -> 
             || values
                 .is_some_and(|(old, new)| is_same_memory(key, old, new, relation.memory_tolerance))
             || (relation.are_peers && comes_with_another_board(key, before, after))
+            || (relation.are_peers && is_dropped_by_newer_driver(key, before, after))
     };
     // A derived row is as tolerable as the drivers' values and traits that moved it.
     let has_moved = |input: &Key| match (before.get(*input), after.get(*input)) {
@@ -252,6 +256,17 @@ fn is_tolerated(key: Key, before: &Facts, after: &Facts, relation: Relation) -> 
     };
     let moved = Vec::from_iter(after.with_inputs(key).into_iter().skip(1).filter(has_moved));
     by_itself(key) || (!moved.is_empty() && moved.into_iter().all(by_itself))
+}
+
+/// NVIDIA retires queries, and no node is worse than its peers for having the release that did.
+fn is_dropped_by_newer_driver(key: Key, before: &Facts, after: &Facts) -> bool {
+    let drivers = before
+        .get(device::DRIVER_VERSION)
+        .zip(after.get(device::DRIVER_VERSION));
+    after.value(key).is_none()
+        && drivers.is_some_and(|(old, new)| {
+            change(device::DRIVER_VERSION, old, new) == Some(Change::Better)
+        })
 }
 
 fn comes_with_another_board(key: Key, before: &Facts, after: &Facts) -> bool {

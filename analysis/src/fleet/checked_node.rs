@@ -61,5 +61,5 @@ fn is_used(key: Key) -> bool {
             .any(|role| matches!(role, Role::Serial | Role::Uuid | Role::Counter))
         || key == nvml::CURRENT_CLOCKS_EVENT_REASONS
         || (property.source == schema::SourceId::Measured
-            && measured::rates_with_tolerance().any(|(rate, _)| rate == key))
+            && measured::speeds().any(|speed| speed == key))
 }

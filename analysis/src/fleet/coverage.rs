@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::checked_node::CheckedNode;
 use crate::check::{Freshness, ReportedNames, STALE_AFTER, Silence, freshness};
+use crate::findings::Severity;
 use crate::hosts::{self, HostSet};
 use crate::node::Node;
 
@@ -61,6 +62,19 @@ impl FleetNode {
 
     fn time(&self) -> Option<Timestamp> {
         self.node().report().collected_at.as_ref()?.instant()
+    }
+
+    fn may_be_as_new_as(&self, newest: &Self) -> bool {
+        self.time().is_none() || self.time() == newest.time()
+    }
+
+    fn health(&self) -> impl Ord {
+        let errors = self
+            .checked
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error);
+        (Reverse(errors.count()), self.node().gpus().len())
     }
 
     fn uuids(&self) -> HashSet<&str> {
@@ -168,13 +182,7 @@ impl Coverage {
     }
 
     fn one_for_each_machine(&mut self, reports: &mut [FleetNode]) -> Vec<FleetNode> {
-        reports.sort_by_cached_key(|report| {
-            (
-                report.name.clone(),
-                report.freshness,
-                Reverse(report.time()),
-            )
-        });
+        reports.sort_by_cached_key(|report| (report.name.clone(), Reverse(report.time())));
         // Reports that name no host of their own never count as one host.
         let is_same_name = |a: &FleetNode, b: &FleetNode| {
             a.name == b.name
@@ -217,7 +225,8 @@ impl Coverage {
     }
 }
 
-/// The first report of each machine, among reports with one name that have the newest first.
+/// The report of each machine, among reports with one name that have the newest first. Where the times do not tell
+/// which is the newest, the worse one counts.
 fn distinct_machines(namesakes: &[FleetNode]) -> Vec<FleetNode> {
     let mut machines = vec![namesakes[0].clone()];
     let mut known_uuids = if namesakes.len() > 1 {
@@ -229,6 +238,11 @@ fn distinct_machines(namesakes: &[FleetNode]) -> Vec<FleetNode> {
         if report.is_other_machine_than(&namesakes[0]) && report.uuids().is_disjoint(&known_uuids) {
             known_uuids.extend(report.uuids());
             machines.push(report.clone());
+        } else if machines.len() == 1
+            && report.may_be_as_new_as(&namesakes[0])
+            && report.health() < machines[0].health()
+        {
+            machines[0] = report.clone();
         }
     }
     machines

@@ -163,7 +163,14 @@ fn merge_faulty<'a>(
     mut candidates: Vec<HardwareGroup<'a>>,
     nodes: &[FleetNode],
 ) -> Vec<HardwareGroup<'a>> {
-    candidates.sort_by_key(|candidate| (Reverse(candidate.nodes.len()), candidate.nodes[0]));
+    // The models settle a tie, so that the hosts' names have no bearing on the verdict.
+    candidates.sort_by_cached_key(|candidate| {
+        (
+            Reverse(candidate.nodes.len()),
+            candidate.models.clone(),
+            candidate.nodes[0],
+        )
+    });
     let mut kept = merge(candidates, |group, candidate| {
         !group.models.is_disjoint(&candidate.models)
             && group.nodes.len() >= RARITY * candidate.nodes.len()

@@ -5,7 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use schema::keys::{hsa, kfd, nvml, pci};
-use schema::{Key, Link, Role, Value, Values};
+use schema::{Key, Link, Role, SourceId, Value, Values, Vendor};
 use serde::{Serialize, Serializer};
 
 use super::inventory::{InstalledDevice, Inventory};
@@ -78,6 +78,12 @@ pub struct Path {
     pub pcie: Option<PciePath>,
     /// Whether the first GPU can address the second's memory.
     pub peer_access: Option<bool>,
+    /// The top rate of an XGMI link, in MB/s.
+    #[serde(skip)]
+    pub bandwidth: Option<u64>,
+    /// The source that would tell of NVLink or XGMI did not answer, so there may be a faster way than `link`.
+    #[serde(skip)]
+    pub may_be_faster: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -176,11 +182,24 @@ impl GpuPair<'_> {
             .with_role(Role::PeerAccess)
             .and_then(Value::as_bool)
             .or(by_hsa);
+        let bandwidth = self.get(kfd::link::MAX_BANDWIDTH).and_then(Value::as_u64);
         Path {
             link,
             nvlinks,
             pcie,
             peer_access,
+            bandwidth: bandwidth.filter(|rate| *rate > 0 && link == Some(LinkKind::Xgmi)),
+            may_be_faster: !self.has_asked_for_direct_links(),
+        }
+    }
+
+    fn has_asked_for_direct_links(&self) -> bool {
+        match self.from.device_type.vendor {
+            Some(Vendor::Nvidia) => [self.from, self.to]
+                .iter()
+                .all(|gpu| gpu.spec().source(SourceId::Nvml).is_some()),
+            Some(Vendor::Amd) => self.with_role(Role::LinkType).is_some(),
+            _ => true,
         }
     }
 

@@ -5,7 +5,7 @@ use schema::keys::node;
 use schema::{Source, SourceId, Status, Value, Values};
 
 use super::inventory::Inventory;
-use super::topology::Topology;
+use super::topology::{LinkKind, Topology};
 
 pub fn derive(inventory: &Inventory, sources: &[Source], topology: &Topology) -> Values {
     let mut totals = Values::new();
@@ -34,9 +34,13 @@ fn add_links(totals: &mut Values, topology: &Topology) {
     }
     if let Some(kinds) = topology
         .pairs()
-        .map(|path| path.link)
+        .map(|path| path.link.filter(|_| !path.may_be_faster))
         .collect::<Option<Vec<_>>>()
     {
+        let direct = kinds
+            .iter()
+            .filter(|kind| !matches!(kind, LinkKind::Pcie(_)));
+        totals.insert(node::DIRECT_LINK_PAIRS, direct.count().into());
         let counts = kinds.into_iter().counts();
         totals.insert(
             node::LINKS,
@@ -45,6 +49,9 @@ fn add_links(totals: &mut Values, topology: &Topology) {
         for (kind, count) in counts {
             totals.insert(node::link::PAIR_COUNT.with(kind), count.into());
         }
+    }
+    if let Some(least) = topology.pairs().filter_map(|path| path.bandwidth).min() {
+        totals.insert(node::LEAST_LINK_BANDWIDTH, least.into());
     }
     if let Some(access) = topology
         .pairs()

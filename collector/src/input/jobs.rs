@@ -140,6 +140,14 @@ fn folder_works(folder: &str) -> Vec<Work> {
                 paths.push(entry.into_path())
             }
             Ok(_) => {}
+            // A link to a report that is gone is still its host's file, and fails when it is read.
+            Err(error)
+                if error
+                    .path()
+                    .is_some_and(|path| is_report_path(path) && !path.exists()) =>
+            {
+                paths.extend(error.path().map(PathBuf::from))
+            }
             Err(error) => errors.push(error),
         }
     }
@@ -161,7 +169,7 @@ fn folder_works(folder: &str) -> Vec<Work> {
 fn failed_entry(folder: &str, error: &walkdir::Error) -> Option<Work> {
     let cause = error.io_error()?;
     let path = error.path().unwrap_or(folder.as_ref());
-    if cause.kind() == io::ErrorKind::NotFound && !is_report_path(path) {
+    if cause.kind() == io::ErrorKind::NotFound {
         return None;
     }
     Some(unreadable(&path.to_string_lossy(), cause))

@@ -188,7 +188,12 @@ pub fn small_report(host: &str) -> Json {
 
 impl Scratch {
     /// Saves the small reports of `n1` and on in a folder, each changed by its number.
-    pub fn small_fleet(&self, folder: &str, count: usize, edit: impl Fn(usize, &mut Json)) -> String {
+    pub fn small_fleet(
+        &self,
+        folder: &str,
+        count: usize,
+        edit: impl Fn(usize, &mut Json),
+    ) -> String {
         for number in 1..=count {
             let mut report = small_report(&format!("n{number}"));
             edit(number, &mut report);

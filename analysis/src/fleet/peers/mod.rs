@@ -4,6 +4,7 @@
 //! none, the majority's is.
 
 mod basis;
+mod empty_slots;
 mod like_set;
 mod slots;
 mod vote;
@@ -11,7 +12,7 @@ mod vote;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use schema::catalogue::Class;
-
+use schema::keys::node;
 use schema::{Key, Role};
 
 use self::basis::{Basis, depends_on_server};
@@ -59,6 +60,7 @@ pub fn compare(
         found: GroupDifferences::default(),
     };
 
+    judge.gpu_counts(&sets);
     let mut without_direction = Vec::new();
     for key in varying_keys(&sets) {
         for peers in fair_groups(key, &sets) {
@@ -130,21 +132,40 @@ impl Judge<'_> {
         }
     }
 
+    /// What the best count among like servers does not show.
+    fn gpu_counts(&mut self, sets: &[LikeSet]) {
+        let kinds = fair_groups(node::GPU_COUNT, sets);
+        for (set, difference) in kinds.iter().flat_map(|peers| empty_slots::lost_gpus(peers)) {
+            self.depart(set, &difference);
+        }
+        let all = kinds.concat();
+        if let Some(fullest) = vote::best(node::GPU_COUNT, &all) {
+            let others = all
+                .iter()
+                .copied()
+                .filter(|set| set.server.cpu != fullest.server.cpu);
+            self.against(node::GPU_COUNT, fullest, &others.collect_vec());
+        }
+    }
+
     fn against(&mut self, key: Key, expected: &LikeSet, peers: &[&LikeSet]) {
         for set in peers {
-            let Some(difference) = self.difference(key, expected, set) else {
-                continue;
-            };
-            let is_error = finding_id(difference.impact).severity() == Severity::Error;
-            for occurrence in set.occurrences.iter().filter(|occurrence| {
-                !(self.is_accepted)(occurrence.node, &difference, occurrence.device)
-            }) {
-                self.found
-                    .departures
-                    .add(occurrence.node, &difference, occurrence.device);
-                if is_error {
-                    self.faulty.insert(occurrence.node);
-                }
+            if let Some(difference) = self.difference(key, expected, set) {
+                self.depart(set, &difference);
+            }
+        }
+    }
+
+    fn depart(&mut self, set: &LikeSet, difference: &Difference) {
+        let is_error = finding_id(difference.impact).severity() == Severity::Error;
+        for occurrence in set.occurrences.iter().filter(|occurrence| {
+            !(self.is_accepted)(occurrence.node, difference, occurrence.device)
+        }) {
+            self.found
+                .departures
+                .add(occurrence.node, difference, occurrence.device);
+            if is_error {
+                self.faulty.insert(occurrence.node);
             }
         }
     }
@@ -153,14 +174,13 @@ impl Judge<'_> {
         let mut difference = Difference::in_key(key, expected.facts, set.facts, self.relation)?;
         let is_better =
             change(key, expected.facts.get(key)?, set.facts.get(key)?) == Some(Change::Better);
+        let is_other_server = set.server.is_guess || set.server.cpu != expected.server.cpu;
         match difference.impact {
             Impact::Tolerated | Impact::Improved => return None,
             // No node is kept from jobs for being better.
             Impact::Reconfigured if is_better => difference.impact = Impact::Improved,
             // It may be another kind of server, and not a broken one.
-            _ if set.server.is_guess && depends_on_server(key) => {
-                difference.impact = Impact::Changed
-            }
+            _ if is_other_server && depends_on_server(key) => difference.impact = Impact::Changed,
             _ => {}
         }
         if difference.impact == Impact::DeviceLost {

@@ -21,6 +21,186 @@ fn a_lost_gpu_is_told_once_with_its_slot() {
 }
 
 #[test]
+fn nodes_that_each_lost_another_gpu_are_all_listed() {
+    let fleet = fleet(2, |number, report| {
+        set(
+            &mut report.devices[2],
+            pci::ADDRESS,
+            format!("0000:{number}0:00.0"),
+        );
+    });
+    assert_eq!(excluded(&fleet), "n[1-2]");
+    assert_eq!(
+        fleet.groups[0].departures[0].differences[0].text,
+        "3, not 4; none at 0000:20:00.0"
+    );
+}
+
+#[test]
+fn another_kind_of_server_with_fewer_gpus_is_a_warning() {
+    let fleet = fleet(7, |number, report| {
+        if number <= 2 {
+            report
+                .host
+                .properties
+                .insert(host::CPU_MODEL, "EPYC".into());
+            report.devices.pop();
+        }
+    });
+    let departure = &fleet.groups[0].departures[0];
+    assert_eq!(departure.severity, Severity::Warning);
+    assert!(
+        departure
+            .causes()
+            .iter()
+            .any(|cause| cause.text == "2, not 3")
+    );
+}
+
+/// Links every pair of GPUs, through NVSwitches that work or do not.
+fn link_gpus(report: &mut Report, nvlink: &str) {
+    for (from, to) in (0..GPUS)
+        .cartesian_product(0..GPUS)
+        .filter(|(from, to)| from != to)
+    {
+        let link = json!({"source": "nvml", "from": format!("gpu{from}"), "to": format!("gpu{to}"), "properties": {
+            "nvml.p2p_status.nvlink": nvlink, "nvml.topology_common_ancestor": "node",
+        }});
+        report
+            .links
+            .to_mut()
+            .push(serde_json::from_value(link).unwrap());
+    }
+}
+
+fn baseline_errors(before: Report, after: Report) -> Vec<FindingId> {
+    let (rules, before, after) = (Rules::default(), node(before), node(after));
+    let check =
+        Checker::new(&rules).check(&Selection::whole(&after), Some(&Selection::whole(&before)));
+    let errors = check
+        .findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Error);
+    errors.map(|finding| finding.id).unique().collect()
+}
+
+#[test]
+fn links_that_fell_back_to_pcie_are_worse_and_their_repair_is_not() {
+    let fleet = fleet(4, |number, report| {
+        link_gpus(report, if number == 4 { "ok" } else { "not_supported" })
+    });
+    assert_eq!(excluded(&fleet), "n[1-3]");
+
+    let linked = |status| {
+        let mut report = healthy(1);
+        link_gpus(&mut report, status);
+        report
+    };
+    assert_eq!(
+        baseline_errors(linked("ok"), linked("not_supported")),
+        [FindingId::BaselineRegressed]
+    );
+    assert_eq!(baseline_errors(linked("not_supported"), linked("ok")), []);
+}
+
+#[test]
+fn a_baseline_holds_the_host_and_every_measurement_too() {
+    let with_host = |key: Key, value: &str| {
+        let mut report = healthy(1);
+        report.host.properties.insert(key, value.into());
+        report
+    };
+    let os = |name| with_host(host::OS, name);
+    assert_eq!(
+        baseline_errors(os("Ubuntu 24.04.1 LTS"), os("Ubuntu 22.04.5 LTS")),
+        [FindingId::BaselineDowngraded]
+    );
+    assert_eq!(
+        baseline_errors(os("Ubuntu 24.04.1 LTS"), os("Rocky Linux 9.4")),
+        []
+    );
+    assert_eq!(
+        baseline_errors(healthy(1), with_host(host::env::HSA_XNACK, "1")),
+        [FindingId::BaselineReconfigured]
+    );
+
+    let with_gpu = |key: Key, value: Value| {
+        let mut report = healthy(1);
+        set(&mut report.devices[0], key, value);
+        report
+    };
+    let firmware =
+        |version: &str| with_gpu(Key::parse("drm.fw_version.smc.version"), version.into());
+    assert_eq!(
+        baseline_errors(firmware("0x00443f00"), firmware("0x00443700")),
+        [FindingId::BaselineDowngraded]
+    );
+    let latency = |seconds| with_gpu(measured::LAUNCH_LATENCY, Value::float(seconds).unwrap());
+    assert_eq!(baseline_errors(latency(3e-6), latency(5e-6)), []);
+    assert_eq!(
+        baseline_errors(latency(3e-6), latency(3e-3)),
+        [FindingId::BaselineSlower]
+    );
+
+    let mut busy = healthy(1);
+    busy.devices[0].remove(measured::HOST_TO_DEVICE_BANDWIDTH);
+    busy.devices[0].unavailable.to_mut().insert(
+        measured::HOST_TO_DEVICE_BANDWIDTH,
+        Reason::Busy.because("in use"),
+    );
+    assert_eq!(
+        baseline_errors(healthy(1), busy),
+        [FindingId::BaselineValueLost]
+    );
+}
+
+#[test]
+fn a_good_report_does_not_vouch_beside_a_bad_one_that_may_be_newer() {
+    for time in [
+        Some("2027-01-02T08:00:00Z"),
+        Some("2028-01-01T00:00:00Z"),
+        None,
+    ] {
+        let bad = Report {
+            collected_at: time.map(Time::parse),
+            ..with(healthy(1), LostGpu, 0)
+        };
+        let fleet = fleet_with([healthy(1), bad, healthy(2)], Options::default());
+        assert_eq!(excluded(&fleet), "n1", "{time:?}");
+    }
+}
+
+#[test]
+fn a_fast_clock_makes_no_other_report_stale() {
+    let fleet = fleet(3, |number, report| {
+        let time = if number == 1 {
+            "2027-01-02T09:50:00Z"
+        } else {
+            "2027-01-02T03:30:00Z"
+        };
+        report.collected_at = Some(Time::parse(time));
+    });
+    assert_eq!(excluded(&fleet), "");
+}
+
+#[test]
+fn a_newer_driver_may_drop_a_query() {
+    let fleet = fleet(3, |number, report| {
+        if number == 1 {
+            report.sources[1]
+                .properties
+                .insert(nvml::DRIVER_VERSION, "590.48".into());
+            report.devices[0].remove(nvml::ENFORCED_POWER_LIMIT);
+            report.devices[0].unavailable.to_mut().insert(
+                nvml::ENFORCED_POWER_LIMIT,
+                Reason::Unsupported.because("retired"),
+            );
+        }
+    });
+    assert_eq!(excluded(&fleet), "n[2-3]");
+}
+
+#[test]
 fn no_node_is_excluded_for_being_better() {
     let raised = fleet(5, |number, report| {
         if number == 2 {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 use schema::keys::{host, measured, nvml, pci};
-use schema::{Device, Key, Location, Report, Time, Value};
+use schema::{Device, Key, Location, Reason, Report, Time, Value};
 use serde_json::json;
 
 use super::*;
