@@ -45,7 +45,7 @@ def run(gpucaps: Path) -> None:
         # jq takes a minute, so it is run once.
         slow = {"jq": others.pop("jq")} if "jq" in others else {}
         times = medians(ours | others, runs=5) | medians(slow, runs=1, warm_up=False)
-        for peer, goal in [("duckdb", 2), ("jq", 10)]:
+        for peer, goal in [("duckdb", 2.0), ("jq", 10.0)]:
             if peer in times:
                 target(f"{peer} ÷ fleet", times[peer] / times["12,500 nodes"], at_least=goal)
         target("12,500 ÷ 1,250 nodes", times["12,500 nodes"] / times["1,250 nodes"], at_most=11)
