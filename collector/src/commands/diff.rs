@@ -1,19 +1,25 @@
-use analysis::check::{DiffVerdict, Rules};
+use std::mem::take;
+use std::sync::Arc;
+
+use analysis::TypeCache;
+use analysis::check::{Checker, DiffVerdict, Rules};
 use analysis::compare::Filter;
 use analysis::fleet::{CheckedNode, FleetChanges};
 use analysis::keys::{KeyPatterns, UnlistedKeys};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
+use schema::Problem;
 
-use super::fleet::load_checked;
+use super::fleet::{load_checked, selected_part};
 use super::shared::{INPUT_HELP, Input, is_folder};
+use crate::input;
 use crate::outcome::{self, Outcome};
 use crate::output::Format;
 
 /// Compare machines or devices side by side
 ///
 /// Exits 1 if they differ. Identities, readings and sources that one side did not ask are no differences, but for
-/// one host at two times, a replaced GPU or a new error is. Two folders are compared host by host.
+/// one host at two times, a replaced GPU or a new error is. Two fleets are compared host by host.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gpucaps diff before.json local\n  gpucaps diff 'a.json#0' 'b.json#H200' --ignore 'nvml.*_version'"
@@ -38,17 +44,72 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
         let ignore = KeyPatterns::new(&self.ignore);
-        match &self.inputs[..] {
-            [before, after] if is_folder(before) && is_folder(after) => {
-                self.between_folders(before, after, &ignore)
+        let unlisted = UnlistedKeys::among(ignore.exact_keys());
+        if let [before, after] = &self.inputs[..]
+            && is_folder(before)
+            && is_folder(after)
+        {
+            // Folders can hold whole fleets, so each report is cut down as it is read.
+            let load = |folder: &str, reduce| {
+                outcome::at_least_one(load_checked(
+                    &[folder.into()],
+                    &Rules::default(),
+                    &unlisted,
+                    reduce,
+                )?)
+            };
+            let (before, earlier_problems) = load(before, CheckedNode::for_later_comparison)?;
+            let (after, later_problems) = load(after, CheckedNode::without_unused_values)?;
+            if !is_one_nameless_machine(&before) || !is_one_nameless_machine(&after) {
+                ensure!(
+                    !self.all && !self.floor,
+                    "--all and --floor are for reports, not for two folders"
+                );
+                unlisted.check()?;
+                let problems = [earlier_problems.into_vec(), later_problems.into_vec()].concat();
+                return self.host_by_host(before, after, &problems, &ignore);
             }
-            _ => self.side_by_side(&ignore),
+        }
+
+        let (mut sides, mut problems) = (Vec::new(), Vec::new());
+        for loaded in input::load_each(&self.inputs, TypeCache::default, |types, loaded| {
+            Ok(Input::new(loaded, types))
+        })? {
+            let (inputs, of_side) = loaded.into_parts();
+            sides.push(inputs);
+            problems.extend(of_side.into_vec());
+        }
+        ensure!(
+            sides.iter().any(|side| !side.is_empty()),
+            outcome::no_report(&problems)
+        );
+        for input in sides.iter().flatten() {
+            unlisted.look_in(&input.node);
+        }
+        unlisted.check()?;
+        match &mut sides[..] {
+            [before, after] if is_one_fleet(before, after) && !self.all && !self.floor => self
+                .host_by_host(
+                    checked(take(before)),
+                    checked(take(after)),
+                    &problems,
+                    &ignore,
+                ),
+            _ => self.side_by_side(
+                &sides.into_iter().flatten().collect_vec(),
+                &problems,
+                &ignore,
+            ),
         }
     }
 
-    fn side_by_side(&self, ignore: &KeyPatterns) -> Result<Outcome> {
-        let (inputs, problems) = Input::load_all(&self.inputs)?;
-        let trouble = Outcome::of_problems(&problems).max(Outcome::of_collection(
+    fn side_by_side(
+        &self,
+        inputs: &[Input],
+        problems: &[Problem],
+        ignore: &KeyPatterns,
+    ) -> Result<Outcome> {
+        let trouble = Outcome::of_problems(problems).max(Outcome::of_collection(
             inputs.iter().map(|input| &input.node),
         ));
         let selections: Vec<_> = inputs.iter().map(Input::selection).try_collect()?;
@@ -60,18 +121,13 @@ impl Diff {
             "there is nothing to compare {} with",
             self.inputs[0]
         );
-        let unlisted = UnlistedKeys::among(ignore.exact_keys());
-        for input in &inputs {
-            unlisted.look_in(&input.node);
-        }
-        unlisted.check()?;
 
         let filter = Filter {
             differences_only: !self.all && !self.floor,
             common_only: self.floor && !self.all,
             ..Filter::default()
         };
-        let mut verdict = DiffVerdict::new(&selections, &problems, ignore);
+        let mut verdict = DiffVerdict::new(&selections, problems, ignore);
         if self.floor {
             verdict.diff.add_floor();
         }
@@ -90,29 +146,18 @@ impl Diff {
         Ok(trouble.max(Outcome::flagged_if(verdict.diff.differs)))
     }
 
-    fn between_folders(&self, before: &str, after: &str, ignore: &KeyPatterns) -> Result<Outcome> {
-        ensure!(
-            !self.all && !self.floor,
-            "--all and --floor are for reports, not for two folders"
-        );
-        let unlisted = UnlistedKeys::among(ignore.exact_keys());
-        let load = |folder: &str, reduce| {
-            outcome::at_least_one(load_checked(
-                &[folder.into()],
-                &Rules::default(),
-                &unlisted,
-                reduce,
-            )?)
-        };
-        let (before, earlier_problems) = load(before, CheckedNode::for_later_comparison)?;
-        let (after, later_problems) = load(after, CheckedNode::without_unused_values)?;
-        unlisted.check()?;
-        let problems = [earlier_problems.into_vec(), later_problems.into_vec()].concat();
-        let trouble = Outcome::of_problems(&problems).max(Outcome::of_collection(
+    fn host_by_host(
+        &self,
+        before: Vec<Arc<CheckedNode>>,
+        after: Vec<Arc<CheckedNode>>,
+        problems: &[Problem],
+        ignore: &KeyPatterns,
+    ) -> Result<Outcome> {
+        let trouble = Outcome::of_problems(problems).max(Outcome::of_collection(
             before.iter().chain(&after).map(|checked| &checked.node),
         ));
 
-        let changes = FleetChanges::new(before, after, &problems, ignore);
+        let changes = FleetChanges::new(before, after, problems, ignore);
         self.format.print(
             &changes,
             || render::fleet::changes_document(&changes),
@@ -120,4 +165,30 @@ impl Diff {
         )?;
         Ok(trouble.max(Outcome::flagged_if(changes.differs)))
     }
+}
+
+/// A folder of one machine's outputs is named after its host or its time, so the names of two need not match.
+fn is_one_nameless_machine(nodes: &[Arc<CheckedNode>]) -> bool {
+    matches!(nodes, [only] if only.node.report().host.name.is_none())
+}
+
+/// Whether two inputs are one fleet at two times. One report and a fleet are not: each node is held against it.
+fn is_one_fleet(before: &[Input], after: &[Input]) -> bool {
+    let is_in_before = |later: &Input| {
+        before
+            .iter()
+            .any(|earlier| earlier.node.is_same_host(&later.node))
+    };
+    before.len() > 1 && (after.len() > 1 || after.iter().any(is_in_before))
+}
+
+fn checked(inputs: Vec<Input>) -> Vec<Arc<CheckedNode>> {
+    let (rules, mut types) = (Rules::default(), TypeCache::default());
+    let mut checker = Checker::new(&rules);
+    let nodes = inputs
+        .into_iter()
+        .map(|input| selected_part(input, &mut types));
+    nodes
+        .map(|node| Arc::new(CheckedNode::new(node, &mut checker)))
+        .collect()
 }

@@ -143,7 +143,7 @@ pub fn load_checked(
     })
 }
 
-fn selected_part(Input { node, selector }: Input, types: &mut TypeCache) -> Node {
+pub fn selected_part(Input { node, selector }: Input, types: &mut TypeCache) -> Node {
     match selector {
         Some(selector) => Node::with_cache(
             node.location.clone(),

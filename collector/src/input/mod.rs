@@ -24,6 +24,19 @@ pub fn load<S, T: Send>(
     new_state: impl Fn() -> S + Sync,
     take: impl Fn(&mut S, LoadedReport) -> Result<T> + Sync,
 ) -> Result<Loaded<T>> {
+    let mut all = Loaded::default();
+    for loaded in load_each(arguments, new_state, take)? {
+        all.append(loaded);
+    }
+    Ok(all)
+}
+
+/// As `load`, with a result for each argument.
+pub fn load_each<S, T: Send>(
+    arguments: &[String],
+    new_state: impl Fn() -> S + Sync,
+    take: impl Fn(&mut S, LoadedReport) -> Result<T> + Sync,
+) -> Result<Vec<Loaded<T>>> {
     let places = places::distinct(arguments);
     let jobs = jobs::list(&places)?;
     let threads = thread_count(&jobs);
@@ -41,11 +54,11 @@ pub fn load<S, T: Send>(
 
     let mut parts: Vec<Part<T>> = of_each_thread.into_iter().flatten().collect();
     parts.sort_by_cached_key(|part| part.order);
-    let mut all = Loaded::default();
+    let mut each = Vec::from_iter(arguments.iter().map(|_| Loaded::default()));
     for part in parts {
-        all.append(part.loaded?);
+        each[part.order.argument].append(part.loaded?);
     }
-    Ok(all)
+    Ok(each)
 }
 
 /// Reads several tools' outputs as one machine's report.

@@ -18,7 +18,7 @@ pub struct Part<T> {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Order {
-    argument: usize,
+    pub argument: usize,
     task: usize,
 }
 
