@@ -81,6 +81,8 @@ const TIME_WORDS: &[&str] = &[
     "current",
     "latest",
 ];
+/// Folders in a host's folder, as in `n1/logs/clinfo.txt`.
+const OUTPUT_FOLDERS: &[&str] = &["log", "logs", "out", "output", "outputs"];
 const PATH_SEPARATORS: [char; 2] = ['/', '\\'];
 const WORD_SEPARATORS: [char; 4] = ['-', '_', '.', ' '];
 
@@ -161,7 +163,10 @@ impl<'a> Neighbours<'a> {
 
     /// The table in the module's comment.
     fn host_of(&self, file: &NamedFile<'a>) -> Option<&'a str> {
-        let (_, folder_name) = split_path(file.folder);
+        let folder_name = match split_path(file.folder) {
+            (above, name) if OUTPUT_FOLDERS.contains(&name) => split_path(above).1,
+            (_, name) => name,
+        };
         let Some(own_name) = file.host else {
             return host_in_name(folder_name);
         };
@@ -268,15 +273,28 @@ fn host_in_name(name: &str) -> Option<&str> {
         Some(start - 1..start - 1 + tool.len())
     });
     let Some(tool) = tool else {
-        let is_generic = matches!(&*words, "--" | "-out-" | "-output-" | "-report-");
+        let is_generic = matches!(
+            &*words,
+            "--" | "-out-" | "-stdout-" | "-output-" | "-report-"
+        );
         return (!is_generic).then_some(name);
     };
     let before = name[..tool.start].trim_end_matches(WORD_SEPARATORS);
     match (before, without_options(&name[tool.end..])) {
         ("", "") => None,
+        (mark, "") | ("", mark) if is_date_or_copy(mark) => None,
         (host, "") | ("", host) => Some(host),
         _ => Some(name),
     }
+}
+
+/// `2027-01-04`, `20270104`, or the `(1)` that a browser adds.
+fn is_date_or_copy(words: &str) -> bool {
+    let digits = words.chars().filter(char::is_ascii_digit).count();
+    let is_date = digits >= 8
+        && !words.contains(char::is_alphabetic)
+        && words.parse::<std::net::Ipv4Addr>().is_err();
+    is_date || words.starts_with('(')
 }
 
 fn without_options(mut words: &str) -> &str {
@@ -341,6 +359,11 @@ mod tests {
             ("day1/n1.json day2/n1.json", "n1 n1"),
             ("2027-01-01/zeus.json 2027-01-02/zeus.json", "zeus zeus"),
             ("n1/gpu0.txt n2/gpu0.txt", "n1 n2"),
+            ("n1/logs/clinfo.txt n2/stdout.txt", "n1 n2"),
+            (
+                "n1/smi-2027-01-04.txt n2/20270104_clinfo.txt n3/smi_(1).txt",
+                "n1 n2 n3",
+            ),
             ("10.0.0.1/gpus.txt 10.0.0.2/gpus.txt", "10.0.0.1 10.0.0.2"),
             ("hera/2027-01-01.json zeus/2027-01-01.json", "hera zeus"),
             ("r/n1.txt r/n1.txt r/n1.xml", "n1 n1 n1"),

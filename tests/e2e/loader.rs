@@ -192,6 +192,71 @@ fn a_link_to_a_report_that_is_gone_names_its_host() {
 }
 
 #[test]
+fn two_streams_are_compared_host_by_host_as_two_folders_are() {
+    let scratch = Scratch::new();
+    let stream = |name, hosts: &[&str]| {
+        scratch.write(name, hosts.iter().map(|host| report(host, 0)).join(""))
+    };
+    let before = stream("before.jsonl", &["n1", "n2", "n3"]);
+    run(["diff", &before, &before]).exits(0);
+    for (hosts, gone) in [
+        (&["n1", "n2"][..], "Only before: n3"),
+        (&["n1"], "Only before: n[2-3]"),
+    ] {
+        assert_has(
+            &run(["diff", &before, &stream("after.jsonl", hosts)])
+                .exits(1)
+                .stdout,
+            &[gone],
+        );
+    }
+    // One report is a standard for a fleet, and not its past.
+    run(["diff", &stream("good.json", &["n1"]), &before]).exits(0);
+}
+
+#[test]
+fn a_folder_of_one_hosts_outputs_is_one_machine_however_it_is_named() {
+    let scratch = Scratch::new();
+    for host in ["n1", "n2"] {
+        for tool in ["clinfo.txt", "nvidia-smi.xml"] {
+            scratch.write(
+                &format!("fleet/{host}/{tool}"),
+                capture(&format!("h100/{tool}")),
+            );
+        }
+    }
+    run(["diff", &scratch.path("fleet/n1"), &scratch.path("fleet/n2")]).exits(0);
+    let here = Run::of(
+        gpucaps()
+            .current_dir(scratch.path("fleet/n1"))
+            .args(["check", "."]),
+    );
+    assert!(here.exits(0).stdout.starts_with("n1: passed"));
+    assert_eq!(
+        hosts(&run(["import", &scratch.path("fleet")]).exits(0)),
+        ["n1", "n2"]
+    );
+    run(["import", &scratch.path("fleet"), "--host-name", "z"]).exits(2);
+}
+
+#[test]
+fn outputs_with_no_gpu_in_common_are_not_joined() {
+    let scratch = Scratch::new();
+    let query = capture("h100/deviceQuery.txt");
+    let place = query.lines().find(|line| line.contains("Bus ID")).unwrap();
+    let moved = query.replace(
+        place,
+        "  Device PCI Domain ID / Bus ID / location ID:   0 / 250 / 0",
+    );
+    let done = run([
+        "import",
+        &scratch.write("deviceQuery.txt", moved),
+        &scratch.write("nvidia-smi.xml", capture("h100/nvidia-smi.xml")),
+    ]);
+    assert_has(&done.exits(2).stderr, &["PCI address in common"]);
+}
+
+#[test]
 fn what_cannot_be_read_does_not_stop_the_rest() {
     let scratch = Scratch::new();
     let faulty = scratch.write("n1.json", report("n1", 3));

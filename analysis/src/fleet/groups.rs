@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use schema::Value;
 use schema::keys::host;
@@ -102,8 +102,11 @@ pub struct HardwareGroup<'a> {
 }
 
 impl HardwareGroup<'_> {
-    fn cpu<'a>(&self, nodes: &'a [FleetNode]) -> Option<&'a Value> {
-        nodes[self.nodes[0]].node().get(host::CPU_MODEL)
+    fn cpus<'a>(&self, nodes: &'a [FleetNode]) -> HashSet<Option<&'a Value>> {
+        self.nodes
+            .iter()
+            .map(|position| nodes[*position].node().get(host::CPU_MODEL))
+            .collect()
     }
 }
 
@@ -177,7 +180,8 @@ fn merge_faulty<'a>(
     });
     kept.sort_by_key(|candidate| Reverse(candidate.models.len()));
     merge(kept, |group, candidate| {
-        candidate.models.is_subset(&group.models) && group.cpu(nodes) == candidate.cpu(nodes)
+        candidate.models.is_subset(&group.models)
+            && !group.cpus(nodes).is_disjoint(&candidate.cpus(nodes))
     })
 }
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 
 use super::shared::{REDACT_HELP, redactor};
@@ -37,6 +37,16 @@ impl Import {
             several => input::load_joined(several)?,
         };
         let (reports, problems) = outcome::at_least_one(loaded)?;
+        ensure!(
+            reports.iter().all(|loaded| loaded.selector.is_none()),
+            "import keeps every device, so it takes no #SELECTOR"
+        );
+        let has_several = reports.len() > 1;
+        ensure!(
+            !has_several || self.host_name.is_none(),
+            "--host-name is for one machine, and the input holds {} reports",
+            reports.len()
+        );
         let destination = Destination::new(self.output);
         let read_files = reports
             .iter()
@@ -53,12 +63,12 @@ impl Import {
         let mut text = String::new();
         for loaded in reports {
             let mut report = loaded.report;
-            // A label is what the host was called when it answered, and would be lost with the stream.
-            let labelled = loaded
+            // A stream's labels and a folder's files tell the hosts apart, and would be lost. One file's name may be anything.
+            let given_name = loaded
                 .location
                 .host
-                .filter(|_| loaded.location.label.is_some());
-            let own_name = report.host.name.take().or(labelled);
+                .filter(|_| has_several || loaded.location.label.is_some());
+            let own_name = report.host.name.take().or(given_name);
             report.host.name = self.host_name.clone().or(own_name.clone());
             if self.redact && self.host_name.is_some() {
                 report = redactor(own_name).report(report);

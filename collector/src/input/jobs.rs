@@ -104,7 +104,7 @@ fn works_of(name: &str, as_file: Location) -> Result<Vec<Work>> {
         made(name, found.to_report())
     } else {
         match fs::metadata(name) {
-            Ok(metadata) if metadata.is_dir() => return Ok(folder_works(name)),
+            Ok(metadata) if metadata.is_dir() => return Ok(folder_works(&with_own_name(name))),
             Ok(metadata) => file_work(name, as_file, &metadata),
             Err(error) => unreadable(name, error),
         }
@@ -120,6 +120,14 @@ fn file_work(name: &str, location: Location, metadata: &Metadata) -> Work {
         Work::Stream(Input::new(location, name))
     } else {
         Work::Files(vec![Input::new(location, name)])
+    }
+}
+
+/// A folder can be named after its host, which `.` does not show.
+fn with_own_name(folder: &str) -> String {
+    match fs::canonicalize(folder) {
+        Ok(path) if Path::new(folder).file_name().is_none() => path.to_string_lossy().into(),
+        _ => folder.into(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use schema::join::{Listing, join, without_mig_profile};
+use schema::join::{Listing, address, join, without_mig_profile};
 use schema::keys::opencl;
 use schema::{Device, Key, Report, Role, Source, Vendor};
 
@@ -16,6 +16,8 @@ pub enum NotOneMachine {
     Repeated { tool: String },
     #[error("one output has {one} where another has {other}, so they are not of one machine")]
     DifferentModels { one: String, other: String },
+    #[error("the outputs have no GPU's PCI address in common, so they are not of one machine")]
+    DifferentAddresses,
 }
 
 /// A report for each run of consecutive outputs that can be of one machine.
@@ -53,8 +55,24 @@ fn check_same_machine(machine: &[Listing], output: &[Listing]) -> Result<(), Not
     }
     match different_models(machine, output) {
         Some((one, other)) => Err(NotOneMachine::DifferentModels { one, other }),
+        None if share_no_address(machine, output) => Err(NotOneMachine::DifferentAddresses),
         None => Ok(()),
     }
+}
+
+/// Only NVIDIA's GPUs count, since the tools of two vendors list different GPUs of one machine.
+fn share_no_address(machine: &[Listing], output: &[Listing]) -> bool {
+    let addresses_in = |listings: &[Listing]| {
+        let devices = listings.iter().flat_map(|listing| listing.devices.values());
+        let of_nvidia = devices.filter(|device| nvidia_models(device).next().is_some());
+        of_nvidia.filter_map(address).collect_vec()
+    };
+    let (known, new) = (addresses_in(machine), addresses_in(output));
+    let is_shared = known
+        .iter()
+        .cartesian_product(&new)
+        .any(|(one, other)| one.may_equal(*other));
+    !known.is_empty() && !new.is_empty() && !is_shared
 }
 
 fn repeated_tool(first: &Source, second: &Source) -> String {

@@ -10,7 +10,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use identity::without_mig_profile;
+pub use identity::{address, without_mig_profile};
 use itertools::Itertools;
 pub use listing::{DeviceIndex, Listing};
 use listing::{Enumerator, ListedDevice};
