@@ -1,5 +1,6 @@
 //! Fleets made of one small machine, with faults planted in them.
 
+mod baselines;
 mod examples;
 mod properties;
 
