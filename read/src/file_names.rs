@@ -290,10 +290,13 @@ fn host_in_name(name: &str) -> Option<&str> {
 
 /// `2027-01-04`, `20270104`, or the `(1)` that a browser adds.
 fn is_date_or_copy(words: &str) -> bool {
-    let digits = words.chars().filter(char::is_ascii_digit).count();
-    let is_date = digits >= 8
-        && !words.contains(char::is_alphabetic)
-        && words.parse::<std::net::Ipv4Addr>().is_err();
+    let mut fields = words.split(WORD_SEPARATORS);
+    // No field of an address such as `10-0-0-1` is as long as a year.
+    let is_date = fields
+        .next()
+        .is_some_and(|first| matches!(first.len(), 4 | 8) && first.starts_with("20"))
+        && words.len() >= 8
+        && !words.contains(char::is_alphabetic);
     is_date || words.starts_with('(')
 }
 
@@ -359,6 +362,7 @@ mod tests {
             ("day1/n1.json day2/n1.json", "n1 n1"),
             ("2027-01-01/zeus.json 2027-01-02/zeus.json", "zeus zeus"),
             ("n1/gpu0.txt n2/gpu0.txt", "n1 n2"),
+            ("r/smi-10-100-200-101.txt", "10-100-200-101"),
             ("n1/logs/clinfo.txt n2/stdout.txt", "n1 n2"),
             (
                 "n1/smi-2027-01-04.txt n2/20270104_clinfo.txt n3/smi_(1).txt",

@@ -281,7 +281,7 @@ pub fn coverage_lines(coverage: &Coverage) -> Vec<String> {
             &coverage.future_dated,
         ),
         (
-            "Reported more than once, and the newest counts",
+            "Reported more than once (the newest counts, or in doubt the worst)",
             &coverage.repeated,
         ),
         ("Several machines have the name", &coverage.shared_names),

@@ -179,7 +179,7 @@ fn the_newer_of_two_reports_counts_and_old_ones_are_called_out() {
         &[
             "3 nodes match",
             "older than the rest: n4",
-            "the newest counts: n2",
+            "in doubt the worst): n2",
         ],
     );
 }

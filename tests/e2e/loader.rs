@@ -240,6 +240,27 @@ fn a_folder_of_one_hosts_outputs_is_one_machine_however_it_is_named() {
 }
 
 #[test]
+fn outputs_that_were_redacted_apart_show_no_replaced_gpu() {
+    let scratch = Scratch::new();
+    let output = scratch.write("nvidia-smi.xml", capture("h100/nvidia-smi.xml"));
+    for folder in ["before", "after"] {
+        scratch.write(
+            &format!("{folder}/n1.json"),
+            run(["import", &output, "--redact"]).exits(0).stdout,
+        );
+    }
+    run([
+        "check",
+        &scratch.path("after"),
+        "--baseline",
+        &scratch.path("before"),
+        "--fail-on",
+        "warning",
+    ])
+    .exits(0);
+}
+
+#[test]
 fn outputs_with_no_gpu_in_common_are_not_joined() {
     let scratch = Scratch::new();
     let query = capture("h100/deviceQuery.txt");

@@ -30,8 +30,8 @@ pub fn freshness(times: &[Option<&Time>], now: Option<Timestamp>) -> Vec<Freshne
     let is_future = |instant: Timestamp| is_ahead(instant) && !is_own_clock_wrong;
     let mut newest = instants.filter(|instant| !is_future(*instant)).max();
     // A clock that is a little fast must not age the other reports.
-    if now.is_some() && !is_own_clock_wrong {
-        newest = newest.min(now);
+    if let Some(now) = now.filter(|_| !is_own_clock_wrong) {
+        newest = newest.map(|newest| newest.min(now));
     }
     let is_old = |instant: Timestamp| {
         newest.is_some_and(|newest| newest.duration_since(instant) > STALE_AFTER)

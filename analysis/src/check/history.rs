@@ -1,7 +1,7 @@
 //! The verdict of `diff`: its tables, and what a baseline would fail for that no table shows as a difference.
 
 use itertools::Itertools;
-use schema::Problem;
+use schema::{Problem, Role};
 use serde::Serialize;
 
 use super::baseline;
@@ -51,6 +51,11 @@ fn beyond_tables(before: &Selection, after: &Selection, ignore: &KeyPatterns) ->
     changes.retain(|LocatedDifference { difference, .. }| {
         let is_beyond_tables = match difference.impact {
             Impact::ValueLost => true,
+            // A table has no value to show for a variable that is not set.
+            Impact::Reconfigured => {
+                difference.key.has(Role::Environment)
+                    && (difference.before.is_none() || difference.after.is_none())
+            }
             Impact::Replaced | Impact::Moved | Impact::CounterGrew | Impact::Slower => is_history,
             _ => false,
         };

@@ -45,12 +45,20 @@ impl CheckRun {
             .into_iter()
             .zip(std::mem::take(&mut self.checks))
             .collect_vec();
-        let current = judged
-            .iter()
-            .filter(|(freshness, _)| *freshness == Freshness::Current);
-        let current_hosts: HashSet<String> = current.map(|(_, check)| check.host.clone()).collect();
+        let hosts_with = |wanted: Freshness| -> HashSet<String> {
+            let such = judged.iter().filter(|(freshness, _)| *freshness == wanted);
+            such.map(|(_, check)| check.host.clone()).collect()
+        };
+        let (current_hosts, future_hosts) = (
+            hosts_with(Freshness::Current),
+            hosts_with(Freshness::FutureDated),
+        );
         for (freshness, mut check) in judged {
             let evidence = match freshness {
+                // The future-dated report may be the newer one.
+                Freshness::Current if check.passed && future_hosts.contains(&check.host) => {
+                    continue;
+                }
                 Freshness::Current => None,
                 Freshness::Stale if current_hosts.contains(&check.host) => continue,
                 Freshness::Stale => Some("it is hours older than the newest"),

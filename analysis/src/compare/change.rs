@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use itertools::Itertools;
 use schema::catalogue::{Better, Kind};
 use schema::keys::{host, node};
 use schema::{Key, Status, Value};
@@ -96,7 +97,10 @@ pub fn order(key: Key, a: &Value, b: &Value) -> Option<Ordering> {
 fn order_of_releases(a: &str, b: &str) -> Option<Ordering> {
     let (a, b) = a.split(' ').zip(b.split(' ')).find(|(a, b)| a != b)?;
     let is_release = |word: &str| word.split('.').all(|field| field.parse::<u32>().is_ok());
-    units::compare_versions(a, b).filter(|_| is_release(a) && is_release(b))
+    // The third number moves with any routine update.
+    let major_and_minor = |release: &str| release.split('.').take(2).join(".");
+    units::compare_versions(&major_and_minor(a), &major_and_minor(b))
+        .filter(|_| is_release(a) && is_release(b))
 }
 
 /// Whether `after` lacks a name or has a lower place in a list, whatever else it has gained.

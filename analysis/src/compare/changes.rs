@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::catalogue::{Better, Class};
+use schema::catalogue::Better;
 use schema::keys::{node, pci};
 use schema::{Key, Reason, Role, SourceId, SourceKind, Status, Value};
 
@@ -213,7 +213,7 @@ fn history<'a>(
     by_id: &HashMap<&Value, DeviceView<'a>>,
 ) -> Vec<Difference> {
     // Slices get new UUIDs whenever they are made.
-    if after.is_partition() {
+    if after.is_partition() || !have_comparable_ids(before.node, after.node) {
         return Vec::new();
     }
     let mut id_keys = Key::with_role(Role::Serial)
@@ -254,6 +254,12 @@ fn history<'a>(
     differences
 }
 
+/// Each redaction has its own pseudonyms. Only one pseudonym for the host shows that two reports share theirs.
+fn have_comparable_ids(a: &Node, b: &Node) -> bool {
+    let (a, b) = (a.report(), b.report());
+    !(a.redacted || b.redacted) || (a.host.name.is_some() && a.host.name == b.host.name)
+}
+
 fn grown_counters(before: DeviceView, after: DeviceView) -> Vec<Difference> {
     let mut grown = Vec::new();
     for (key, count) in after
@@ -285,11 +291,10 @@ fn of_machines(
     let mut all = Vec::new();
     if before.is_whole && after.is_whole {
         all = differences(
-            &Facts::of_machine(before.node),
-            &Facts::of_machine(after.node),
+            &Facts::of_machine_to_judge(before.node),
+            &Facts::of_machine_to_judge(after.node),
             relation,
         );
-        all.extend(set_or_unset_variables(before.node, after.node));
     } else if !lost.is_empty() {
         let [had, has] = [before, after].map(|side| Value::from(side.devices.len()));
         all.push(Difference::new(
@@ -320,35 +325,11 @@ fn of_machines(
     all
 }
 
-fn is_import(node: &Node) -> bool {
-    node.node_type()
-        .sources()
-        .iter()
-        .all(|source| source.is_imported())
-}
-
-/// A variable that is not set has no entry in a report, so no comparison of values sees it come or go.
-fn set_or_unset_variables(before: &Node, after: &Node) -> Vec<Difference> {
-    // An import knows nothing of the environment.
-    if [before, after].iter().any(|node| is_import(node)) {
-        return Vec::new();
-    }
-    let mut differences = Vec::new();
-    for &key in Key::with_role(Role::Environment) {
-        let (old, new) = (before.get(key), after.get(key));
-        let is_setting = key.class() == Some(Class::Configuration) && !key.has(Role::Circumstance);
-        if is_setting && old.is_some() != new.is_some() {
-            differences.push(Difference::new(key, Impact::Reconfigured, old, new));
-        }
-    }
-    differences
-}
-
 /// The drivers that worked and do not now. The totals tell only of a whole API, and not of one that was left out.
 fn lost_sources(before: &Node, after: &Node) -> Vec<Difference> {
     let (earlier, later) = (before.node_type(), after.node_type());
     // An import says nothing of the sources that its tool does not use.
-    if is_import(after) {
+    if after.is_import() {
         return Vec::new();
     }
     let mut lost = Vec::new();

@@ -215,7 +215,8 @@ fn impact(key: Key, change: Change, before: &Fact, after: &Fact) -> Impact {
         (Change::Worse, Class::Software) => Impact::Changed,
         // A query that a driver's release added or dropped is no setting that someone changed.
         (Change::Different, Class::Configuration)
-            if before.value().is_none() || after.value().is_none() =>
+            if (before.value().is_none() || after.value().is_none())
+                && !key.has(Role::Environment) =>
         {
             Impact::Changed
         }
@@ -247,7 +248,7 @@ fn is_tolerated(key: Key, before: &Facts, after: &Facts, relation: Relation) -> 
             || values
                 .is_some_and(|(old, new)| is_same_memory(key, old, new, relation.memory_tolerance))
             || (relation.are_peers && comes_with_another_board(key, before, after))
-            || (relation.are_peers && is_dropped_by_newer_driver(key, before, after))
+            || is_dropped_by_newer_driver(key, before, after)
     };
     // A derived row is as tolerable as the drivers' values and traits that moved it.
     let has_moved = |input: &Key| match (before.get(*input), after.get(*input)) {
@@ -258,12 +259,13 @@ fn is_tolerated(key: Key, before: &Facts, after: &Facts, relation: Relation) -> 
     by_itself(key) || (!moved.is_empty() && moved.into_iter().all(by_itself))
 }
 
-/// NVIDIA retires queries, and no node is worse than its peers for having the release that did.
+/// No node is worse for having the release that retired a deprecated query.
 fn is_dropped_by_newer_driver(key: Key, before: &Facts, after: &Facts) -> bool {
     let drivers = before
         .get(device::DRIVER_VERSION)
         .zip(after.get(device::DRIVER_VERSION));
-    after.value(key).is_none()
+    key.has(Role::Deprecated)
+        && after.value(key).is_none()
         && drivers.is_some_and(|(old, new)| {
             change(device::DRIVER_VERSION, old, new) == Some(Change::Better)
         })

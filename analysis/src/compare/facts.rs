@@ -1,11 +1,12 @@
 //! Everything known of one device or machine, flattened to one fact for each key.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 use schema::catalogue::Class;
 use schema::keys::{host, opencl};
-use schema::{Device, Key, KeyMap, Role, Unavailable, Value, Values};
+use schema::{Device, Key, KeyMap, Reason, Role, Unavailable, Value, Values};
 
 use crate::derived::{Derivation, DerivedRows, equal_within};
 use crate::measured;
@@ -130,6 +131,22 @@ impl<'a> Facts<'a> {
             memory.step = memory.value().and_then(Value::as_f64).unwrap_or(0.0) * HOST_MEMORY_NOISE;
         }
         Self(facts)
+    }
+
+    /// As `of_machine`, and knowing which settings in the environment are not set, which a report does not list.
+    pub fn of_machine_to_judge(node: &'a Node) -> Self {
+        static NOT_SET: LazyLock<Unavailable> =
+            LazyLock::new(|| Reason::Unsupported.because("not set"));
+        let mut facts = Self::of_machine(node);
+        for &key in Key::with_role(Role::Environment) {
+            let is_setting =
+                key.class() == Some(Class::Configuration) && !key.has(Role::Circumstance);
+            if is_setting && facts.get(key).is_none() && !node.is_import() {
+                let (key, fact) = Fact::new(key, Err(&NOT_SET), Class::Configuration);
+                facts.0.insert(key, fact);
+            }
+        }
+        facts
     }
 
     /// A later entry replaces an earlier one.

@@ -14,7 +14,7 @@ use crate::check::{Rules, finding_id, is_incomplete, new_errors};
 use crate::compare::{Comparer, Difference};
 use crate::hosts::HostSet;
 use crate::keys::KeyPatterns;
-use crate::node::Selection;
+use crate::node::{Node, Selection};
 
 const OVER_TIME: Style = Style {
     severity: |impact| finding_id(impact).severity(),
@@ -88,6 +88,21 @@ impl FleetChanges {
             changed,
         }
     }
+}
+
+/// Whether two inputs are one fleet at two times. One report and a fleet are not: each node is held against it.
+pub fn is_one_fleet(before: &[&Node], after: &[&Node]) -> bool {
+    let hosts: HashSet<&str> = before.iter().filter_map(|node| node.host()).collect();
+    before.len() > 1
+        && after
+            .iter()
+            .filter_map(|node| node.host())
+            .any(|host| hosts.contains(host))
+}
+
+/// A folder of one machine's outputs is named after its host or its time, so the names of two need not match.
+pub fn is_one_nameless_machine(nodes: &[Arc<CheckedNode>]) -> bool {
+    matches!(nodes, [only] if only.node.report().host.name.is_none())
 }
 
 /// Reports that name no host are matched by the names of their files.

@@ -36,7 +36,7 @@ pub struct Coverage {
     pub future_dated: HostSet,
     /// Their only report could not be read.
     pub unreadable_hosts: HostSet,
-    /// They have several reports, of which the newest counts.
+    /// They have several reports, of which one counts.
     pub repeated: HostSet,
     /// Names that several machines have, as their GPUs show.
     pub shared_names: HostSet,
@@ -68,12 +68,13 @@ impl FleetNode {
         self.time().is_none() || self.time() == newest.time()
     }
 
+    /// The greater is the healthier.
     fn health(&self) -> impl Ord {
         let errors = self
             .checked
             .findings
             .iter()
-            .filter(|finding| finding.severity == Severity::Error);
+            .filter(|finding| finding.severity == Severity::Error && finding.waived.is_none());
         (Reverse(errors.count()), self.node().gpus().len())
     }
 

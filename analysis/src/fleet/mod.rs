@@ -15,7 +15,7 @@ mod tests;
 mod verdict;
 
 pub use crate::check::Freshness;
-pub use changes::FleetChanges;
+pub use changes::{FleetChanges, is_one_fleet, is_one_nameless_machine};
 pub use checked_node::CheckedNode;
 pub use coverage::{Coverage, FleetNode};
 pub use departure::{DepartingValue, Departure};

@@ -74,6 +74,14 @@ impl Node {
             .chain(self.location.label.as_deref())
     }
 
+    /// Whether all of it is other tools' output.
+    pub fn is_import(&self) -> bool {
+        self.node_type()
+            .sources()
+            .iter()
+            .all(|source| source.is_imported())
+    }
+
     pub fn is_same_host(&self, other: &Self) -> bool {
         self.host().is_some() && self.host() == other.host()
     }

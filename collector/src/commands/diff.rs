@@ -1,11 +1,11 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use analysis::TypeCache;
 use analysis::check::{Checker, DiffVerdict, Rules};
 use analysis::compare::Filter;
-use analysis::fleet::{CheckedNode, FleetChanges};
+use analysis::fleet::{CheckedNode, FleetChanges, is_one_fleet, is_one_nameless_machine};
 use analysis::keys::{KeyPatterns, UnlistedKeys};
+use analysis::{Node, TypeCache};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use schema::Problem;
@@ -44,31 +44,12 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
         let ignore = KeyPatterns::new(&self.ignore);
-        let unlisted = UnlistedKeys::among(ignore.exact_keys());
         if let [before, after] = &self.inputs[..]
             && is_folder(before)
             && is_folder(after)
+            && let Some(outcome) = self.between_folders(before, after, &ignore)?
         {
-            // Folders can hold whole fleets, so each report is cut down as it is read.
-            let load = |folder: &str, reduce| {
-                outcome::at_least_one(load_checked(
-                    &[folder.into()],
-                    &Rules::default(),
-                    &unlisted,
-                    reduce,
-                )?)
-            };
-            let (before, earlier_problems) = load(before, CheckedNode::for_later_comparison)?;
-            let (after, later_problems) = load(after, CheckedNode::without_unused_values)?;
-            if !is_one_nameless_machine(&before) || !is_one_nameless_machine(&after) {
-                ensure!(
-                    !self.all && !self.floor,
-                    "--all and --floor are for reports, not for two folders"
-                );
-                unlisted.check()?;
-                let problems = [earlier_problems.into_vec(), later_problems.into_vec()].concat();
-                return self.host_by_host(before, after, &problems, &ignore);
-            }
+            return Ok(outcome);
         }
 
         let (mut sides, mut problems) = (Vec::new(), Vec::new());
@@ -83,24 +64,60 @@ impl Diff {
             sides.iter().any(|side| !side.is_empty()),
             outcome::no_report(&problems)
         );
+        let unlisted = UnlistedKeys::among(ignore.exact_keys());
         for input in sides.iter().flatten() {
             unlisted.look_in(&input.node);
         }
         unlisted.check()?;
         match &mut sides[..] {
-            [before, after] if is_one_fleet(before, after) && !self.all && !self.floor => self
-                .host_by_host(
+            [before, after]
+                if is_one_fleet(&nodes(before), &nodes(after)) && !self.all && !self.floor =>
+            {
+                self.host_by_host(
                     checked(take(before)),
                     checked(take(after)),
                     &problems,
                     &ignore,
-                ),
+                )
+            }
             _ => self.side_by_side(
                 &sides.into_iter().flatten().collect_vec(),
                 &problems,
                 &ignore,
             ),
         }
+    }
+
+    /// Folders can hold whole fleets, so each report is cut down as it is read. `None` if they turn out to be one
+    /// machine each, which must then be read whole.
+    fn between_folders(
+        &self,
+        before: &str,
+        after: &str,
+        ignore: &KeyPatterns,
+    ) -> Result<Option<Outcome>> {
+        let unlisted = UnlistedKeys::among(ignore.exact_keys());
+        let load = |folder: &str, reduce| {
+            outcome::at_least_one(load_checked(
+                &[folder.into()],
+                &Rules::default(),
+                &unlisted,
+                reduce,
+            )?)
+        };
+        let (before, earlier_problems) = load(before, CheckedNode::for_later_comparison)?;
+        let (after, later_problems) = load(after, CheckedNode::without_unused_values)?;
+        if is_one_nameless_machine(&before) && is_one_nameless_machine(&after) {
+            return Ok(None);
+        }
+        ensure!(
+            !self.all && !self.floor,
+            "--all and --floor are for reports, not for two folders"
+        );
+        unlisted.check()?;
+        let problems = [earlier_problems.into_vec(), later_problems.into_vec()].concat();
+        self.host_by_host(before, after, &problems, ignore)
+            .map(Some)
     }
 
     fn side_by_side(
@@ -167,19 +184,8 @@ impl Diff {
     }
 }
 
-/// A folder of one machine's outputs is named after its host or its time, so the names of two need not match.
-fn is_one_nameless_machine(nodes: &[Arc<CheckedNode>]) -> bool {
-    matches!(nodes, [only] if only.node.report().host.name.is_none())
-}
-
-/// Whether two inputs are one fleet at two times. One report and a fleet are not: each node is held against it.
-fn is_one_fleet(before: &[Input], after: &[Input]) -> bool {
-    let is_in_before = |later: &Input| {
-        before
-            .iter()
-            .any(|earlier| earlier.node.is_same_host(&later.node))
-    };
-    before.len() > 1 && (after.len() > 1 || after.iter().any(is_in_before))
+fn nodes(inputs: &[Input]) -> Vec<&Node> {
+    inputs.iter().map(|input| &input.node).collect()
 }
 
 fn checked(inputs: Vec<Input>) -> Vec<Arc<CheckedNode>> {

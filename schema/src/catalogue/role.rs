@@ -39,6 +39,8 @@ pub enum Role {
     Counter,
     /// The size of a whole memory, as opposed to that of a cache or a block.
     MemorySize,
+    /// The vendor's header deprecates its query, so a newer driver may not answer it.
+    Deprecated,
     /// Memory that the driver keeps for itself. What is left is judged instead.
     Reserve,
     /// The threads of a warp or wavefront: always a power of two.

@@ -8,8 +8,8 @@ use schema::keys::device;
 use schema::{Key, Role, Value};
 use wildmatch::WildMatch;
 
-use super::operand;
 use super::syntax::{Expression, Operator};
+use super::{exclusion, operand};
 use crate::{compare, units};
 
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ impl Condition {
         let Expression { key, operator, .. } = *expression;
         if matches!(operator, Operator::Unequal | Operator::Lacks) {
             for text in &expression.operands {
-                operand::refuse_if_never_equal(key, kind, text)?;
+                exclusion::validate(key, kind, operator, text)?;
             }
         }
         let operands = match operator {
@@ -93,7 +93,9 @@ fn members(expression: &Expression, kind: Kind) -> Result<Vec<Operand>, String> 
     let member = |text: &String| match kind {
         Kind::Names | Kind::Flags(_) | Kind::Enums(_) => one_name(key, text).map(Operand::Text),
         Kind::Numbers => operand::amount(key, text).map(Operand::Amount),
-        _ if text.is_empty() => Err("every text has the empty one, so this cannot fail".into()),
+        _ if text.trim_matches('*').is_empty() => {
+            Err("every text has that, so this cannot fail".into())
+        }
         Kind::Text | Kind::Version | Kind::Enum(_) => {
             operand::pattern(key, &format!("*{text}*")).map(Operand::Text)
         }

@@ -1,6 +1,7 @@
 //! Requirements such as `device.memory >= 79 GiB`. This is the one evaluator: for `check`, `fleet` and the viewer.
 
 mod condition;
+mod exclusion;
 mod operand;
 mod syntax;
 #[cfg(test)]

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use schema::catalogue::{Better, Group, Kind, Unit};
-use schema::keys::{device, measured, node, pci};
-use schema::{Key, Location, Role, Value, Vendor};
+use schema::keys::{device, measured, node};
+use schema::{Key, Location, Role, Value};
 use wildmatch::WildMatch;
 
 use crate::node::Node;
@@ -74,42 +74,6 @@ fn slip_of_unit(key: Key, text: &str, bare: f64, least: f64) -> String {
         format!("{text} alone means {taken}. Give its unit")
     } else {
         format!("{text} alone means {taken}. Did you mean {meant}?")
-    }
-}
-
-/// For `!=` and `lacks`, which a value that no GPU has would always pass.
-pub fn refuse_if_never_equal(key: Key, kind: Kind, text: &str) -> Result<(), String> {
-    // "H100" and "MI300", but not "SXM5" or "80GB".
-    let is_model = |word: &str| {
-        word.find(|digit: char| digit.is_ascii_digit())
-            .is_some_and(|start| (1..=2).contains(&start))
-    };
-    let is_several = if key == device::NAME || key.has(Role::Name) {
-        text.split(' ').all(is_model)
-    } else {
-        key == pci::DRIVER
-            || (kind == Kind::Version
-                && text
-                    .split(' ')
-                    .all(|word| word.starts_with(|first: char| first.is_ascii_digit())))
-    };
-    if is_several && text.contains(' ') {
-        return Err(format!(
-            "\"{text}\" is several values. Give each as a requirement of its own"
-        ));
-    }
-    if kind == Kind::Hex && text.chars().all(|digit| digit.is_ascii_hexdigit()) {
-        return Err(format!("ids are hexadecimal. Did you mean 0x{text}?"));
-    }
-    // Other makers' names are not known in advance, so only a near miss is refused.
-    let mut titles = Vendor::all().map(|vendor| vendor.descriptor().title);
-    match titles
-        .find(|title| strsim::damerau_levenshtein(&title.to_lowercase(), &text.to_lowercase()) == 1)
-    {
-        Some(title) if key == device::VENDOR => Err(format!(
-            "{key} is never \"{text}\". Did you mean \"{title}\"?"
-        )),
-        _ => Ok(()),
     }
 }
 

@@ -38,6 +38,7 @@ fn each_type_of_value_is_judged_in_its_own_way() {
         ("device.driver_version != 58", true),
         ("device.name lacks H100 SXM5", true),
         ("device.vendor != ARM", true),
+        ("device.vendor != Intel*", true),
         ("hip.warp_size != 64", false),
         ("later.key != 1", false),
     ] {

@@ -7,10 +7,13 @@ use schema::keys::node;
 use super::like_set::LikeSet;
 use crate::compare::{Difference, Impact, Slot};
 
+/// As on HGX and OAM baseboards.
+const GPUS_ON_A_BASEBOARD: usize = 8;
+
 /// The lost GPU of each of these machines, if they have the most GPUs among their peers and still are one short.
 ///
-/// Servers can also be filled in different slots. So it takes an odd number of GPUs on each, and just one more
-/// address among them all, as with seven of eight.
+/// Servers can also be filled in different slots. So they must together fill whole baseboards, which are never
+/// sold with a GPU missing.
 pub fn lost_gpus<'h, 'a>(peers: &[&'h LikeSet<'a>]) -> Vec<(&'h LikeSet<'a>, Difference)> {
     let fullest = peers
         .iter()
@@ -23,7 +26,7 @@ pub fn lost_gpus<'h, 'a>(peers: &[&'h LikeSet<'a>]) -> Vec<(&'h LikeSet<'a>, Dif
         .unique_by(|gpu| gpu.address())
         .map(Slot::of)
         .collect_vec();
-    if count < 3 || count % 2 == 0 || slots.len() != count + 1 {
+    if slots.len() != count + 1 || slots.len() % GPUS_ON_A_BASEBOARD != 0 {
         return Vec::new();
     }
     let (expected, found) = (Value::from(slots.len()), Value::from(count));

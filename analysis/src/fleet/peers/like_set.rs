@@ -99,7 +99,8 @@ impl<'a> Peers<'a> {
                 Facts::of_type(device.device_type()),
             )
         });
-        let of_machines = examples.map(|node| (FactsId::of_machine(node), Facts::of_machine(node)));
+        let of_machines =
+            examples.map(|node| (FactsId::of_machine(node), Facts::of_machine_to_judge(node)));
         let (ids, mut facts): (Vec<_>, Vec<_>) = of_devices.chain(of_machines).unzip();
         Facts::align_opencl_drivers(&mut facts);
         Self {

@@ -60,7 +60,9 @@ pub fn compare(
         found: GroupDifferences::default(),
     };
 
-    judge.gpu_counts(&sets);
+    let kinds_of_server = fair_groups(node::GPU_COUNT, &sets);
+    judge.empty_slots(&kinds_of_server);
+    judge.against_the_fullest_kind(&kinds_of_server.concat());
     let mut without_direction = Vec::new();
     for key in varying_keys(&sets) {
         for peers in fair_groups(key, &sets) {
@@ -132,14 +134,15 @@ impl Judge<'_> {
         }
     }
 
-    /// What the best count among like servers does not show.
-    fn gpu_counts(&mut self, sets: &[LikeSet]) {
-        let kinds = fair_groups(node::GPU_COUNT, sets);
+    fn empty_slots(&mut self, kinds: &[Vec<&LikeSet>]) {
         for (set, difference) in kinds.iter().flat_map(|peers| empty_slots::lost_gpus(peers)) {
             self.depart(set, &difference);
         }
-        let all = kinds.concat();
-        if let Some(fullest) = vote::best(node::GPU_COUNT, &all) {
+    }
+
+    /// A kind of server with fewer GPUs may be built that way, or may have lost them on every node.
+    fn against_the_fullest_kind(&mut self, all: &[&LikeSet]) {
+        if let Some(fullest) = vote::best(node::GPU_COUNT, all) {
             let others = all
                 .iter()
                 .copied()

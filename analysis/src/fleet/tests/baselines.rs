@@ -61,6 +61,10 @@ fn a_baseline_holds_the_host_and_every_measurement_too() {
         [FindingId::BaselineDowngraded]
     );
     assert_eq!(
+        baseline_errors(os("Ubuntu 24.04.4 LTS"), os("Ubuntu 24.04.3 LTS")),
+        []
+    );
+    assert_eq!(
         baseline_errors(os("Ubuntu 24.04.1 LTS"), os("Rocky Linux 9.4")),
         []
     );

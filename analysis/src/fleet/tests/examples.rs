@@ -22,18 +22,41 @@ fn a_lost_gpu_is_told_once_with_its_slot() {
 
 #[test]
 fn nodes_that_each_lost_another_gpu_are_all_listed() {
-    let fleet = fleet(2, |number, report| {
-        set(
-            &mut report.devices[2],
-            pci::ADDRESS,
-            format!("0000:{number}0:00.0"),
-        );
-    });
+    let all_but_one_of = |slots: usize| {
+        fleet(2, |number, report| {
+            let gpu = report.devices.remove(0);
+            report.devices.clear();
+            for slot in (0..slots).filter(|slot| *slot != number) {
+                let mut gpu = Device {
+                    id: format!("gpu{slot}"),
+                    ..gpu.clone()
+                };
+                set(&mut gpu, pci::ADDRESS, format!("0000:1{slot}:00.0"));
+                report.devices.push(gpu);
+            }
+        })
+    };
+    let fleet = all_but_one_of(8);
     assert_eq!(excluded(&fleet), "n[1-2]");
     assert_eq!(
         fleet.groups[0].departures[0].differences[0].text,
-        "3, not 4; none at 0000:20:00.0"
+        "7, not 8; none at 0000:11:00.0"
     );
+    // Three cards can be in any of a server's slots.
+    assert_eq!(excluded(&all_but_one_of(4)), "");
+}
+
+#[test]
+fn a_variable_that_one_node_sets_is_a_setting() {
+    let setting = |key: Key| {
+        fleet(3, |number, report| {
+            if number == 2 {
+                report.host.properties.insert(key, "1".into());
+            }
+        })
+    };
+    assert_eq!(excluded(&setting(host::env::HSA_XNACK)), "n2");
+    assert_eq!(excluded(&setting(host::env::CUDA_DEVICE_ORDER)), "");
 }
 
 #[test]
@@ -87,20 +110,27 @@ fn a_fast_clock_makes_no_other_report_stale() {
 }
 
 #[test]
-fn a_newer_driver_may_drop_a_query() {
-    let fleet = fleet(3, |number, report| {
-        if number == 1 {
-            report.sources[1]
-                .properties
-                .insert(nvml::DRIVER_VERSION, "590.48".into());
-            report.devices[0].remove(nvml::ENFORCED_POWER_LIMIT);
-            report.devices[0].unavailable.to_mut().insert(
-                nvml::ENFORCED_POWER_LIMIT,
-                Reason::Unsupported.because("retired"),
-            );
-        }
-    });
-    assert_eq!(excluded(&fleet), "n[2-3]");
+fn a_newer_driver_may_drop_only_a_deprecated_query() {
+    let dropping = |key: Key| {
+        fleet(3, |number, report| {
+            let gpu = &mut report.devices[0];
+            set(gpu, nvml::applications_clock::GRAPHICS, 1980);
+            if number == 1 {
+                gpu.remove(key);
+                gpu.unavailable
+                    .to_mut()
+                    .insert(key, Reason::Unsupported.because("retired"));
+                report.sources[1]
+                    .properties
+                    .insert(nvml::DRIVER_VERSION, "590.48".into());
+            }
+        })
+    };
+    assert_eq!(
+        excluded(&dropping(nvml::applications_clock::GRAPHICS)),
+        "n[2-3]"
+    );
+    assert_eq!(excluded(&dropping(nvml::ENFORCED_POWER_LIMIT)), "n[1-3]");
 }
 
 #[test]
