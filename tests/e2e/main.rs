@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, against fake drivers, PoCL and a browser. `make setup` installs what they need.
 
 mod amd;
+mod amd_layouts;
 mod browser;
 mod check;
 mod commands;
