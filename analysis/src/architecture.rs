@@ -53,6 +53,11 @@ pub(crate) fn with_ip_version(major: u64, release: u64) -> Option<&'static Archi
         .find(|listed| listed.ip_ranges.iter().any(covers))
 }
 
+/// The digits of `sm_90`.
+pub(crate) fn compute_capability(target: &str) -> Option<u32> {
+    target.strip_prefix("sm_")?.parse().ok()
+}
+
 impl Architecture {
     /// "sm_90 (Hopper)"
     pub fn name(&self) -> String {

@@ -58,9 +58,8 @@ pub struct Rate {
     pub peak: Option<f64>,
 }
 
-/// Each rate, with the share by which two healthy devices of one model may differ in it.
-pub fn rates_with_tolerance() -> impl Iterator<Item = (Key, f64)> {
-    RATES.iter().map(|rule| (rule.key, rule.tolerance))
+pub fn is_rate(key: Key) -> bool {
+    rule_for(key).is_some()
 }
 
 /// The measurements that a baseline holds a device to.

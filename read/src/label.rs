@@ -163,9 +163,7 @@ pub fn locate(stream: &Location, label: &str) -> Location {
 }
 
 pub fn is_host_name(name: &str) -> bool {
-    let is_of_name = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(is_of_name)
+    schema::host_list::is_host_name(name)
         && !name.chars().all(|c| c.is_ascii_digit())
         && !NOT_HOSTS.iter().any(|word| word.eq_ignore_ascii_case(name))
 }

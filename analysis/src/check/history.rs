@@ -78,8 +78,7 @@ pub fn new_errors<'a>(
     before: &[Finding],
     after: &'a [Finding],
 ) -> impl Iterator<Item = &'a Finding> {
-    let is_error =
-        |finding: &&Finding| finding.severity == Severity::Error && finding.waived.is_none();
+    let is_error = |finding: &&Finding| finding.counts_as(Severity::Error);
     after.iter().filter(is_error).filter(move |finding| {
         let mut earlier = before
             .iter()

@@ -120,7 +120,7 @@ impl Rules {
     }
 
     pub fn fails(&self, finding: &Finding) -> bool {
-        finding.waived.is_none() && finding.severity <= self.fail_on
+        finding.counts_as(self.fail_on)
     }
 
     /// Says so if some requirements go by model or by labels and no such scope has the machine, since a misspelt

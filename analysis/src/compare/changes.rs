@@ -192,7 +192,7 @@ fn lost_readings(before: DeviceView, after: DeviceView) -> Vec<Difference> {
     for (key, why) in after.device().unavailable.iter() {
         let has_failed = !why.reason.is_absence() && why.reason != Reason::Denied;
         if has_failed
-            && (key.has(Role::Counter) || measured::speeds().any(|speed| speed == key))
+            && (key.has(Role::Counter) || measured::speeds().contains(&key))
             && let Some(value) = before.readings.get(key)
         {
             lost.push(Difference::new(key, Impact::ValueLost, Some(value), None));

@@ -6,6 +6,7 @@ use schema::{DeviceKind, Key, Role, Value};
 
 use super::rows::{Rows, worded};
 use super::vendor::Maker;
+use crate::architecture;
 
 pub fn fill(rows: &mut Rows) {
     name(rows);
@@ -20,7 +21,7 @@ pub fn fill(rows: &mut Rows) {
         .convert(nvml::ARCHITECTURE, family_from_nvml);
     rows.row(device::COMPUTE_CAPABILITY)
         .convert(device::ARCHITECTURE, |target| {
-            let digits: u32 = target.as_text()?.strip_prefix("sm_")?.parse().ok()?;
+            let digits = architecture::compute_capability(target.as_text()?)?;
             Some(format!("{}.{}", digits / 10, digits % 10))
         });
     integrated(rows);

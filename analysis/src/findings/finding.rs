@@ -52,6 +52,11 @@ impl Finding {
         self
     }
 
+    /// Whether it is at least this severe, and not waived.
+    pub(crate) fn counts_as(&self, severity: Severity) -> bool {
+        self.waived.is_none() && self.severity <= severity
+    }
+
     /// Lowers the severity, for where a healthy machine can show the same.
     pub(crate) fn at_most(mut self, severity: Severity) -> Self {
         self.severity = self.severity.max(severity);

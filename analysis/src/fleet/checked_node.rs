@@ -1,5 +1,6 @@
 //! One report of a fleet.
 
+use itertools::Itertools;
 use schema::keys::nvml;
 use schema::{Key, Report, Role};
 
@@ -60,6 +61,5 @@ fn is_used(key: Key) -> bool {
             .iter()
             .any(|role| matches!(role, Role::Serial | Role::Uuid | Role::Counter))
         || key == nvml::CURRENT_CLOCKS_EVENT_REASONS
-        || (property.source == schema::SourceId::Measured
-            && measured::speeds().any(|speed| speed == key))
+        || (property.source == schema::SourceId::Measured && measured::speeds().contains(&key))
 }

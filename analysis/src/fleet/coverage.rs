@@ -74,7 +74,7 @@ impl FleetNode {
             .checked
             .findings
             .iter()
-            .filter(|finding| finding.severity == Severity::Error && finding.waived.is_none());
+            .filter(|finding| finding.counts_as(Severity::Error));
         (Reverse(errors.count()), self.node().gpus().len())
     }
 

@@ -223,8 +223,7 @@ impl<'a> GroupJudge<'a> {
 }
 
 fn errors_and_warnings(node: &FleetNode) -> Vec<Finding> {
-    let is_notable =
-        |finding: &&Finding| finding.severity <= Severity::Warning && finding.waived.is_none();
+    let is_notable = |finding: &&Finding| finding.counts_as(Severity::Warning);
     node.checked
         .findings
         .iter()

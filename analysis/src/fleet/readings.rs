@@ -104,9 +104,7 @@ fn like_gpus<'a>(
 fn is_of_interest(key: Key, value: &Value) -> bool {
     match key {
         nvml::CURRENT_CLOCKS_EVENT_REASONS => value.has(THROTTLING),
-        _ if key.source() == SourceId::Measured => {
-            measured::rates_with_tolerance().any(|(rate, _)| rate == key)
-        }
+        _ if key.source() == SourceId::Measured => measured::is_rate(key),
         _ => key.has(Role::Counter) && value.as_u64() > Some(0),
     }
 }

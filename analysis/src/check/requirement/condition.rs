@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use super::syntax::{Expression, Operator};
 use super::{exclusion, operand};
-use crate::{compare, units};
+use crate::{architecture, compare, units};
 
 #[derive(Clone, Debug)]
 pub struct Condition {
@@ -178,7 +178,7 @@ fn single_value(key: Key, kind: Kind, operator: Operator, text: &str) -> Result<
         }
         Kind::Version if needs_order => operand::version(key, text).map(Operand::Version),
         Kind::Text if needs_order && key == device::ARCHITECTURE => {
-            operand::compute_capability(text)
+            architecture::compute_capability(text)
                 .map(Operand::ComputeCapability)
                 .ok_or_else(no_order)
         }
@@ -206,7 +206,7 @@ impl Operand {
             Self::Amount(amount) => value.as_f64()?.partial_cmp(amount),
             Self::Version(version) => units::compare_versions(value.as_text()?, version),
             Self::ComputeCapability(digits) => {
-                Some(operand::compute_capability(value.as_text()?)?.cmp(digits))
+                Some(architecture::compute_capability(value.as_text()?)?.cmp(digits))
             }
             Self::List(list) => compare::order(key, value, list),
             _ => None,

@@ -108,11 +108,6 @@ pub fn version(key: Key, text: &str) -> Result<String, String> {
     }
 }
 
-/// The digits of `sm_90`.
-pub fn compute_capability(target: &str) -> Option<u32> {
-    target.strip_prefix("sm_")?.parse().ok()
-}
-
 /// Text that may hold a `*`. Where the key has a closed set of values, it must match one of them.
 pub fn pattern(key: Key, text: &str) -> Result<WildMatch, String> {
     let pattern = WildMatch::new_case_insensitive(text);
@@ -181,7 +176,8 @@ fn is_newer_value(key: Key, text: &str) -> bool {
         rest.len() >= 2 && u32::from_str_radix(rest, 16).is_ok() || rest.parse::<u32>().is_ok()
     };
     // No device reports a compiler's `sm_90a`.
-    let is_feature_target = text.starts_with("sm_") && compute_capability(text).is_none();
+    let is_feature_target =
+        text.starts_with("sm_") && architecture::compute_capability(text).is_none();
     !is_feature_target
         && prefixes
             .iter()

@@ -48,7 +48,7 @@ pub fn compare(
             .checked
             .findings
             .iter()
-            .any(|finding| finding.severity == Severity::Error && finding.waived.is_none())
+            .any(|finding| finding.counts_as(Severity::Error))
     };
     let mut judge = Judge {
         relation: Relation {
