@@ -1,7 +1,7 @@
 //! How the kernel's drivers and the APIs are set up.
 
 use itertools::Itertools;
-use schema::keys::{device, hip, host, hsa, nvml, opencl, pci};
+use schema::keys::{device, hip, host, hsa, opencl, pci};
 use schema::{SourceId, Value, Vendor};
 
 use super::finding::Finding;
@@ -24,11 +24,7 @@ pub fn findings(node: &NodeType) -> Vec<Finding> {
     findings.extend(unregistered_opencl_drivers(node));
     for device in &node.inventory.devices {
         let spec = device.spec();
-        let found = [
-            duplicate_platform(spec),
-            overridden_target(spec),
-            fabric(spec),
-        ];
+        let found = [duplicate_platform(spec), overridden_target(spec)];
         findings.extend(
             found
                 .into_iter()
@@ -124,16 +120,4 @@ fn overridden_target(spec: &DeviceSpec) -> Option<Finding> {
         evidence += &format!("; HSA_OVERRIDE_GFX_VERSION={value}");
     }
     Some(Finding::new(FindingId::ArchOverride, evidence).about([device::ARCHITECTURE, hsa::NAME]))
-}
-
-fn fabric(spec: &DeviceSpec) -> Option<Finding> {
-    let (state, status) = (nvml::gpu_fabric_info::STATE, nvml::gpu_fabric_info::STATUS);
-    let key = match spec.device.text(state)? {
-        "not_started" | "in_progress" => state,
-        "completed" if spec.device.integer(status) > Some(0) => status,
-        _ => return None,
-    };
-    let finding = Finding::of_value(FindingId::FabricManager, key, spec.raw(key)?);
-    // Where CUDA works all the same, only the links are lost.
-    Some(finding.at_most_if(spec.is_seen_by(SourceId::Cuda), Severity::Warning))
 }

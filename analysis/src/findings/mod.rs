@@ -8,6 +8,7 @@
 
 mod collection;
 mod drivers;
+mod failed_queries;
 mod finding;
 #[cfg(test)]
 mod fixture;

@@ -1,12 +1,13 @@
 //! NVLinks that are down.
 
 use foldhash::HashSet;
-use schema::Device;
 use schema::keys::device;
-use schema::keys::nvml::{mig_mode, nvlink};
+use schema::keys::nvml::{self, mig_mode, nvlink};
+use schema::{Device, SourceId};
 
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
+use crate::derived::DeviceSpec;
 use crate::node::NodeType;
 
 pub fn findings(node: &NodeType) -> Vec<Finding> {
@@ -24,6 +25,7 @@ pub fn findings(node: &NodeType) -> Vec<Finding> {
         if let Some(finding) = links_down(gpu, switched_models.contains(&gpu.name)) {
             findings.push(finding.on(&installed.id));
         }
+        findings.extend(fabric(installed.spec()).map(|finding| finding.on(&installed.id)));
     }
     findings
 }
@@ -42,4 +44,16 @@ fn links_down(gpu: &Device, is_switched: bool) -> Option<Finding> {
     let finding = Finding::new(FindingId::NvlinkDown, format!("{active} of {ports} are up"))
         .about([nvlink::ACTIVE_COUNT, nvlink::COUNT, device::PEER_LINKS]);
     Some(finding.at_most_if(!is_switched, Severity::Warning))
+}
+
+fn fabric(spec: &DeviceSpec) -> Option<Finding> {
+    let (state, status) = (nvml::gpu_fabric_info::STATE, nvml::gpu_fabric_info::STATUS);
+    let key = match spec.device.text(state)? {
+        "not_started" | "in_progress" => state,
+        "completed" if spec.device.integer(status) > Some(0) => status,
+        _ => return None,
+    };
+    let finding = Finding::of_value(FindingId::FabricManager, key, spec.raw(key)?);
+    // Where CUDA works all the same, only the links are lost.
+    Some(finding.at_most_if(spec.is_seen_by(SourceId::Cuda), Severity::Warning))
 }

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 use schema::keys::{arch, cuda, device, host, nvml};
-use schema::{DeviceKind, ErrorCause, Key, Reason, Role, SourceId, Unavailable, Value};
+use schema::{DeviceKind, Key, Role, SourceId, Value};
 
+use super::failed_queries;
 use super::finding::{Finding, quote};
 use super::id::FindingId;
-use super::measurements::is_wrong_result;
 use crate::derived::{Derivation, DeviceSpec, Origin, equal_within, misleading_values};
 use crate::node::DeviceType;
 use crate::{architecture, units};
@@ -66,7 +66,7 @@ pub fn findings(gpu: &DeviceType) -> Vec<Finding> {
         }
     }
     findings.extend(missing_basics(&gpu.spec));
-    findings.extend(failed_queries(&gpu.spec));
+    findings.extend(failed_queries::findings(&gpu.spec));
     for value in misleading_values(&gpu.spec, gpu.rows()) {
         findings.push(
             Finding::new(FindingId::ValueMisleading, value.evidence)
@@ -201,40 +201,6 @@ fn missing_basics(spec: &DeviceSpec) -> Option<Finding> {
     }
     let evidence = format!("no value for {}", missing.iter().format(", "));
     Some(Finding::new(FindingId::ValueMissing, evidence).about(missing))
-}
-
-/// One finding for each cause, which quotes the first query that it failed.
-fn failed_queries(spec: &DeviceSpec) -> Vec<Finding> {
-    let failed = spec
-        .device
-        .unavailable
-        .iter()
-        .filter(|(key, why)| is_failure(*key, why));
-    let by_id = failed.into_group_map_by(|(_, why)| match why.cause() {
-        Some(ErrorCause::GpuLost) => FindingId::GpuLost,
-        Some(ErrorCause::CorruptInforom) => FindingId::InforomCorrupt,
-        _ => FindingId::ValueUnreadable,
-    });
-    let mut findings = Vec::new();
-    for (id, queries) in by_id.into_iter().sorted_by_key(|(id, _)| id.name()) {
-        let (key, why) = queries[0];
-        let evidence = match queries.len() - 1 {
-            0 => format!("{key} ({why})"),
-            more => format!("{key} ({why}), and {more} more"),
-        };
-        findings.push(Finding::new(id, evidence).about(queries.iter().map(|(key, _)| *key)));
-    }
-    findings
-}
-
-fn is_failure(key: Key, why: &Unavailable) -> bool {
-    // These files of sysfs fail in many harmless ways, as when a GPU is asleep.
-    let is_sysfs = matches!(key.source(), SourceId::Drm | SourceId::Pci);
-    matches!(
-        why.reason,
-        Reason::Error | Reason::Malformed | Reason::Inconsistent
-    ) && !is_sysfs
-        && !is_wrong_result(key, why)
 }
 
 fn unknown_architecture(gpu: &DeviceType) -> Option<Finding> {
