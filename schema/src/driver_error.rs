@@ -41,6 +41,21 @@ pub enum ErrorCause {
     ResetRequired,
     /// The driver's code for an error that it cannot name.
     Unexplained,
+    /// A power cable of the board is not attached.
+    InsufficientPower,
+    /// The kernel module is not loaded, or does not answer.
+    DriverNotLoaded,
+    Timeout,
+    /// The kernel driver gets no interrupts from the GPU.
+    InterruptFault,
+    /// The operating system refused the request, as when a container was not given the GPU.
+    BlockedByOs,
+    /// The driver ran out of memory, or of something else that it needs.
+    OutOfResources,
+    /// The GPU is not ready for requests: it is starting, or has had a fault.
+    NotReady,
+    /// The GPU is in a state in which it cannot answer.
+    InvalidState,
 }
 
 /// A row of `catalogue/errors.tsv`. The operating system's errors have the source `host`.
