@@ -1,4 +1,4 @@
-//! Turns the tables in `data/` into Rust: architectures, plausible ranges and finding ids.
+//! Turns the tables in `data/` into Rust: architectures, AMD's chips, plausible ranges and finding ids.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -11,6 +11,7 @@ const VENDORS: [&str; 3] = ["nvidia", "amd", "intel"];
 
 fn main() -> Result<()> {
     write_code("architectures.rs", &architectures()?)?;
+    write_code("amd_chips.rs", &amd_chips()?)?;
     write_code("plausible.rs", &plausible_ranges()?)?;
     write_code("finding_ids.rs", &finding_ids()?)
 }
@@ -85,6 +86,19 @@ fn ip_range(text: &str) -> Result<String> {
     Ok(format!(
         "IpRange {{ major: {major}, releases: {first}..={last} }}"
     ))
+}
+
+fn amd_chips() -> Result<String> {
+    let mut chips = Vec::new();
+    for row in read_table("data/amd-chips.tsv")? {
+        chips.push(format!(
+            "AmdChip {{ target: {:?}, other_names: &{:?}, pci_ids: {} }}\n",
+            row.get("target")?,
+            Vec::from_iter(row.words("other_names")),
+            slice(row.words("pci_ids").map(String::from)),
+        ));
+    }
+    Ok(slice(chips))
 }
 
 fn plausible_ranges() -> Result<String> {

@@ -9,14 +9,19 @@ use crate::node::DeviceView;
 /// On AMD, a block of several waves needs a barrier, of which each compute unit has this many.
 const BARRIERS_PER_CU: u64 = 16;
 
+/// The most SGPRs that the compiler counts for a wave: those that code can name, and VCC and the like.
+const MAX_COUNTED_SGPRS: u64 = 108;
+
 /// What one block of a kernel needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Kernel {
     pub threads: u64,
     /// 32-bit registers for each thread, where NVIDIA's compiler built the kernel. 0 sets no limit.
     pub nvidia_registers: u64,
-    /// VGPRs for each thread, accumulation ones included, where AMD's did.
+    /// VGPRs for each thread, where AMD's did: its `.vgpr_count`. That includes the accumulation registers, except
+    /// on gfx908, where they are a file of their own and it is the larger of the two counts.
     pub amd_registers: u64,
+    /// The compiler's `.sgpr_count`.
     pub amd_scalar_registers: u64,
     /// Static and dynamic shared memory together, in bytes.
     pub shared: u64,
@@ -100,29 +105,30 @@ impl Kernel {
             Some(Vendor::Amd) => self.amd_registers,
             _ => self.nvidia_registers,
         };
-        for (resource, wanted, key) in [
+        let max_sgprs = limit(gpu, arch::MAX_SGPRS_PER_WAVE).map(|_| MAX_COUNTED_SGPRS);
+        for (resource, wanted, allowed) in [
             (
                 Resource::Threads,
                 self.threads,
-                device::MAX_THREADS_PER_BLOCK,
+                limit(gpu, device::MAX_THREADS_PER_BLOCK),
             ),
             (
                 Resource::SharedMemory,
                 self.shared,
-                device::SHARED_MEMORY_PER_BLOCK,
+                limit(gpu, device::SHARED_MEMORY_PER_BLOCK),
             ),
             (
                 Resource::Registers,
                 registers,
-                device::MAX_REGISTERS_PER_THREAD,
+                limit(gpu, device::MAX_REGISTERS_PER_THREAD),
             ),
             (
                 Resource::ScalarRegisters,
                 self.amd_scalar_registers,
-                arch::MAX_SGPRS_PER_WAVE,
+                max_sgprs,
             ),
         ] {
-            let Some(allowed) = limit(gpu, key).filter(|allowed| wanted > *allowed) else {
+            let Some(allowed) = allowed.filter(|allowed| wanted > *allowed) else {
                 continue;
             };
             let unit = if resource == Resource::SharedMemory {
@@ -287,6 +293,33 @@ mod tests {
                 (Some(blocks), Some(blocks > 0), &[limit][..]),
                 "{target}"
             );
+        }
+    }
+
+    /// The waves for each SIMD are those that LLVM 14 prints for kernels with these counts.
+    #[test]
+    fn amds_register_counts_are_the_compilers() {
+        for (target, vgprs, sgprs, waves_per_simd) in [
+            ("gfx906", 0, 80, 10),
+            ("gfx906", 0, 81, 9),
+            ("gfx906", 0, 100, 8),
+            ("gfx906", 0, 101, 7),
+            ("gfx90a", 0, 108, 7),
+            ("gfx90a", 0, 109, 0),
+            ("gfx90a", 256, 0, 2),
+            ("gfx908", 128, 0, 2),
+            ("gfx908", 256, 0, 1),
+        ] {
+            let kernel = Kernel {
+                threads: 256,
+                amd_registers: vgprs,
+                amd_scalar_registers: sgprs,
+                ..Kernel::default()
+            };
+            let report = architecture::find(target).unwrap().to_report();
+            let node = Node::new(schema::Location::new(""), report);
+            let blocks = kernel.fit(node.device(0)).blocks_per_unit;
+            assert_eq!(blocks, Some(waves_per_simd), "{target} {vgprs} {sgprs}");
         }
     }
 

@@ -28,6 +28,19 @@ pub struct DriverError {
 /// What an error means, whichever API returned it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ErrorCause {
+    /// The runtime is newer than the driver, or found no driver at all.
+    DriverTooOld,
+    /// The API did not start, and its code does not say why.
+    InitFailed,
+    /// Another process holds the GPU, or its compute mode forbids its use.
+    DeviceBusy,
+    UncorrectableEcc,
+    /// ROCr's code for a lack of resources, which it gives for any failure to start on the kernel driver.
+    KfdRefused,
+    /// OpenCL made no kernel of valid source.
+    BuildFailed,
+    /// The OpenCL loader found no driver.
+    NoPlatform,
     StubLibrary,
     NoDevice,
     FabricNotReady,

@@ -9,6 +9,12 @@ use super::traits::has_multi_die_family;
 
 const MIB: f64 = 1024.0 * 1024.0;
 
+/// The L2 of one compute die of CDNA 3 and 4. A larger figure is the sum over the dies.
+pub const L2_BYTES_PER_DIE: f64 = 4.0 * MIB;
+
+/// The first release of NVIDIA's driver whose total includes its own reserve.
+const FIRST_RELEASE_WITH_RESERVE: u64 = 510;
+
 /// `HSA_CAP_MEM_EDCSUPPORTED` in the kernel's `kfd_sysfs.h`.
 const KFD_MEMORY_ECC: u64 = 1 << 20;
 
@@ -56,6 +62,7 @@ fn size(rows: &mut Rows) {
     let (total, reserved) = (nvml::memory_info::TOTAL, nvml::memory_info::RESERVED);
     let is_slice_without_reserve =
         rows.spec.is_partition() && rows.integer(reserved).unwrap_or(0) == 0;
+    let total_is_usable = predates_reserve(rows);
     let mut unreserved = rows.estimate([total, reserved], |[total, reserved]| total - reserved);
     if let Some(unreserved) = &mut unreserved {
         // CUDA's own figure can be this far from the difference.
@@ -76,15 +83,38 @@ fn size(rows: &mut Rows) {
     .keys_if(is_nvidias_opencl, &[opencl::GLOBAL_MEM_SIZE])
     .estimate(worded("{} − {}", &[total, reserved]), unreserved)
     .fallbacks()
-    .keys_if(is_slice_without_reserve, &[total])
+    .keys_if(is_slice_without_reserve || total_is_usable, &[total])
     .keys(&[level_zero::memory_properties::TOTAL_SIZE])
     .keys_if(
         !is_nvidias_opencl && !is_mesa_on_apu,
         &[opencl::GLOBAL_MEM_SIZE],
     );
-    rows.row(device::MEMORY_INSTALLED)
-        .keys_if(!is_integrated, &[total])
-        .keys_if(is_discrete, &[drm::MEM_INFO_VRAM_TOTAL]);
+    installed_size(rows, is_integrated, is_discrete);
+}
+
+fn installed_size(rows: &mut Rows, is_integrated: bool, is_discrete: bool) {
+    let total_is_usable = predates_reserve(rows);
+    let mut row = rows.row(device::MEMORY_INSTALLED);
+    row.keys_if(
+        !is_integrated && !total_is_usable,
+        &[nvml::memory_info::TOTAL],
+    )
+    .keys_if(is_discrete, &[drm::MEM_INFO_VRAM_TOTAL]);
+    if total_is_usable {
+        row.or_missing(
+            Reason::Unknown,
+            "before R510, NVML's total leaves out the driver's reserve",
+        );
+    }
+}
+
+/// Whether NVML's total is what programs can allocate, and not what is installed.
+fn predates_reserve(rows: &Rows) -> bool {
+    let release = rows
+        .text(nvml::DRIVER_VERSION)
+        .and_then(|version| version.split('.').next()?.parse::<u64>().ok());
+    rows.get(nvml::memory_info::RESERVED).is_none()
+        && release.is_some_and(|release| release < FIRST_RELEASE_WITH_RESERVE)
 }
 
 fn bus(rows: &mut Rows) {
@@ -142,33 +172,47 @@ fn bandwidth(rows: &mut Rows) {
 
 /// OpenCL's "global cache" is left out, since it is the L1 on NVIDIA and AMD.
 fn l2_cache(rows: &mut Rows) {
-    let per_die = [
-        kfd::cache::SIZE.with("l2_data"),
-        hip::L2_CACHE_SIZE,
-        hip::properties::L2_CACHE_SIZE,
-    ];
     let by_hsa = rows
         .get(hsa::CACHE_SIZE)
         .and_then(|sizes| hsa_cache_level(sizes, 2));
-    let dies = rows.integer(device::DIES);
-    let is_multi_die = has_multi_die_family(rows) || dies > Some(1);
+    if has_multi_die_family(rows) || rows.integer(device::DIES) > Some(1) {
+        return l2_cache_of_dies(rows, by_hsa);
+    }
+    rows.row(device::L2_CACHE)
+        .keys(&[cuda::L2_CACHE_SIZE])
+        .fallbacks()
+        .value(worded("level 2 of {}", &[hsa::CACHE_SIZE]), by_hsa)
+        .keys(&amd_l2_keys());
+}
+
+/// The keys that hold AMD's L2 by itself, the best first.
+pub fn amd_l2_keys() -> [Key; 3] {
+    [
+        kfd::cache::SIZE.with("l2_data"),
+        hip::L2_CACHE_SIZE,
+        hip::properties::L2_CACHE_SIZE,
+    ]
+}
+
+/// Kernels before early 2024, and ROCr since May 2025, give the sum over the dies. The others give one die's.
+fn l2_cache_of_dies(rows: &mut Rows, by_hsa: Option<u64>) {
+    let dies = rows.amount(device::DIES);
+    let mut figures = vec![(hsa::CACHE_SIZE, by_hsa.map(|bytes| bytes as f64))];
+    figures.extend(amd_l2_keys().map(|key| (key, rows.amount(key))));
 
     let mut row = rows.row(device::L2_CACHE);
-    row.keys(&[cuda::L2_CACHE_SIZE]).fallbacks();
-    if !is_multi_die {
-        row.value(worded("level 2 of {}", &[hsa::CACHE_SIZE]), by_hsa)
-            .keys(&per_die);
-        return;
-    }
-    let of_all_dies = by_hsa
-        .zip(dies)
-        .map(|(bytes, dies)| bytes.saturating_mul(dies));
-    row.value(
-        worded("level 2 of {} × {}", &[hsa::CACHE_SIZE, device::DIES]),
-        of_all_dies,
-    );
-    for key in per_die {
-        row.product(key, device::DIES);
+    row.fallbacks();
+    for (key, bytes) in figures {
+        let Some(bytes) = bytes else { continue };
+        // A partition may be given the sum over the whole GPU, of which it has only its own dies' share.
+        let of_own_dies = dies.map(|dies| dies * bytes.min(L2_BYTES_PER_DIE));
+        if bytes > L2_BYTES_PER_DIE && of_own_dies.is_none_or(|own| own >= bytes) {
+            let origin = worded("the L2 in {}, which is of all dies", &[key]);
+            row.value(origin, Value::float(bytes));
+        } else {
+            let origin = worded("one die's L2 in {} × {}", &[key, device::DIES]);
+            row.value(origin, of_own_dies.and_then(Value::float));
+        }
     }
     row.or_missing(
         Reason::Unknown,

@@ -1,11 +1,11 @@
 //! Drivers' figures that do not mean what their names say.
 
 use schema::catalogue::Unit;
-use schema::keys::{arch, device, hip, hsa, kfd};
+use schema::keys::{arch, device, hip, hsa};
 use schema::{DeviceKind, Key, Value};
 
 use super::derivation::DerivedRows;
-use super::memory::hsa_cache_level;
+use super::memory::{L2_BYTES_PER_DIE, amd_l2_keys, hsa_cache_level};
 use super::plausible::Doubts;
 use super::spec::DeviceSpec;
 use super::traits::MULTI_DIE_FAMILIES;
@@ -66,26 +66,23 @@ fn l2_of_one_die(spec: &DeviceSpec, rows: &DerivedRows) -> Option<Misleading> {
     if !is_multi_die {
         return None;
     }
-    let keys = [
-        hip::L2_CACHE_SIZE,
-        hip::properties::L2_CACHE_SIZE,
-        kfd::cache::SIZE.with("l2_data"),
-    ];
-    let (key, figure) = match first_above(spec, &keys, 0.0) {
-        Some((key, bytes)) => (key, format!("{key} is {}", units::of_key(key, bytes))),
-        None => {
-            let key = hsa::CACHE_SIZE;
-            let bytes = hsa_cache_level(spec.raw(key)?, 2)?.into();
-            (
-                key,
-                format!("level 2 of {key} is {}", units::human(&bytes, Unit::Bytes)),
-            )
-        }
+    let amount = |key: Key| Some((key, spec.raw(key)?.as_f64()? * key.unit().factor()));
+    let by_hsa = spec
+        .raw(hsa::CACHE_SIZE)
+        .and_then(|sizes| hsa_cache_level(sizes, 2))
+        .map(|bytes| (hsa::CACHE_SIZE, bytes as f64));
+    let mut figures = amd_l2_keys().into_iter().filter_map(amount).chain(by_hsa);
+    let (key, bytes) = figures.find(|(_, bytes)| *bytes > 0.0 && *bytes <= L2_BYTES_PER_DIE)?;
+    let level = if key == hsa::CACHE_SIZE {
+        "level 2 of "
+    } else {
+        ""
     };
+    let size = units::human(&Value::float(bytes)?, Unit::Bytes);
     Some(Misleading {
         key,
         corrected_by: device::L2_CACHE,
-        evidence: format!("{figure}, which is one die's"),
+        evidence: format!("{level}{key} is {size}, which is one die's"),
     })
 }
 

@@ -6,14 +6,18 @@ mod compute;
 mod data_types;
 mod derivation;
 mod features;
+mod gfx_override;
 mod hsa_agent;
 mod identity;
 mod launch;
 mod memory;
 mod misleading;
 mod peaks;
+mod placeholders;
 mod placement;
 mod plausible;
+#[cfg(test)]
+mod quirk_tests;
 mod rows;
 mod spec;
 mod target;
@@ -23,12 +27,12 @@ mod traits;
 mod vendor;
 
 pub use derivation::{Derivation, DerivedRows, Origin, equal_within};
+pub(crate) use gfx_override::{GfxOverride, override_settings};
 pub use misleading::{Misleading, misleading_values};
 pub use placement::derive_placement;
 pub use plausible::Doubts;
 use rows::Rows;
 pub use spec::{DeviceSpec, SourceState};
-pub(crate) use target::kfd_target;
 pub use vendor::vendor;
 
 /// All that is worked out from a device's spec.

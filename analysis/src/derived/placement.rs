@@ -5,8 +5,8 @@ use schema::keys::{device, drm, hsa, kfd};
 use schema::{Device, DeviceKind, Key, Link, Reason, Report, SourceId, Value};
 
 use super::derivation::{Derivation, DerivedRows, Origin};
+use super::gfx_override::kfd_target;
 use super::rows::worded;
-use super::target::kfd_target;
 
 /// The rows of each device. `parents` and `default` are positions in the report's devices.
 pub fn derive_placement(

@@ -1,11 +1,12 @@
 //! Values that no GPU can have. They become findings, and never common rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use schema::catalogue::{Column, Kind, Unit};
 use schema::{DeviceKind, Key, Role, SourceId, Value, keys};
 
+use super::placeholders::why_placeholder;
 use super::spec::DeviceSpec;
 
 include!(concat!(env!("OUT_DIR"), "/plausible.rs"));
@@ -26,6 +27,8 @@ struct Range {
 #[derive(Debug, Default)]
 pub struct Doubts {
     pub impossible: BTreeSet<Key>,
+    /// The values that a healthy driver makes up, each with the reason.
+    pub placeholders: BTreeMap<Key, &'static str>,
     /// The API whose attribute ids are off, so that even its plausible values mean something else.
     pub shifted: Option<SourceId>,
 }
@@ -37,7 +40,9 @@ impl Doubts {
             return doubts;
         }
         for (key, value) in spec.device.properties.iter() {
-            if !is_plausible(key, value) {
+            if let Some(why) = why_placeholder(&spec.device, key) {
+                doubts.placeholders.insert(key, why);
+            } else if !is_plausible(key, value) {
                 doubts.impossible.insert(key);
             }
         }
@@ -55,7 +60,9 @@ impl Doubts {
     }
 
     pub fn cover(&self, key: Key) -> bool {
-        self.impossible.contains(&key) || self.shifted.is_some_and(|api| is_attribute(key, api))
+        self.impossible.contains(&key)
+            || self.placeholders.contains_key(&key)
+            || self.shifted.is_some_and(|api| is_attribute(key, api))
     }
 }
 

@@ -44,7 +44,10 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn finish(self) -> DerivedRows {
+    pub fn finish(mut self) -> DerivedRows {
+        // A later source may have filled a row for which an earlier one gave a placeholder.
+        let DerivedRows { known, missing } = &mut self.derived;
+        missing.retain(|key, _| !known.contains(key));
         self.derived
     }
 
@@ -143,6 +146,9 @@ impl Row<'_, '_> {
             .property()
             .is_some_and(|property| property.kind == Kind::Bool);
         for &key in keys {
+            if let Some(why) = self.rows.doubts.placeholders.get(&key) {
+                self.or_missing(Reason::Unknown, why);
+            }
             let Some(given) = self.rows.get(key) else {
                 continue;
             };

@@ -1,9 +1,10 @@
 //! Which architecture a device has.
 
-use schema::keys::{arch, cuda, device, hip, host, hsa, kfd, level_zero, nvml, opencl};
-use schema::{Device, Key};
+use schema::keys::{arch, cuda, device, hip, hsa, kfd, level_zero, nvml, opencl};
+use schema::{Device, Key, Values};
 
 use super::derivation::Origin;
+use super::gfx_override::{GfxOverride, gfx_target, kfd_target};
 use super::rows::{Rows, worded};
 use crate::architecture;
 
@@ -32,13 +33,12 @@ struct Target {
 
 pub fn fill(rows: &mut Rows) {
     let spec = rows.spec;
-    let is_overridden = rows.get(host::env::HSA_OVERRIDE_GFX_VERSION).is_some();
     // Some sources see only a physical GPU, and others only its partitions.
     let relatives = std::iter::once(&spec.device)
         .chain(&spec.parent)
         .chain(&spec.partitions);
     let found = relatives
-        .map(|relative| targets(relative, is_overridden))
+        .map(|relative| targets(relative, &spec.host))
         .find(|targets| !targets.is_empty());
     let mut row = rows.row(device::ARCHITECTURE);
     for target in found.unwrap_or_default() {
@@ -56,7 +56,7 @@ pub fn fill(rows: &mut Rows) {
 }
 
 /// The target according to each source, the best first.
-fn targets(device: &Device, is_overridden: bool) -> Vec<Target> {
+fn targets(device: &Device, host: &Values) -> Vec<Target> {
     let mut targets = Vec::new();
     let mut add = |name: Option<String>, origin, is_fallback| {
         if let Some(name) = name {
@@ -81,6 +81,13 @@ fn targets(device: &Device, is_overridden: bool) -> Vec<Target> {
         Origin::Key(kfd::GFX_TARGET_VERSION),
         false,
     );
+    let overridden = GfxOverride::of(device, host);
+    let is_overridden = overridden.is_some();
+    if let Some(real) = overridden.and_then(|overridden| overridden.real)
+        && real.chip_id.is_some()
+    {
+        add(Some(real.name), real.origin, false);
+    }
     for key in [hsa::NAME, hip::properties::GCN_ARCH_NAME] {
         add(gfx_target(device, key), Origin::Key(key), is_overridden);
     }
@@ -105,31 +112,6 @@ fn sm_target(device: &Device, [major, minor]: [Key; 2]) -> Option<String> {
         .integer(major)
         .filter(|major| (1..1000).contains(major))?;
     Some(format!("sm_{major}{}", device.integer(minor)?))
-}
-
-/// `gfx90a` for 90010: two decimal digits each for the major version, the minor version and the stepping.
-pub fn kfd_target(device: &Device) -> Option<String> {
-    let version = device
-        .integer(kfd::GFX_TARGET_VERSION)
-        .filter(|version| *version > 0)?;
-    Some(format!(
-        "gfx{}{:x}{:x}",
-        version / 10_000 % 100,
-        version / 100 % 100,
-        version % 100
-    ))
-}
-
-/// The target in a name such as `gfx942:sramecc+:xnack-` or "Radeon (radeonsi, gfx1150, LLVM 21)".
-fn gfx_target(device: &Device, key: Key) -> Option<String> {
-    let is_target = |word: &&str| {
-        let digits = word.strip_prefix("gfx").unwrap_or("");
-        digits.len() >= 3 && u32::from_str_radix(digits, 16).is_ok()
-    };
-    let mut words = device
-        .text(key)?
-        .split(|character: char| !character.is_ascii_alphanumeric());
-    words.find(is_target).map(String::from)
 }
 
 fn intel_target(device: &Device, version: IpVersion) -> Option<String> {

@@ -7,7 +7,7 @@ use crate::architecture;
 use crate::node::Node;
 
 /// A node with one device. `device.name` names it, and `host.*` keys go to the host.
-fn node(values: serde_json::Value) -> Node {
+pub(super) fn node(values: serde_json::Value) -> Node {
     let mut report = Report::default();
     let mut gpu = Device {
         id: "gpu0".into(),
@@ -28,7 +28,7 @@ fn node(values: serde_json::Value) -> Node {
 }
 
 #[track_caller]
-fn assert_rows(node: &Node, expected: &str) {
+pub(super) fn assert_rows(node: &Node, expected: &str) {
     assert_rows_of(node, 0, expected);
 }
 

@@ -1,13 +1,13 @@
 //! How the kernel's drivers and the APIs are set up.
 
 use itertools::Itertools;
-use schema::keys::{device, hip, host, hsa, opencl, pci};
-use schema::{SourceId, Value, Vendor};
+use schema::keys::{device, hsa, opencl, pci};
+use schema::{DeviceKind, SourceId, Value, Vendor};
 
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
 use super::sources;
-use crate::derived::{DeviceSpec, kfd_target};
+use crate::derived::{DeviceSpec, GfxOverride, override_settings};
 use crate::node::{InstalledDevice, NodeType};
 
 /// These keep a device for a virtual machine.
@@ -24,7 +24,11 @@ pub fn findings(node: &NodeType) -> Vec<Finding> {
     findings.extend(unregistered_opencl_drivers(node));
     for device in &node.inventory.devices {
         let spec = device.spec();
-        let found = [duplicate_platform(spec), overridden_target(spec)];
+        let found = [
+            duplicate_platform(spec),
+            unavailable_device(spec),
+            overridden_target(spec),
+        ];
         findings.extend(
             found
                 .into_iter()
@@ -100,24 +104,23 @@ fn duplicate_platform(spec: &DeviceSpec) -> Option<Finding> {
 }
 
 fn overridden_target(spec: &DeviceSpec) -> Option<Finding> {
-    let name = spec
-        .device
-        .text(hsa::NAME)
-        .or(spec.device.text(hip::properties::GCN_ARCH_NAME))?;
-    let reported = name
-        .split(':')
-        .next()
-        .filter(|target| target.starts_with("gfx"))?;
-    let variable = spec.host.get(host::env::HSA_OVERRIDE_GFX_VERSION);
-    let mut evidence = format!("ROCm reports {reported}");
-    match kfd_target(&spec.device) {
-        Some(real) if real == reported => return None,
-        Some(real) => evidence += &format!("; the kernel says {real}"),
-        None if variable.is_none() => return None,
-        None => {}
-    }
-    if let Some(value) = variable {
-        evidence += &format!("; HSA_OVERRIDE_GFX_VERSION={value}");
-    }
-    Some(Finding::new(FindingId::ArchOverride, evidence).about([device::ARCHITECTURE, hsa::NAME]))
+    let GfxOverride { reported, real } = GfxOverride::of(&spec.device, &spec.host)?;
+    let mut facts = vec![format!("ROCm reports {reported}")];
+    facts.extend(real.map(|real| match real.chip_id {
+        Some(id) => format!("chip {id:#06x} is a {}", real.name),
+        None => format!("the kernel says {}", real.name),
+    }));
+    facts.extend(override_settings(&spec.host));
+    let finding = Finding::new(FindingId::ArchOverride, facts.join("; "));
+    Some(finding.about([device::ARCHITECTURE, hsa::NAME]))
+}
+
+/// A GPU that OpenCL lists, and says cannot run commands.
+fn unavailable_device(spec: &DeviceSpec) -> Option<Finding> {
+    let mut values = spec.device.properties.iter();
+    let (key, value) = values.find(|(key, value)| {
+        key.listed() == Some(opencl::AVAILABLE) && value.as_bool() == Some(false)
+    })?;
+    let finding = Finding::of_value(FindingId::OpenclUnavailable, key, value);
+    (spec.kind == DeviceKind::Gpu).then_some(finding)
 }

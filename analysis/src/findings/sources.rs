@@ -74,7 +74,37 @@ fn causes(node: &NodeType, source: &Source) -> Vec<Finding> {
             .or_else(|| by_error(source, ErrorCause::Permission, FindingId::DriverPermission))
             .or_else(|| broken_uvm(source)),
     ];
-    causes.into_iter().flatten().collect()
+    let causes = Vec::from_iter(causes.into_iter().flatten());
+    if causes.is_empty() {
+        return Vec::from_iter(by_error_alone(source));
+    }
+    causes
+}
+
+/// What a failure's code says, where the host shows nothing more exact.
+fn by_error_alone(source: &Source) -> Option<Finding> {
+    if source.status != Status::Failed {
+        return None;
+    }
+    let id = match source.cause()? {
+        ErrorCause::DriverTooOld => FindingId::DriverTooOld,
+        ErrorCause::DriverNotLoaded => FindingId::DriverNotLoaded,
+        // The files that rocminfo misses are the module's folder and /dev/kfd.
+        ErrorCause::MissingFile if source.name == SourceId::Hsa => FindingId::DriverNotLoaded,
+        ErrorCause::NoDevice if source.name != SourceId::Opencl => FindingId::DriverNoDevice,
+        ErrorCause::DeviceBusy if source.name == SourceId::Opencl => FindingId::OpenclUnavailable,
+        ErrorCause::DeviceBusy => FindingId::DriverBusy,
+        ErrorCause::InitFailed => FindingId::DriverInitFailed,
+        ErrorCause::KfdRefused => FindingId::DriverKfd,
+        ErrorCause::BlockedByOs => FindingId::DriverPermission,
+        ErrorCause::UncorrectableEcc => FindingId::EccUncorrected,
+        ErrorCause::ResetRequired => FindingId::GpuRecovery,
+        ErrorCause::BuildFailed => FindingId::OpenclBuildFailed,
+        ErrorCause::NoPlatform => FindingId::OpenclNoDriver,
+        _ => return None,
+    };
+    let evidence = format!("{}: {}", source.title(), error_text(source)?);
+    Some(Finding::new(id, evidence))
 }
 
 /// What the source said of its error.

@@ -1,13 +1,15 @@
 //! Values that cannot be right: by themselves, beside another source's, or for their architecture.
 
 use itertools::Itertools;
-use schema::keys::{arch, cuda, device, host, nvml};
+use schema::keys::{arch, cuda, device, nvml};
 use schema::{DeviceKind, Key, Role, SourceId, Value};
 
 use super::failed_queries;
 use super::finding::{Finding, quote};
 use super::id::FindingId;
-use crate::derived::{Derivation, DeviceSpec, Origin, equal_within, misleading_values};
+use crate::derived::{
+    Derivation, DeviceSpec, GfxOverride, Origin, equal_within, misleading_values,
+};
 use crate::node::DeviceType;
 use crate::{architecture, units};
 
@@ -101,7 +103,7 @@ fn contradictions(gpu: &DeviceType) -> Vec<Finding> {
         }
     }
     // Under an override the architecture is not the real one, which has a finding of its own.
-    if !gpu.spec.host.contains(host::env::HSA_OVERRIDE_GFX_VERSION) {
+    if GfxOverride::of(&gpu.spec.device, &gpu.spec.host).is_none() {
         for row in Key::of_source(SourceId::Arch).filter(|row| !VARYING_TRAITS.contains(row)) {
             findings.extend(
                 row.live_keys()

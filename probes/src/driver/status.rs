@@ -30,7 +30,8 @@ impl Statuses {
     #[cfg(test)]
     pub fn assert_agree_with_catalogue(&self, source: schema::SourceId) {
         let mut known_errors = Vec::from_iter(schema::KNOWN_ERRORS);
-        known_errors.retain(|known| known.source == source);
+        // CUDA's runtime has codes of its own, which only imports hold.
+        known_errors.retain(|known| known.source == source && !known.name.starts_with("cudaError"));
         assert!(!known_errors.is_empty());
         for known in known_errors {
             let error = self.explain(None, known.code as i32).error.unwrap();

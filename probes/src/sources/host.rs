@@ -1,10 +1,11 @@
 //! The machine itself: its system, processors and memory, and the variables that change what drivers show.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 
 use schema::keys::host;
-use schema::{Key, Role, SourceId};
+use schema::{Key, Role, SourceId, Value};
 
 use crate::driver::sysfs;
 use crate::files::{entries, field, number_after};
@@ -59,6 +60,21 @@ fn record_environment(session: &Session) {
             session.set(*key, &*value.to_string_lossy());
         }
     }
+    let overrides = Vec::from_iter(std::env::vars_os().filter_map(per_node_override));
+    if !overrides.is_empty() {
+        session.set(
+            host::env::HSA_OVERRIDE_GFX_VERSION_N,
+            Value::names(overrides),
+        );
+    }
+}
+
+/// `HSA_OVERRIDE_GFX_VERSION_1=11.0.0`, if the variable is of that form.
+fn per_node_override((name, value): (OsString, OsString)) -> Option<String> {
+    let name = name.to_str()?;
+    let node = name.strip_prefix("HSA_OVERRIDE_GFX_VERSION_")?;
+    node.parse::<u32>().ok()?;
+    Some(format!("{name}={}", value.to_string_lossy()))
 }
 
 fn record_system(session: &Session) {
