@@ -46,6 +46,9 @@ const DISPLAY_ONLY_VENDORS: &[u64] = &[
 /// ATI's Rage XL and ES1000, on older server boards.
 const DISPLAY_ONLY_AMD_DEVICES: &[u64] = &[0x4752, 0x515e];
 
+/// AMD's id for its processors, which the switches on Vega and Instinct cards have.
+const AMD_PROCESSOR_VENDOR: u64 = 0x1022;
+
 #[derive(Clone, Copy)]
 struct Ids {
     vendor: u64,
@@ -162,8 +165,10 @@ fn describe_upstream(session: &Session, folder: &Path, ids: Ids) {
         return;
     };
     // The device itself, and then each port up to the root port.
-    let is_port = |path: &&Path| file_name(path).parse().is_ok_and(PciAddress::is_complete);
-    let ports = real.ancestors().take_while(is_port).collect_vec();
+    let ports = real
+        .ancestors()
+        .take_while(|path| is_pci_device(path))
+        .collect_vec();
     let host_bridge = real.ancestors().nth(ports.len()).map_or("", file_name);
     if !(host_bridge.starts_with("pci") && host_bridge.contains(':')) {
         return;
@@ -182,21 +187,43 @@ fn describe_upstream(session: &Session, folder: &Path, ids: Ids) {
     }
 }
 
-/// Radeon and Arc cards have a switch of their own, below which the link is not a real one.
+/// Radeon, Instinct and Arc cards have a switch of their own, below which the link is not a real one.
 fn has_own_switch(session: &Session, ports: &[&Path], ids: Ids) -> bool {
-    let is_own =
-        |port: &Path| sysfs::read_unsigned(session, &port.join("vendor")) == Ok(ids.vendor);
-    (ids.is_of(Vendor::Amd) || ids.is_of(Vendor::Intel))
-        && ports.len() > 3
-        && is_own(ports[1])
-        && is_own(ports[2])
+    let &[_, downstream, upstream, _, ..] = ports else {
+        return false;
+    };
+    let is_switch_of = |vendor: u64| {
+        let vendor_of = |port: &Path| sysfs::read_unsigned(session, &port.join("vendor"));
+        vendor_of(downstream) == Ok(vendor) && vendor_of(upstream) == Ok(vendor)
+    };
+    // AMD's chipsets are switches with that id too, and they have several ports.
+    let has_one_port = || {
+        entries(upstream)
+            .iter()
+            .filter(|entry| is_pci_device(entry))
+            .count()
+            == 1
+    };
+    if ids.is_of(Vendor::Amd) {
+        is_switch_of(ids.vendor) || (is_switch_of(AMD_PROCESSOR_VENDOR) && has_one_port())
+    } else {
+        ids.is_of(Vendor::Intel) && is_switch_of(ids.vendor)
+    }
+}
+
+fn is_pci_device(folder: &Path) -> bool {
+    file_name(folder).parse().is_ok_and(PciAddress::is_complete)
 }
 
 /// Each link joins a downstream port to the device below it, so every second port is the lower end of one.
 fn record_narrowest_link(session: &Session, ports: &[&Path]) {
     let mut links = Vec::new();
     for (lower_end, _upper_end) in ports.iter().tuples() {
-        if let Ok(lanes) = read_width(session, &lower_end.join("current_link_width")) {
+        // No real switch feeds a wider link from a port of one lane, but those of hypervisors and USB4 tunnels read so.
+        let is_virtual =
+            !links.is_empty() && read_width(session, &lower_end.join("max_link_width")) == Ok(1);
+        if !is_virtual && let Ok(lanes) = read_width(session, &lower_end.join("current_link_width"))
+        {
             links.push((lanes, lower_end));
         }
     }
