@@ -70,7 +70,10 @@ fn jobs(probe: &Probe, options: &Options) -> Result<Vec<Job>, Box<Source>> {
     }
     let sysroot = Sysroot::new(&options.sysroot);
     let targets = (probe.targets)(&sysroot).map_err(absent)?;
-    let job = |target| Job::new(probe.source, target, &sysroot);
+    let job = |target| Job {
+        may_use_devices: options.measure,
+        ..Job::new(probe.source, target, &sysroot)
+    };
     Ok(targets.into_iter().map(job).collect())
 }
 

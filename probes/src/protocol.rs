@@ -16,6 +16,8 @@ pub struct Job {
     pub sysroot: Sysroot,
     /// Devices on which an earlier process crashed or stalled.
     pub avoided_devices: Vec<u32>,
+    /// The user has asked for measurements, and so allows work on the devices.
+    pub may_use_devices: bool,
 }
 
 impl Job {
@@ -25,6 +27,7 @@ impl Job {
             target,
             sysroot: sysroot.clone(),
             avoided_devices: Vec::new(),
+            may_use_devices: false,
         }
     }
 }

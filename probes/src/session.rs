@@ -35,6 +35,10 @@ impl Session {
         &self.job.target
     }
 
+    pub fn may_use_devices(&self) -> bool {
+        self.job.may_use_devices
+    }
+
     /// Makes a device the owner of the values that follow. False if the probe must keep away from it.
     #[must_use]
     pub fn turn_to_device(&self, index: impl Into<DeviceIndex>) -> bool {

@@ -181,9 +181,10 @@ fn tiles_sit_under_their_card_in_either_hierarchy() {
         .each(0..4, |script, device| {
             gpu(script, device, 0x29 + device as u32 / 2)
         });
-    let collected = machine(flat)
-        .variable("ZE_FLAT_DEVICE_HIERARCHY", "FLAT")
-        .collect();
+    let flat = machine(flat).variable("ZE_FLAT_DEVICE_HIERARCHY", "FLAT");
+    // Asking for peer access can run a copy, so a plain collection does not.
+    assert_eq!(flat.collect().get("node.peer_access"), [""]);
+    let collected = flat.collect_with(&["--measure"]);
     assert_eq!(
         collected
             .outline()

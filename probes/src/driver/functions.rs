@@ -51,7 +51,7 @@ macro_rules! safe_arguments {
         unsafe impl SafeArgument for $type {}
     )*};
 }
-safe_arguments!(i32, u32, TextLength, &mut Buffer);
+safe_arguments!(u8, i32, u32, TextLength, &mut Buffer);
 safe_arguments!(&mut u8, &mut i32, &mut u32, &mut usize);
 safe_arguments!(&mut [u8; 16], &mut [i32; 4]);
 

@@ -7,3 +7,4 @@ pub mod status;
 pub mod sysfs;
 pub mod version;
 pub mod wire;
+pub mod ze_loader;

@@ -9,9 +9,17 @@ use crate::files::{file_name, read_text};
 use crate::session::Session;
 
 /// Announces the read first, since it hangs when the driver does.
-pub fn read(session: &Session, path: &Path) -> Answer<String> {
+fn read_with<T>(session: &Session, path: &Path, read: fn(&Path) -> io::Result<T>) -> Answer<T> {
     session.calling(format_args!("reading {}", session.sysroot().show(path)));
-    read_text(path).map_err(|error| unreadable(file_name(path), &error))
+    read(path).map_err(|error| unreadable(file_name(path), &error))
+}
+
+pub fn read(session: &Session, path: &Path) -> Answer<String> {
+    read_with(session, path, read_text)
+}
+
+pub fn read_bytes(session: &Session, path: &Path) -> Answer<Vec<u8>> {
+    read_with(session, path, |path| std::fs::read(path))
 }
 
 /// Reads decimal, or hex after `0x`.

@@ -11,6 +11,7 @@ pub mod nvml;
 pub mod opencl;
 mod pci;
 mod pci_names;
+mod sysman;
 
 use crate::probe::Probe;
 
@@ -22,6 +23,7 @@ pub const PROBES: &[Probe] = &[
     hip::PROBE,
     hsa::PROBE,
     level_zero::PROBE,
+    sysman::PROBE,
     kfd::PROBE,
     drm::PROBE,
     pci::PROBE,

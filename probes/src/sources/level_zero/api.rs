@@ -1,40 +1,13 @@
 //! The functions of Level Zero's loader. Each struct comes back as its bytes, for the catalogue's offsets to decode.
 
 use std::ffi::c_void;
-use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::ptr::null_mut;
 
 use schema::Answer;
-use schema::Reason::{Denied, Error, NeedsVersion, Unsupported};
 
-use crate::driver::functions::{SafeArgument, functions, output};
-use crate::driver::status::{Statuses, check_count};
+use crate::driver::functions::{SafeArgument, functions};
 use crate::driver::wire;
-
-pub const UNINITIALIZED: i32 = 0x7800_0001;
-
-const STATUSES: Statuses = Statuses(&[
-    (0x7000_0001, "ZE_RESULT_ERROR_DEVICE_LOST", Error),
-    (
-        0x7001_0000,
-        "ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS",
-        Denied,
-    ),
-    (0x7001_0001, "ZE_RESULT_ERROR_NOT_AVAILABLE", Unsupported),
-    (0x7002_0000, "ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE", Error),
-    (UNINITIALIZED, "ZE_RESULT_ERROR_UNINITIALIZED", Error),
-    (
-        0x7800_0002,
-        "ZE_RESULT_ERROR_UNSUPPORTED_VERSION",
-        NeedsVersion,
-    ),
-    (
-        0x7800_0003,
-        "ZE_RESULT_ERROR_UNSUPPORTED_FEATURE",
-        Unsupported,
-    ),
-    (0x7800_0004, "ZE_RESULT_ERROR_INVALID_ARGUMENT", Error),
-    (0x7fff_fffe, "ZE_RESULT_ERROR_UNKNOWN", Error),
-]);
+use crate::driver::ze_loader::{STATUSES, elements, handles};
 
 /// `ze_structure_type_t`
 #[derive(Clone, Copy)]
@@ -152,17 +125,25 @@ impl LevelZero<'_> {
     }
 
     pub fn memories(&self, device: Device) -> Answer<Vec<Vec<u8>>> {
-        elements(MEMORY_BYTES, Some(StructureType::Memory), |count, array| {
-            // SAFETY: `elements` gives room for `count` structs of this size, or null.
-            unsafe { self.zeDeviceGetMemoryProperties(device, count, array) }
-        })
+        elements(
+            MEMORY_BYTES,
+            Some(StructureType::Memory as u32),
+            |count, array| {
+                // SAFETY: `elements` gives room for `count` structs of this size, or null.
+                unsafe { self.zeDeviceGetMemoryProperties(device, count, array) }
+            },
+        )
     }
 
     pub fn caches(&self, device: Device) -> Answer<Vec<Vec<u8>>> {
-        elements(CACHE_BYTES, Some(StructureType::Cache), |count, array| {
-            // SAFETY: `elements` gives room for `count` structs of this size, or null.
-            unsafe { self.zeDeviceGetCacheProperties(device, count, array) }
-        })
+        elements(
+            CACHE_BYTES,
+            Some(StructureType::Cache as u32),
+            |count, array| {
+                // SAFETY: `elements` gives room for `count` structs of this size, or null.
+                unsafe { self.zeDeviceGetCacheProperties(device, count, array) }
+            },
+        )
     }
 
     pub fn extension_names(&self, driver: Driver) -> Answer<Vec<String>> {
@@ -182,40 +163,4 @@ impl LevelZero<'_> {
         self.zeDeviceGetProperties(device, &mut properties)?;
         Ok(chained.to_bytes())
     }
-}
-
-/// Counts the elements of an array, and then has them filled in.
-fn elements(
-    element_bytes: usize,
-    structure_type: Option<StructureType>,
-    call: impl Fn(&mut u32, *mut u64) -> Answer<()>,
-) -> Answer<Vec<Vec<u8>>> {
-    let capacity = check_count("the driver", output(|count| call(count, null_mut()))?)?;
-    if capacity == 0 {
-        return Ok(Vec::new());
-    }
-    // Words keep the structs aligned, and one spare element takes any overrun.
-    let element_words = element_bytes.div_ceil(8);
-    let mut words = vec![0_u64; (capacity as usize + 1) * element_words];
-    if let Some(structure_type) = structure_type {
-        for element in words.chunks_mut(element_words) {
-            element[0] = structure_type as u64;
-        }
-    }
-    let mut count = capacity;
-    call(&mut count, words.as_mut_ptr())?;
-    let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_ne_bytes()));
-    let filled = count.min(capacity) as usize;
-    Ok(bytes
-        .chunks(element_bytes)
-        .take(filled)
-        .map(Vec::from)
-        .collect())
-}
-
-fn handles(call: impl Fn(&mut u32, *mut u64) -> Answer<()>) -> Answer<Vec<*mut c_void>> {
-    let bytes = elements(size_of::<usize>(), None, call)?.concat();
-    let (addresses, _) = bytes.as_chunks();
-    let handle = |address: &_| with_exposed_provenance_mut(usize::from_ne_bytes(*address));
-    Ok(addresses.iter().map(handle).collect())
 }

@@ -1,5 +1,4 @@
-//! Level Zero, through its loader. The management interface (Sysman) is not used: it must be started first, and
-//! faults on the core interface's handles.
+//! The core interface of Level Zero, through its loader.
 
 mod api;
 mod tables;
@@ -8,18 +7,17 @@ use schema::join::DeviceIndex;
 use schema::keys::level_zero::{self, cache_properties, memory_properties, pci_properties};
 use schema::{Answer, Key, PciAddress, Reason, SourceId, Value};
 
-use self::api::{Device, Driver, HEADER_BYTES, LevelZero, StructureType, UNINITIALIZED, fill};
+use self::api::{Device, Driver, HEADER_BYTES, LevelZero, StructureType, fill};
 use self::tables::*;
 use crate::driver::functions::output;
-use crate::driver::status::has_code;
-use crate::driver::{device_nodes, library};
+use crate::driver::{device_nodes, library, ze_loader};
 use crate::probe::Probe;
 use crate::protocol::Failure;
 use crate::session::Session;
 
 pub const PROBE: Probe = Probe {
     source: SourceId::LevelZero,
-    targets: |_| library::require(&["libze_loader.so.1"], library::NO_FOLDERS),
+    targets: |_| ze_loader::require(),
     run,
 };
 
@@ -41,11 +39,14 @@ fn run(session: &Session) -> Result<(), Failure> {
                 described.push((number, device));
             }
         }
-        session.each_link(&described, |from, to| {
-            session.ask(level_zero::CAN_ACCESS_PEER, || {
-                output(|can| api.zeDeviceCanAccessPeer(*from, *to, can))
+        // Intel's driver finds this out by allocating memory and, in some releases, by running a copy.
+        if session.may_use_devices() {
+            session.each_link(&described, |from, to| {
+                session.ask(level_zero::CAN_ACCESS_PEER, || {
+                    output(|can| api.zeDeviceCanAccessPeer(*from, *to, can))
+                });
             });
-        });
+        }
     }
     Ok(())
 }
@@ -59,11 +60,7 @@ fn start(session: &Session) -> Result<LevelZero<'_>, Failure> {
         return Ok(api);
     };
     device_nodes::record(session, device_nodes::INTEL);
-    if has_code(&why, UNINITIALIZED) {
-        let detail = format!("no driver found a device: {}", why.detail);
-        return Err(Failure::no_devices(detail).caused_by(&why));
-    }
-    Err(why.into())
+    Err(ze_loader::failure_to_start(why))
 }
 
 impl LevelZero<'_> {

@@ -1,5 +1,8 @@
 //! What the amdgpu, i915 and xe kernel drivers show in sysfs.
 
+mod gpu_metrics;
+mod ras;
+
 use std::path::{Path, PathBuf};
 
 use schema::catalogue::Kind;
@@ -72,7 +75,9 @@ fn describe(session: &Session, card: &Path, driver: &str) {
     }
     let device = card.join("device");
     record_firmware(session, &device);
-    record_error_counts(session, &device);
+    record_pcie_levels(session, &device);
+    ras::record(session, &device);
+    gpu_metrics::record(session, &device);
     let mut tiles = entries(&device);
     tiles.retain(|entry| number_after("tile", entry).is_some());
     if !tiles.is_empty() {
@@ -112,18 +117,21 @@ fn record_firmware(session: &Session, device: &Path) {
     }
 }
 
-/// Each file has the lines `ue: N` and `ce: N`, for uncorrected and corrected errors.
-fn record_error_counts(session: &Session, device: &Path) {
-    for file in entries(&device.join("ras")) {
-        let Some(block) = file_name(&file).strip_suffix("_err_count") else {
-            continue;
-        };
-        let counts = sysfs::read(session, &file).unwrap_or_default();
-        for (template, name) in [(drm::ras::UE, "ue"), (drm::ras::CE, "ce")] {
-            if let Some(count) = field(&counts, name, ':').and_then(parse_unsigned) {
-                session.set(template.with(block), count);
-            }
-        }
+/// Each line is a power level, such as `0: 2.5GT/s, x8 *`, and the star marks the present one.
+fn record_pcie_levels(session: &Session, device: &Path) {
+    let Ok(levels) = sysfs::read(session, &device.join("pp_dpm_pcie")) else {
+        return;
+    };
+    let width = |level: &str| {
+        let lanes = level.split(' ').find_map(|word| word.strip_prefix('x'))?;
+        parse_unsigned(lanes)
+    };
+    let present = levels.lines().filter(|level| level.contains('*'));
+    if let Some(lanes) = present.filter_map(width).max()
+        && let Some(most) = levels.lines().filter_map(width).max()
+    {
+        session.set(drm::pp_dpm_pcie::WIDTH, lanes);
+        session.set(drm::pp_dpm_pcie::MAX_WIDTH, most);
     }
 }
 
