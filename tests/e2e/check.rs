@@ -124,7 +124,7 @@ fn contradictions_and_ill_health_are_named() {
         (
             "nvml.total_ecc_errors.uncorrected.aggregate",
             json!(2),
-            "warning ecc.uncorrected",
+            "note ecc.earlier",
         ),
         (
             "nvml.remapped_rows.is_pending",

@@ -8,6 +8,7 @@ mod commands;
 mod faults;
 mod fleet;
 mod generated;
+mod health;
 mod import;
 mod intel;
 mod kernel_trees;

@@ -114,3 +114,59 @@ fn the_host_is_read_under_the_sysroot() {
         &["No source saw a device"],
     );
 }
+
+fn port(vendor: &str, current: u32, max: u32) -> String {
+    format!("class=0x060400, vendor={vendor}, current_link_width={current}, max_link_width={max}")
+}
+
+#[test]
+fn a_switch_with_amds_other_id_is_the_cards_unless_it_has_several_ports() {
+    let upstream = "pci0000:00/0000:00:01.0/0000:01:00.0";
+    let card = || {
+        Machine::new()
+            .pci(upstream, &port("0x1022", 16, 16))
+            .pci(&format!("{upstream}/0000:02:00.0"), &port("0x1022", 4, 4))
+            .pci(
+                &format!("{upstream}/0000:02:00.0/0000:03:00.0"),
+                "class=0x030000, vendor=0x1002, device=0x687f, current_link_width=4, max_link_width=16",
+            )
+    };
+    assert_eq!(card().collect().get("device.pcie_width"), ["16"]);
+    let chipset = card().pci(&format!("{upstream}/0000:02:01.0"), &port("0x1022", 1, 1));
+    assert_eq!(chipset.collect().get("device.pcie_width"), ["4"]);
+}
+
+#[test]
+fn a_hypervisors_switch_is_no_narrow_link() {
+    let upstream = "pci0000:00/0000:00:02.0/0000:01:00.0";
+    let collected = Machine::new()
+        .pci(upstream, &port("0x104c", 1, 1))
+        .pci(
+            &format!("{upstream}/0000:02:00.0/0000:03:00.0"),
+            "class=0x030200, vendor=0x10de, device=0x2330, current_link_width=8, max_link_width=16",
+        )
+        .collect();
+    collected.assert_values(
+        0,
+        "pci.narrowest_link.width = 8\npci.narrowest_link.address = 0000:03:00.0",
+    );
+}
+
+#[test]
+fn virtual_functions_are_partitions_of_their_gpu() {
+    let mut machine = bus(1).nvml(nvml([0]));
+    let gpu = machine.collect().each("pci.address").remove(0);
+    for function in 4..8 {
+        let path = format!("pci0000:00/{}{function}", gpu.trim_end_matches('0'));
+        machine = machine
+            .pci(&path, "class=0x030200, vendor=0x10de, device=0x2330")
+            .symlink(
+                &format!("sys/devices/{path}/physfn"),
+                &format!("sys/bus/pci/devices/{gpu}"),
+            );
+    }
+    let collected = machine.collect();
+    assert_eq!(collected.get("node.gpu_count"), ["1"]);
+    assert_eq!(collected.get("node.partition_count"), ["4"]);
+    run(["check", &collected.path]).exits(0);
+}

@@ -112,6 +112,9 @@ impl Difference {
         relation: Relation,
     ) -> Option<Self> {
         let (old, new) = (before.get(key)?, after.get(key)?);
+        if !old.class.is_compared() || !new.class.is_compared() {
+            return None;
+        }
         let change = change(key, old, new)?;
         let impact = if is_tolerated(key, before, after, relation) {
             Impact::Tolerated

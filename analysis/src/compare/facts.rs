@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use schema::catalogue::Class;
-use schema::keys::{host, opencl};
+use schema::keys::{device, host, opencl};
 use schema::{Device, Key, KeyMap, Reason, Role, Unavailable, Value, Values};
 
-use crate::derived::{Derivation, DerivedRows, equal_within};
+use crate::derived::{Derivation, DerivedRows, DeviceSpec, equal_within};
 use crate::measured;
 use crate::node::{DeviceType, DeviceView, Node};
 
@@ -96,7 +96,7 @@ impl<'a> Facts<'a> {
     pub fn of_type(device_type: &'a DeviceType) -> Self {
         Self::of(
             &device_type.spec.device,
-            &device_type.spec.system,
+            &device_type.spec,
             &[device_type.rows()],
         )
     }
@@ -106,7 +106,7 @@ impl<'a> Facts<'a> {
         let device_type = device.device_type();
         Self::of(
             device.device(),
-            &device_type.spec.system,
+            &device_type.spec,
             &[device_type.rows(), device.own_rows()],
         )
     }
@@ -150,8 +150,8 @@ impl<'a> Facts<'a> {
     }
 
     /// A later entry replaces an earlier one.
-    fn of(device: &'a Device, system: &'a Values, derived: &[&'a DerivedRows]) -> Self {
-        let mut entries = values(system, Class::Software).collect_vec();
+    fn of(device: &'a Device, spec: &'a DeviceSpec, derived: &[&'a DerivedRows]) -> Self {
+        let mut entries = values(&spec.system, Class::Software).collect_vec();
         entries.extend(reasons(&device.unavailable));
         entries.extend(values(&device.readings, Class::Reading));
         entries.extend(values(&device.identity, Class::Identity));
@@ -176,6 +176,13 @@ impl<'a> Facts<'a> {
                         ..fact
                     },
                 ));
+            }
+        }
+        if spec.host_link_is_idle {
+            for (key, fact) in &mut entries {
+                if key.alias().unwrap_or(*key) == device::PCIE_WIDTH {
+                    fact.class = Class::Reading;
+                }
             }
         }
         let mut facts = Self(entries.into());

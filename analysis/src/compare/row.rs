@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use schema::catalogue::{Class, Group, Unit};
 use schema::keys::device;
-use schema::{Key, Unavailable, Value};
+use schema::{Key, SourceId, Unavailable, Value};
 use serde::{Serialize, Serializer};
 
 use super::change::{self, Change};
@@ -107,10 +107,11 @@ impl Row {
             group: key
                 .property()
                 .map_or(Group::Other, |property| property.group),
+            // What is only a reading in one column is not compared with the others.
             class: facts
                 .iter()
                 .flatten()
-                .next()
+                .min_by_key(|fact| fact.class.is_compared())
                 .map_or(Class::Capability, |fact| fact.class),
             unit: key.unit(),
             verdict: verdict(facts),
@@ -133,9 +134,9 @@ impl Row {
         self.verdict == Verdict::Differs && self.class.is_compared()
     }
 
-    /// Whether it is worked out on reading, with one meaning for every vendor.
+    /// Whether it is worked out on reading, with one meaning for every vendor. Health has a section of its own.
     pub fn is_common(&self) -> bool {
-        self.key.source().is_derived()
+        self.key.source().is_derived() && self.key.source() != SourceId::Health
     }
 
     pub fn has_value(&self) -> bool {

@@ -36,6 +36,15 @@ pub struct Derivation {
 }
 
 impl Derivation {
+    pub fn exact(value: Value, origin: Origin) -> Self {
+        Self {
+            value,
+            origin,
+            step: 0.0,
+            is_fallback: false,
+        }
+    }
+
     pub fn agrees_with(&self, other: &Self) -> bool {
         equal_within(&self.value, &other.value, self.step.max(other.step))
     }

@@ -1,6 +1,6 @@
 //! Software, links, power and the remaining features.
 
-use schema::keys::{cuda, device, drm, hip, host, kfd, level_zero, nvml, opencl, pci};
+use schema::keys::{cuda, device, drm, hip, host, kfd, level_zero, nvml, opencl};
 use schema::{Key, Role, Value, Vendor};
 
 use super::rows::{Rows, worded};
@@ -8,15 +8,11 @@ use super::rows::{Rows, worded};
 pub fn fill(rows: &mut Rows) {
     driver_version(rows);
     api_versions(rows);
-    pcie(rows);
+    power_limit(rows);
     peer_links(rows);
     rows.row(device::VBIOS_VERSION)
         .keys(&[nvml::VBIOS_VERSION, drm::VBIOS_VERSION]);
-    rows.row(device::POWER_LIMIT).keys(&[
-        nvml::ENFORCED_POWER_LIMIT,
-        drm::POWER1_CAP,
-        drm::POWER1_MAX,
-    ]);
+
     rows.row(device::NON_UNIFORM_WORK_GROUPS)
         .keys(&[opencl::NON_UNIFORM_WORK_GROUP_SUPPORT])
         .fallbacks()
@@ -85,27 +81,12 @@ fn api_versions(rows: &mut Rows) {
         });
 }
 
-fn pcie(rows: &mut Rows) {
-    let is_integrated = rows.flag(device::INTEGRATED) == Some(true);
-    // Behind a card's own switch, the GPU's port says nothing of the slot.
-    let may_have_own_switch = !rows.spec.has_pci_path
-        || rows.flag(pci::HAS_OWN_SWITCH) == Some(true)
-        || rows.is_gpu_of(Vendor::Intel);
-    let port_faces_slot =
-        !is_integrated && (rows.is_gpu_of(Vendor::Nvidia) || !may_have_own_switch);
-
-    let mut row = rows.row(device::PCIE_GENERATION);
-    row.fallbacks().keys(&[nvml::GPU_MAX_PCIE_LINK_GENERATION]);
-    if port_faces_slot {
-        // Generations 1 and 2 run at 2.5 and 5 GT/s. Generation 3 runs at 8, and each later one doubles that.
-        let generation = |[rate]: [f64; 1]| if rate < 8.0 { rate / 2.5 } else { rate.log2() };
-        row.formula("the generation of {}", [pci::MAX_LINK_SPEED], generation);
-    }
-    row.keys(&[level_zero::pci_properties::max_speed::GEN_VERSION]);
-    rows.row(device::PCIE_WIDTH).fallbacks().keys_if(
-        !is_integrated,
-        &[pci::narrowest_link::WIDTH, nvml::CURR_PCIE_LINK_WIDTH],
-    );
+/// Intel's sustained limit is `power1_max`. Its `power1_cap` is that for bursts, which some cards have alone.
+fn power_limit(rows: &mut Rows) {
+    rows.row(device::POWER_LIMIT)
+        .keys(&[nvml::ENFORCED_POWER_LIMIT, drm::POWER1_MAX])
+        .fallbacks()
+        .keys(&[drm::POWER1_CAP]);
 }
 
 fn peer_links(rows: &mut Rows) {

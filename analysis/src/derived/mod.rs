@@ -7,6 +7,8 @@ mod data_types;
 mod derivation;
 mod features;
 mod gfx_override;
+pub mod health;
+mod host_link;
 mod hsa_agent;
 mod identity;
 mod launch;
@@ -28,6 +30,7 @@ mod vendor;
 
 pub use derivation::{Derivation, DerivedRows, Origin, equal_within};
 pub(crate) use gfx_override::{GfxOverride, override_settings};
+pub use host_link::{host_link_is_idle, is_virtual_link};
 pub use misleading::{Misleading, misleading_values};
 pub use placement::derive_placement;
 pub use plausible::Doubts;
@@ -56,6 +59,7 @@ pub fn derive(spec: &DeviceSpec) -> Derived {
     memory::fill(&mut rows);
     data_types::fill(&mut rows);
     features::fill(&mut rows);
+    host_link::fill(&mut rows);
     hsa_agent::fill(&mut rows);
     Derived {
         rows: rows.finish(),

@@ -22,6 +22,8 @@ pub struct DeviceSpec {
     pub has_pci_path: bool,
     /// Only discrete boards name the maker of their memory, which varies among like ones.
     pub has_vram_vendor: bool,
+    /// Its PCIe link may be narrow only to save power.
+    pub host_link_is_idle: bool,
     /// How many GPUs are one XGMI hop away, if KFD sees it.
     pub xgmi_peers: Option<usize>,
 }

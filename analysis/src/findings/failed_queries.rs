@@ -1,12 +1,14 @@
 //! What the errors of a device's queries say about it.
 
 use itertools::Itertools;
+use schema::keys::health;
 use schema::{ErrorCause, Key, Reason, SourceId, Unavailable};
 
 use super::finding::Finding;
 use super::id::FindingId;
 use super::measurements::is_wrong_result;
 use crate::derived::DeviceSpec;
+use crate::derived::health::is_input_of;
 
 /// One finding for each cause, which quotes the first query that it failed.
 pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
@@ -15,10 +17,8 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
         .unavailable
         .iter()
         .filter(|(key, why)| is_failure(*key, why));
-    let by_id = failed.into_group_map_by(|(_, why)| match why.cause() {
-        Some(ErrorCause::GpuLost) => FindingId::GpuLost,
-        Some(ErrorCause::CorruptInforom) => FindingId::InforomCorrupt,
-        _ => FindingId::ValueUnreadable,
+    let by_id = failed.into_group_map_by(|(_, why)| {
+        hardware_fault(why.cause()).unwrap_or(FindingId::ValueUnreadable)
     });
     let mut findings = Vec::new();
     for (id, queries) in by_id.into_iter().sorted_by_key(|(id, _)| id.name()) {
@@ -32,12 +32,28 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
     findings
 }
 
+/// The finding for an error that speaks of the GPU itself, and not of one query.
+pub fn hardware_fault(cause: Option<ErrorCause>) -> Option<FindingId> {
+    Some(match cause? {
+        ErrorCause::GpuLost => FindingId::GpuLost,
+        ErrorCause::ResetRequired => FindingId::GpuRecovery,
+        ErrorCause::InsufficientPower => FindingId::PowerInsufficient,
+        ErrorCause::InterruptFault => FindingId::GpuInterrupts,
+        ErrorCause::CorruptInforom => FindingId::InforomCorrupt,
+        _ => return None,
+    })
+}
+
 fn is_failure(key: Key, why: &Unavailable) -> bool {
-    // These files of sysfs fail in many harmless ways, as when a GPU is asleep.
-    let is_sysfs = matches!(key.source(), SourceId::Drm | SourceId::Pci);
+    // These read files of sysfs, which fail in many harmless ways, as when a GPU is asleep.
+    let may_be_harmless = matches!(
+        key.source(),
+        SourceId::Drm | SourceId::Pci | SourceId::Sysman
+    ) && hardware_fault(why.cause()).is_none()
+        && !is_input_of(health::UNCORRECTED_ERRORS, key);
     matches!(
         why.reason,
         Reason::Error | Reason::Malformed | Reason::Inconsistent
-    ) && !is_sysfs
+    ) && !may_be_harmless
         && !is_wrong_result(key, why)
 }

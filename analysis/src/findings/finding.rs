@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
-use schema::{Key, Value};
+use schema::{Device, Key, Value};
 use serde::{Serialize, Serializer};
 
 use super::id::{FindingId, Severity};
@@ -40,6 +40,20 @@ impl Finding {
     /// A finding whose whole evidence is one value.
     pub(super) fn of_value(id: FindingId, key: Key, value: &Value) -> Self {
         Self::new(id, quote(key, value)).about([key])
+    }
+
+    /// A finding whose evidence is two of a device's values.
+    pub(super) fn of_pair(
+        id: FindingId,
+        device: &Device,
+        [first, second]: [Key; 2],
+    ) -> Option<Self> {
+        let evidence = format!(
+            "{}, and {}",
+            quote(first, device.get(first)?),
+            quote(second, device.get(second)?)
+        );
+        Some(Self::new(id, evidence).about([first, second]))
     }
 
     pub(crate) fn on(mut self, device_id: &str) -> Self {

@@ -1,7 +1,10 @@
 //! Small made-up machines for the tests of findings.
 
-use schema::keys::pci;
-use schema::{Device, Key, Location, Report, Source, SourceId, Status, Unavailable, Values};
+use schema::keys::{nvml, pci};
+use schema::{
+    Device, DriverError, Key, Location, Reason, Report, Source, SourceId, Status, Unavailable,
+    Values,
+};
 use serde_json::{Value as Json, json};
 
 use super::finding::Finding;
@@ -124,4 +127,41 @@ impl Machine {
 
 pub fn line(finding: &Finding) -> String {
     format!("{} {}: {}", finding.severity, finding.id, finding.evidence)
+}
+
+/// A machine, and the one finding on it.
+pub struct Case {
+    pub machine: Machine,
+    pub expected: &'static str,
+}
+
+pub fn case(machine: Machine, expected: &'static str) -> Case {
+    Case { machine, expected }
+}
+
+pub fn h100_case(changes: Json, expected: &'static str) -> Case {
+    case(Machine::h100_with(changes), expected)
+}
+
+pub fn healthy() -> Machine {
+    Machine::h100_with(json!({}))
+}
+
+pub fn nvml_fails_a_query(code: i64, name: &str) -> Machine {
+    healthy().unavailable(
+        nvml::TEMPERATURE,
+        Reason::Error.because_of(DriverError::new(Some("query"), code, Some(name))),
+    )
+}
+
+/// A source that failed after it gave its devices. The detail names no cause, since findings must not read it.
+pub fn fails(source: &str, code: i64, name: &str, properties: Json) -> Machine {
+    let error = json!({"code": code, "name": name});
+    healthy().source(json!({"name": source, "status": "failed", "detail": "it failed", "error": error, "properties": properties}))
+}
+
+pub fn amd(values: Json) -> Machine {
+    Machine::default()
+        .device(json!({"hip.properties.total_global_mem": 1 << 30}))
+        .set(values)
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::finding::{Finding, merge};
-use super::{collection, drivers, health, measurements, nvlink, settings, usable, values};
+use super::{collection, drivers, health, measurements, nvlink, pcie, settings, usable, values};
 use crate::memo::Memo;
 use crate::node::{DeviceType, DeviceView, NodeType, Selection, TypeId};
 
@@ -77,6 +77,7 @@ fn device_type_findings(device: &DeviceType) -> Vec<Finding> {
     // A report of an older release can hold a reading among its properties.
     findings.extend(health::findings(&device.spec.device.properties));
     findings.extend(settings::findings(device));
+    findings.extend(pcie::narrow_link(device));
     findings.extend(measurements::wrong_results(device));
     findings
 }
@@ -84,6 +85,8 @@ fn device_type_findings(device: &DeviceType) -> Vec<Finding> {
 /// This runs for every device of a fleet, so it allocates nothing for a healthy one.
 fn reading_findings(device: DeviceView) -> Vec<Finding> {
     let mut findings = health::findings(&device.readings);
+    findings.extend(pcie::slow_link(&device));
+    findings.extend(settings::missing_licence(&device));
     findings.extend(measurements::findings(device));
     findings
 }

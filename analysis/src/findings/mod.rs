@@ -3,9 +3,10 @@
 //! | Findings on | Rest on | Files |
 //! |---|---|---|
 //! | Drivers, visibility, links | The node's type | `collection`, `drivers`, `sources`, `visibility`, `usable`, `nvlink` |
-//! | Values and settings | The device's type | `values`, `settings` |
+//! | Values and settings | The device's type | `values`, `failed_queries`, `settings`, `pcie` |
 //! | Health and measurements | The device's readings | `health`, `measurements` |
 
+mod board;
 mod collection;
 mod drivers;
 mod failed_queries;
@@ -13,10 +14,13 @@ mod finding;
 #[cfg(test)]
 mod fixture;
 mod health;
+#[cfg(test)]
+mod health_tests;
 mod id;
 mod inspector;
 mod measurements;
 mod nvlink;
+mod pcie;
 mod settings;
 mod sources;
 #[cfg(test)]

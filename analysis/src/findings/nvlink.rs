@@ -1,14 +1,19 @@
-//! NVLinks that are down.
+//! NVLinks that are down, and GPUs that have not joined their fabric.
 
 use foldhash::HashSet;
-use schema::keys::device;
-use schema::keys::nvml::{self, mig_mode, nvlink};
+use schema::keys::nvml::{self, gpu_fabric_info, nvlink};
+use schema::keys::{device, health};
 use schema::{Device, SourceId};
 
+use super::board::is_in_guest;
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
 use crate::derived::DeviceSpec;
+use crate::derived::health::Nvlinks;
 use crate::node::NodeType;
+
+/// `NVML_SUCCESS`, and `NVML_ERROR_NOT_SUPPORTED`, which a vGPU host gives.
+const HEALTHY_STATUSES: [u64; 2] = [0, 3];
 
 pub fn findings(node: &NodeType) -> Vec<Finding> {
     // A GPU whose links are all down shows no NVSwitch, so the others of its model tell that it should.
@@ -22,38 +27,56 @@ pub fn findings(node: &NodeType) -> Vec<Finding> {
     let mut findings = Vec::new();
     for installed in &node.inventory.devices {
         let gpu = &installed.spec().device;
-        if let Some(finding) = links_down(gpu, switched_models.contains(&gpu.name)) {
-            findings.push(finding.on(&installed.id));
-        }
-        findings.extend(fabric(installed.spec()).map(|finding| finding.on(&installed.id)));
+        let found = [
+            links_down(gpu, switched_models.contains(&gpu.name)),
+            fabric(installed.spec()),
+        ];
+        findings.extend(
+            found
+                .into_iter()
+                .flatten()
+                .map(|finding| finding.on(&installed.id)),
+        );
     }
     findings
 }
 
-/// A card with no bridge has every link down, and one with fewer bridges than it could take has some down.
+/// A card with no bridge has every link down, and one with fewer bridges than it could take has some down. So has a
+/// GPU whose neighbours belong to another virtual machine.
 fn links_down(gpu: &Device, is_switched: bool) -> Option<Finding> {
-    let (active, ports) = (
-        gpu.integer(nvlink::ACTIVE_COUNT)?,
-        gpu.integer(nvlink::COUNT)?,
-    );
-    // MIG turns NVLink off.
-    let uses_nvlink = (active > 0 || is_switched) && gpu.flag(mig_mode::CURRENT) != Some(true);
-    if active >= ports || !uses_nvlink {
+    let Nvlinks { up, wired } = Nvlinks::of(gpu)?;
+    if up >= wired || (up == 0 && !is_switched) {
         return None;
     }
-    let finding = Finding::new(FindingId::NvlinkDown, format!("{active} of {ports} are up"))
-        .about([nvlink::ACTIVE_COUNT, nvlink::COUNT, device::PEER_LINKS]);
-    Some(finding.at_most_if(!is_switched, Severity::Warning))
+    let finding = Finding::new(FindingId::NvlinkDown, format!("{up} of {wired} are up")).about([
+        nvlink::ACTIVE_COUNT,
+        nvlink::COUNT,
+        device::PEER_LINKS,
+        health::LINK_STATE,
+    ]);
+    Some(match (is_switched, is_in_guest(gpu)) {
+        (true, _) => finding,
+        (false, false) => finding.at_most(Severity::Warning),
+        (false, true) => finding.at_most(Severity::Note),
+    })
 }
 
 fn fabric(spec: &DeviceSpec) -> Option<Finding> {
-    let (state, status) = (nvml::gpu_fabric_info::STATE, nvml::gpu_fabric_info::STATUS);
+    let (state, status) = (gpu_fabric_info::STATE, gpu_fabric_info::STATUS);
     let key = match spec.device.text(state)? {
         "not_started" | "in_progress" => state,
-        "completed" if spec.device.integer(status) > Some(0) => status,
+        "completed" if !HEALTHY_STATUSES.contains(&spec.device.integer(status)?) => status,
         _ => return None,
     };
-    let finding = Finding::of_value(FindingId::FabricManager, key, spec.raw(key)?);
+    // Without persistence mode the first program wakes the GPU, which then joins its fabric anew.
+    let may_be_joining = spec.device.text(state) == Some("in_progress")
+        && spec.device.flag(nvml::PERSISTENCE_MODE) == Some(false);
     // Where CUDA works all the same, only the links are lost.
-    Some(finding.at_most_if(spec.is_seen_by(SourceId::Cuda), Severity::Warning))
+    let cuda_works = spec.is_seen_by(SourceId::Cuda);
+    let finding = Finding::of_value(FindingId::FabricManager, key, spec.raw(key)?);
+    Some(
+        finding
+            .at_most_if(cuda_works || may_be_joining, Severity::Warning)
+            .at_most_if(cuda_works && may_be_joining, Severity::Note),
+    )
 }

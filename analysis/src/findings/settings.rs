@@ -1,24 +1,18 @@
 //! Modes and limits that hold a GPU back.
 
-use schema::keys::{device, drm, nvml, pci};
+use schema::keys::{device, drm, nvml};
 use schema::{Device, Key, Role};
 
-use super::finding::{Finding, quote};
-use super::id::FindingId;
+use super::board::is_for_pcs;
+use super::finding::Finding;
+use super::id::{FindingId, Severity};
+use crate::derived::DeviceSpec;
 use crate::node::DeviceType;
 
 /// Each mode, and what it becomes at the next reset.
 const PENDING_MODES: [[Key; 2]; 2] = [
     [nvml::ecc_mode::CURRENT, nvml::ecc_mode::PENDING],
     [nvml::mig_mode::CURRENT, nvml::mig_mode::PENDING],
-];
-
-/// Each width, and what it could be. Speed is no evidence, since an idle link slows down.
-const LINK_WIDTHS: [[Key; 2]; 4] = [
-    [nvml::CURR_PCIE_LINK_WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
-    [pci::narrowest_link::WIDTH, pci::narrowest_link::MAX_WIDTH],
-    [pci::narrowest_link::WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
-    [pci::CURRENT_LINK_WIDTH, pci::MAX_LINK_WIDTH],
 ];
 
 const POWER_LIMITS: [Key; 3] = [
@@ -36,7 +30,7 @@ pub fn findings(device_type: &DeviceType) -> Vec<Finding> {
     for keys in PENDING_MODES {
         findings.extend(pending_mode(gpu, keys));
     }
-    findings.extend(narrow_link(gpu));
+    findings.extend(mig_without_instances(&device_type.spec));
     findings.extend(lowered_power_limit(gpu));
     findings
 }
@@ -58,37 +52,57 @@ fn pending_mode(gpu: &Device, keys: [Key; 2]) -> Option<Finding> {
     if gpu.get(current)? == gpu.get(pending)? {
         return None;
     }
-    of_pair(FindingId::ModePending, gpu, keys)
-}
-
-fn narrow_link(gpu: &Device) -> Option<Finding> {
-    let keys = LINK_WIDTHS
-        .into_iter()
-        .find(|keys| falls_short(gpu, *keys))?;
-    Some(of_pair(FindingId::PcieNarrow, gpu, keys)?.about([device::PCIE_WIDTH]))
+    Finding::of_pair(FindingId::ModePending, gpu, keys)
 }
 
 fn lowered_power_limit(gpu: &Device) -> Option<Finding> {
+    let falls_short = |keys: &[Key; 2]| match keys.map(|key| gpu.get(key)?.as_f64()) {
+        // Zero stands for unknown.
+        [Some(limit), Some(default)] => 0.0 < limit && limit < FULL_SHARE * default,
+        _ => false,
+    };
     let mut with_defaults = POWER_LIMITS
         .into_iter()
         .filter_map(|limit| Some([limit, limit.default_setting()?]));
-    let keys = with_defaults.find(|keys| falls_short(gpu, *keys))?;
-    Some(of_pair(FindingId::PowerLimitLowered, gpu, keys)?.about([device::POWER_LIMIT]))
+    let finding = Finding::of_pair(
+        FindingId::PowerLimitLowered,
+        gpu,
+        with_defaults.find(falls_short)?,
+    )?;
+    Some(
+        finding
+            .about([device::POWER_LIMIT])
+            .at_most_if(is_for_pcs(gpu), Severity::Note),
+    )
 }
 
-/// Whether the first number is below the second. Zero stands for unknown.
-fn falls_short(gpu: &Device, keys: [Key; 2]) -> bool {
-    match keys.map(|key| gpu.get(key)?.as_f64()) {
-        [Some(actual), Some(possible)] => 0.0 < actual && actual < FULL_SHARE * possible,
-        _ => false,
+/// Some schedulers make instances only when a job asks for one.
+pub fn mig_without_instances(spec: &DeviceSpec) -> Option<Finding> {
+    let key = nvml::mig_mode::CURRENT;
+    let is_fully_listed = spec.source(key.source())?.is_ok;
+    if !spec.device.flag(key)?
+        || !spec.partitions.is_empty()
+        || spec.is_partition()
+        || !is_fully_listed
+    {
+        return None;
     }
+    Some(Finding::of_value(
+        FindingId::MigNoInstance,
+        key,
+        spec.raw(key)?,
+    ))
 }
 
-fn of_pair(id: FindingId, gpu: &Device, [first, second]: [Key; 2]) -> Option<Finding> {
-    let evidence = format!(
-        "{}, and {}",
-        quote(first, gpu.get(first)?),
-        quote(second, gpu.get(second)?)
-    );
-    Some(Finding::new(id, evidence).about([first, second]))
+pub fn missing_licence(gpu: &Device) -> Option<Finding> {
+    let key = nvml::grid_license::IS_LICENSED;
+    if gpu.flag(key)? {
+        return None;
+    }
+    let finding = Finding::of_value(FindingId::VgpuUnlicensed, key, gpu.get(key)?);
+    // A whole GPU in a guest computes at full speed without one.
+    let is_whole_gpu = gpu
+        .text(nvml::VIRTUALIZATION_MODE)
+        .is_some_and(|mode| mode != "vgpu");
+    Some(finding.at_most_if(is_whole_gpu, Severity::Note))
 }

@@ -1,51 +1,18 @@
 //! Triggers every finding. A case is a machine, and all that is found on it.
 
 use itertools::Itertools;
+use schema::Reason;
 use schema::keys::{cuda, measured, nvml};
-use schema::{DriverError, Reason};
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::finding::{Finding, merge};
-use super::fixture::{Machine, h100, h100_seen_by};
+use super::fixture::{
+    Case, Machine, amd, case, fails, h100, h100_case, h100_seen_by, healthy, nvml_fails_a_query,
+};
+use super::health_tests::{health_cases, link_cases, setting_cases};
 use super::id::{FindingId, Severity};
 use super::inspector::Inspector;
 use crate::node::Selection;
-
-struct Case {
-    machine: Machine,
-    expected: &'static str,
-}
-
-fn case(machine: Machine, expected: &'static str) -> Case {
-    Case { machine, expected }
-}
-
-fn h100_case(changes: Json, expected: &'static str) -> Case {
-    case(Machine::h100_with(changes), expected)
-}
-
-fn healthy() -> Machine {
-    Machine::h100_with(json!({}))
-}
-
-fn nvml_fails_a_query(code: i64, name: &str) -> Machine {
-    healthy().unavailable(
-        nvml::TEMPERATURE,
-        Reason::Error.because_of(DriverError::new(Some("query"), code, Some(name))),
-    )
-}
-
-/// A source that failed after it gave its devices. The detail names no cause, since findings must not read it.
-fn fails(source: &str, code: i64, name: &str, properties: Json) -> Machine {
-    let error = json!({"code": code, "name": name});
-    healthy().source(json!({"name": source, "status": "failed", "detail": "it failed", "error": error, "properties": properties}))
-}
-
-fn amd(values: Json) -> Machine {
-    Machine::default()
-        .device(json!({"hip.properties.total_global_mem": 1 << 30}))
-        .set(values)
-}
 
 fn value_cases() -> Vec<Case> {
     let shifted = json!({"hip.warp_size": 1, "hip.max_block_dim_x": 2, "hip.max_block_dim_y": 3, "hip.clock_rate": 4});
@@ -210,75 +177,6 @@ fn visibility_cases() -> Vec<Case> {
     ]
 }
 
-fn health_cases() -> Vec<Case> {
-    vec![
-        case(
-            fails("nvml", 15, "NVML_ERROR_GPU_IS_LOST", json!({})),
-            "error gpu.lost: it failed",
-        ),
-        case(
-            nvml_fails_a_query(15, "NVML_ERROR_GPU_IS_LOST"),
-            "error gpu.lost: nvml.temperature (error: query returned 15 (NVML_ERROR_GPU_IS_LOST))",
-        ),
-        case(
-            nvml_fails_a_query(14, "NVML_ERROR_CORRUPTED_INFOROM"),
-            "warning inforom.corrupt: nvml.temperature (error: query returned 14 (NVML_ERROR_CORRUPTED_INFOROM))",
-        ),
-        h100_case(
-            json!({"nvml.gpu_recovery_action": "gpu_reset"}),
-            "error gpu.recovery: nvml.gpu_recovery_action is gpu_reset",
-        ),
-        h100_case(
-            json!({"nvml.current_clocks_event_reasons": ["gpu_idle", "hw_slowdown"]}),
-            "warning gpu.slowdown: nvml.current_clocks_event_reasons has hw_slowdown",
-        ),
-        h100_case(
-            json!({"nvml.total_ecc_errors.uncorrected.volatile": 2, "nvml.total_ecc_errors.uncorrected.aggregate": 2}),
-            "error ecc.uncorrected: nvml.total_ecc_errors.uncorrected.volatile is 2",
-        ),
-        h100_case(
-            json!({"nvml.total_ecc_errors.uncorrected.aggregate": 2}),
-            "warning ecc.uncorrected: nvml.total_ecc_errors.uncorrected.aggregate is 2, all before the driver was last loaded",
-        ),
-        case(
-            amd(json!({"drm.ras.umc.ue": 1, "drm.ras.gfx.ce": 9})),
-            "error ecc.uncorrected: drm.ras.umc.ue is 1",
-        ),
-        h100_case(
-            json!({"nvml.remapped_rows.is_pending": true}),
-            "error memory.repair_pending: nvml.remapped_rows.is_pending is yes",
-        ),
-        h100_case(
-            json!({"nvml.remapped_rows.failure_occurred": true}),
-            "error memory.repair_failed: nvml.remapped_rows.failure_occurred is yes",
-        ),
-    ]
-}
-
-fn setting_cases() -> Vec<Case> {
-    let links = |switches| json!({"nvml.nvlink.count": 18, "nvml.nvlink.active_count": 12, "nvml.nvlink.switch_count": switches});
-    vec![
-        h100_case(
-            json!({"nvml.compute_mode": "prohibited", "cuda.compute_mode": "prohibited"}),
-            "error gpu.prohibited: nvml.compute_mode is prohibited",
-        ),
-        h100_case(
-            json!({"nvml.curr_pcie_link_width": 8, "nvml.max_pcie_link_width": 16}),
-            "warning pcie.narrow: nvml.curr_pcie_link_width is 8, and nvml.max_pcie_link_width is 16",
-        ),
-        h100_case(links(12), "error nvlink.down: 12 of 18 are up"),
-        h100_case(links(0), "warning nvlink.down: 12 of 18 are up"),
-        h100_case(
-            json!({"nvml.ecc_mode.current": true, "nvml.ecc_mode.pending": false}),
-            "note mode.pending: nvml.ecc_mode.current is yes, and nvml.ecc_mode.pending is no",
-        ),
-        h100_case(
-            json!({"nvml.enforced_power_limit": 400_000, "nvml.power_management_default_limit": 700_000}),
-            "warning power.limit_lowered: nvml.enforced_power_limit is 400 W, and nvml.power_management_default_limit is 700 W",
-        ),
-    ]
-}
-
 fn measurement_cases() -> Vec<Case> {
     vec![
         h100_case(
@@ -312,6 +210,7 @@ fn every_finding_has_a_case_that_raises_it_and_nothing_else() {
         source_cases,
         visibility_cases,
         health_cases,
+        link_cases,
         setting_cases,
         measurement_cases,
     ];

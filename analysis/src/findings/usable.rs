@@ -6,7 +6,8 @@ use schema::{DeviceKind, Source, SourceId, SourceKind, Status, Vendor};
 use super::drivers::kernel_driver;
 use super::finding::Finding;
 use super::id::FindingId;
-use super::visibility::{Masks, is_in_mig_mode, is_management_api};
+use super::settings::mig_without_instances;
+use super::visibility::{Masks, is_management_api};
 use crate::node::{InstalledDevice, NodeType};
 use crate::units;
 
@@ -88,6 +89,9 @@ fn why_unusable(node: &NodeType, gpu: &InstalledDevice) -> Option<String> {
     if let Some(finding) = kernel_driver(gpu) {
         return Some(finding.evidence);
     }
+    if mig_without_instances(gpu.spec()).is_some() {
+        return Some("MIG is on with no instance".into());
+    }
     let apis = compute_apis(gpu.device_type.vendor);
     let asked = apis
         .clone()
@@ -102,11 +106,7 @@ fn why_unusable(node: &NodeType, gpu: &InstalledDevice) -> Option<String> {
     if asked.len() < apis.count() && !asked.iter().any(settles_it) {
         return None;
     }
-    let mut reasons = asked.iter().map(|source| outcome(node, source)).join(", ");
-    if is_in_mig_mode(gpu) && gpu.partitions.is_empty() {
-        reasons += ", and MIG is on with no instance";
-    }
-    Some(reasons)
+    Some(asked.iter().map(|source| outcome(node, source)).join(", "))
 }
 
 /// Another tool's output does not show that an API misses a GPU, since it may have run under a mask.

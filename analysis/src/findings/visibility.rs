@@ -20,7 +20,7 @@ pub fn api_vendor(source: SourceId) -> Option<Vendor> {
 
 /// Whether a source is an API that only watches and manages GPUs. No variable hides a GPU from it.
 pub fn is_management_api(source: SourceId) -> bool {
-    source == SourceId::Nvml
+    matches!(source, SourceId::Nvml | SourceId::Sysman)
 }
 
 /// The variables that are set to hide devices from an API.
@@ -50,6 +50,10 @@ impl Masks {
 
 pub fn finding(node: &NodeType, source: &Source) -> Option<Finding> {
     if source.is_imported() || matches!(source.status, Status::Skipped | Status::Other(_)) {
+        return None;
+    }
+    // Many of Intel's GPUs and drivers have no Sysman, and no program needs it.
+    if source.name == SourceId::Sysman {
         return None;
     }
     let coverage = ApiView::new(node, source, api_vendor(source.name)?);

@@ -1,10 +1,11 @@
 //! One report of a fleet.
 
 use itertools::Itertools;
-use schema::keys::nvml;
+use schema::keys::health;
 use schema::{Key, Report, Role};
 
 use crate::check::Checker;
+use crate::derived::health::is_input_of;
 use crate::findings::Finding;
 use crate::measured;
 use crate::node::{Node, Selection};
@@ -60,6 +61,6 @@ fn is_used(key: Key) -> bool {
             .roles
             .iter()
             .any(|role| matches!(role, Role::Serial | Role::Uuid | Role::Counter))
-        || key == nvml::CURRENT_CLOCKS_EVENT_REASONS
+        || is_input_of(health::THROTTLING, key)
         || (property.source == schema::SourceId::Measured && measured::speeds().contains(&key))
 }

@@ -2,12 +2,13 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::keys::{host, nvml};
+use schema::keys::{health, host};
 use schema::{Key, Role, SourceId, Value};
 
 use super::coverage::FleetNode;
 use super::groups::Models;
 use crate::compare::{Difference, Impact};
+use crate::derived::health::{Meaning, Throttling, is_input_of, signals_of};
 use crate::measured;
 use crate::node::DeviceView;
 
@@ -18,8 +19,8 @@ const MOST_OF_PEAK: f64 = 1.05;
 const LEAST_NOTABLE_COUNT: u64 = 50;
 const NOTABLE_MULTIPLE: u64 = 10;
 
-/// Hardware slowdowns are findings by themselves, and a GPU under load is always at its power cap.
-const THROTTLING: &str = "sw_thermal_slowdown";
+/// Hardware slowdowns are warnings by themselves, and a GPU under load is always at its power limit.
+const TOO_WARM: Meaning = Meaning::Throttling(Throttling::ThermalLimit);
 
 /// A reading of one GPU that stands out.
 pub struct OddReading<'a> {
@@ -102,10 +103,12 @@ fn like_gpus<'a>(
 }
 
 fn is_of_interest(key: Key, value: &Value) -> bool {
-    match key {
-        nvml::CURRENT_CLOCKS_EVENT_REASONS => value.has(THROTTLING),
-        _ if key.source() == SourceId::Measured => measured::is_rate(key),
-        _ => key.has(Role::Counter) && value.as_u64() > Some(0),
+    if key.source() == SourceId::Measured {
+        measured::is_rate(key)
+    } else if key.has(Role::Counter) {
+        value.as_u64() > Some(0)
+    } else {
+        signals_of(key, value).any(|signal| signal.holds && signal.meaning == TOO_WARM)
     }
 }
 
@@ -119,7 +122,7 @@ enum Standard {
 impl Standard {
     /// `gpus` is how many there are, with or without a reading of interest.
     fn new(key: Key, readings: &[Reading], gpus: usize) -> Option<Self> {
-        if key == nvml::CURRENT_CLOCKS_EVENT_REASONS {
+        if is_input_of(health::THROTTLING, key) {
             return (2 * readings.len() <= gpus).then_some(Self::NotThrottled);
         }
         if key.has(Role::Counter) {
@@ -144,7 +147,17 @@ impl Standard {
             Difference::new(key, Impact::FarFromPeers, Some(&usual), Some(found))
         };
         match self {
-            Self::NotThrottled => Some(far_from("none".into(), &THROTTLING.into())),
+            Self::NotThrottled => {
+                let limit = Value::from(Throttling::ThermalLimit.to_string());
+                let mut difference = Difference::new(
+                    health::THROTTLING,
+                    Impact::FarFromPeers,
+                    Some(&"none".into()),
+                    Some(&limit),
+                );
+                difference.covering_keys.push(key);
+                Some(difference)
+            }
             Self::MedianCount(median) => {
                 let notable = LEAST_NOTABLE_COUNT.max(median.saturating_mul(NOTABLE_MULTIPLE));
                 (found.as_u64() >= Some(notable)).then(|| far_from((*median).into(), found))

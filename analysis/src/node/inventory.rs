@@ -158,6 +158,30 @@ fn have_other_makers(a: &InstalledDevice, b: &InstalledDevice) -> bool {
     is_unlisted && maker(a).zip(maker(b)).is_some_and(|(a, b)| a != b)
 }
 
+/// The physical device of each partition. An SR-IOV virtual function is one too, though the bus lists it by itself.
+fn find_parents(node: &NodeSpec, by_id: &HashMap<String, usize>) -> Vec<Option<usize>> {
+    let devices = || node.devices.iter().map(|shared| &shared.device);
+    let is_physical =
+        |device: &Device| device.parent.is_none() && device.get(pci::PHYSFN).is_none();
+    let mut by_address = HashMap::default();
+    for (index, device) in devices()
+        .enumerate()
+        .filter(|(_, device)| is_physical(device))
+    {
+        by_address.extend(device.text(pci::ADDRESS).map(|address| (address, index)));
+    }
+    let physical_function = |device: &Device| by_address.get(device.text(pci::PHYSFN)?).copied();
+    let parent = |device: &Device| {
+        let Some(id) = &device.parent else {
+            return physical_function(device);
+        };
+        let index = *by_id.get(id)?;
+        let named = &node.devices[index].device;
+        physical_function(named).or(named.parent.is_none().then_some(index))
+    };
+    devices().map(parent).collect()
+}
+
 /// Gathers from a node what the specs of its devices hold.
 struct SpecBuilder<'a> {
     node: &'a NodeSpec,
@@ -173,19 +197,14 @@ impl<'a> SpecBuilder<'a> {
     fn new(node: &'a NodeSpec) -> Self {
         let devices = node.devices.iter().map(|shared| &shared.device).enumerate();
         let by_id: HashMap<String, usize> = devices
-            .clone()
             .rev()
             .map(|(index, device)| (device.id.clone(), index))
             .collect();
-        let mut parents = vec![None; node.devices.len()];
+        let parents = find_parents(node, &by_id);
         let mut partitions = vec![Vec::new(); node.devices.len()];
-        for (index, device) in devices {
-            let parent = device.parent.as_ref().and_then(|id| by_id.get(id));
-            if let Some(&parent) =
-                parent.filter(|parent| node.devices[**parent].device.parent.is_none())
-            {
-                parents[index] = Some(parent);
-                partitions[parent].push(index);
+        for (index, parent) in parents.iter().enumerate() {
+            if let Some(parent) = parent {
+                partitions[*parent].push(index);
             }
         }
         let mut host = node.host.clone();
@@ -252,6 +271,7 @@ impl<'a> SpecBuilder<'a> {
             host: self.host.clone(),
             has_pci_path: device.get(pci::PATH).is_some(),
             has_vram_vendor: self.node.devices[index].has_vram_vendor,
+            host_link_is_idle: self.node.devices[index].host_link_is_idle,
             xgmi_peers: has_kfd.then_some(peers),
         }
     }

@@ -3,6 +3,8 @@
 use schema::keys::{drm, host};
 use schema::{Block, Device, Key, Link, Report, Role, Source, SourceId, Values};
 
+use crate::derived::host_link_is_idle;
+
 /// A report without its name, time, serials and readings. A `NodeType` is given nothing else, so nodes with equal
 /// specs can share one.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -20,6 +22,7 @@ pub struct SharedValues {
     /// The sources of the values that were left out.
     pub other_sources: Vec<SourceId>,
     pub has_vram_vendor: bool,
+    pub host_link_is_idle: bool,
 }
 
 impl NodeSpec {
@@ -58,6 +61,7 @@ impl SharedValues {
             Values::from(shared)
         };
         let has_vram_vendor = device.identity.contains(drm::MEM_INFO_VRAM_VENDOR);
+        let host_link_is_idle = host_link_is_idle(device);
         let device = Device {
             id: device.id.clone(),
             name: device.name.clone(),
@@ -73,6 +77,7 @@ impl SharedValues {
             device,
             other_sources,
             has_vram_vendor,
+            host_link_is_idle,
         }
     }
 }

@@ -171,7 +171,11 @@ impl Node {
                 .map(|device| device.installed().parent)
                 .collect_vec();
             let default = self.default_device().map(|device| device.index);
-            derived::derive_placement(&self.report, &kinds, &parents, default)
+            let mut all = derived::derive_placement(&self.report, &kinds, &parents, default);
+            for (rows, device) in all.iter_mut().zip(self.devices()) {
+                derived::health::add_rows(rows, device.physical().device());
+            }
+            all
         })
     }
 }
@@ -250,7 +254,7 @@ impl<'a> DeviceView<'a> {
     }
 
     fn rows_with(self, key: Key) -> &'a DerivedRows {
-        let is_own = key.source() == SourceId::Device
+        let is_own = matches!(key.source(), SourceId::Device | SourceId::Health)
             && key.class().is_some_and(|class| !class.is_compared());
         if is_own {
             self.own_rows()

@@ -319,3 +319,22 @@ fn counters_and_throttling_far_from_the_peers_are_warnings() {
         ]
     );
 }
+
+#[test]
+fn a_link_that_narrows_to_save_power_is_no_departure() {
+    let narrow_in_state = |state: u64| {
+        fleet(3, |number, report| {
+            for gpu in &mut report.devices {
+                set(gpu, nvml::MAX_PCIE_LINK_GENERATION, 5);
+            }
+            if number == 2 {
+                let gpu = &mut report.devices[0];
+                set(gpu, nvml::CURR_PCIE_LINK_WIDTH, 8);
+                set(gpu, nvml::CURR_PCIE_LINK_GENERATION, 1);
+                set(gpu, nvml::PERFORMANCE_STATE, state);
+            }
+        })
+    };
+    assert_eq!(excluded(&narrow_in_state(8)), "");
+    assert_eq!(excluded(&narrow_in_state(0)), "n2");
+}

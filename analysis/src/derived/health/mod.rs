@@ -1,0 +1,135 @@
+//! The `health.*` rows, which mean the same for every vendor.
+
+mod inputs;
+mod nvlink;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use inputs::Input;
+pub use inputs::{LinkState, Meaning, Throttling};
+use itertools::Itertools;
+pub use nvlink::Nvlinks;
+use schema::keys::{health, nvml};
+use schema::{Device, ErrorCause, Key, Value, Values};
+
+use super::derivation::{Derivation, DerivedRows, Origin};
+use super::rows::worded;
+
+/// What one of a driver's values says about one row.
+#[derive(Clone, Copy)]
+pub struct Signal<'a> {
+    pub key: Key,
+    pub value: &'a Value,
+    pub meaning: Meaning,
+    /// False if the value rules the meaning out, as a count of zero does.
+    pub holds: bool,
+}
+
+/// Findings read these, and not the finished rows, so that a healthy GPU of a fleet costs no allocation.
+pub fn signals(values: &Values) -> impl Iterator<Item = Signal<'_>> + Clone {
+    values
+        .iter()
+        .flat_map(|(key, value)| signals_of(key, value))
+}
+
+pub fn signals_of(key: Key, value: &Value) -> impl Iterator<Item = Signal<'_>> + Clone {
+    inputs_of(key)
+        .iter()
+        .map(move |&(_, condition, meaning)| Signal {
+            key,
+            value,
+            meaning,
+            holds: condition.holds_for(value),
+        })
+}
+
+pub fn is_input_of(row: Key, key: Key) -> bool {
+    inputs_of(key)
+        .iter()
+        .any(|(_, _, meaning)| meaning.row() == row)
+}
+
+fn inputs_of(key: Key) -> &'static [Input] {
+    static BY_POSITION: LazyLock<Vec<Vec<Input>>> = LazyLock::new(|| {
+        let mut by_position = vec![Vec::new(); Key::all().len()];
+        for input in inputs::all() {
+            by_position[input.0.position()].push(input);
+        }
+        by_position
+    });
+    BY_POSITION.get(key.position()).map_or(&[], Vec::as_slice)
+}
+
+/// A row that no driver says anything of stays empty, so that a requirement on it does not pass.
+pub fn add_rows(rows: &mut DerivedRows, gpu: &Device) {
+    let mut all = signals(&gpu.readings).collect_vec();
+    all.extend(nvlink_signal(gpu));
+    for (row, of_row) in all
+        .into_iter()
+        .into_group_map_by(|signal| signal.meaning.row())
+    {
+        if let Some(value) = combine(&of_row) {
+            let keys = of_row.iter().map(|signal| signal.key).dedup().collect_vec();
+            let origin = match (of_row[0].meaning, &keys[..]) {
+                (Meaning::Count(_), [only]) => Origin::Key(*only),
+                (Meaning::Count(_), _) => Origin::Sum(keys),
+                _ => Origin::List(keys),
+            };
+            rows.known
+                .insert(row, vec![Derivation::exact(value, origin)]);
+        }
+    }
+    let mut failures = gpu.unavailable.iter();
+    if let Some((key, _)) = failures.find(|(_, why)| why.cause() == Some(ErrorCause::ResetRequired))
+    {
+        let origin = worded("the error in place of {}", &[key]);
+        rows.known.insert(
+            health::RESET_NEEDED,
+            vec![Derivation::exact(true.into(), origin)],
+        );
+    }
+}
+
+/// A card with no link up may only have no bridge.
+fn nvlink_signal(gpu: &Device) -> Option<Signal<'_>> {
+    let links = Nvlinks::of(gpu)?;
+    let state = if links.up < links.wired {
+        LinkState::Down
+    } else {
+        LinkState::Up
+    };
+    Some(Signal {
+        key: nvml::nvlink::ACTIVE_COUNT,
+        value: gpu.get(nvml::nvlink::ACTIVE_COUNT)?,
+        meaning: Meaning::Links(state),
+        holds: links.up > 0,
+    })
+}
+
+/// The value of a row, from all of its signals.
+fn combine(signals: &[Signal]) -> Option<Value> {
+    let holding = signals.iter().filter(|signal| signal.holds);
+    match signals.first()?.meaning {
+        Meaning::Count(_) => {
+            let counts = signals.iter().filter_map(|signal| signal.value.as_u64());
+            counts.reduce(u64::saturating_add).map(Value::from)
+        }
+        Meaning::Flag(_) => Some((holding.count() > 0).into()),
+        Meaning::Throttling(_) => {
+            let causes = holding.filter_map(|signal| match signal.meaning {
+                Meaning::Throttling(cause) => Some(cause.to_string()),
+                _ => None,
+            });
+            Some(Value::names(causes))
+        }
+        Meaning::Links(_) => {
+            let states = holding.filter_map(|signal| match signal.meaning {
+                Meaning::Links(state) => Some(state),
+                _ => None,
+            });
+            Some(states.max()?.to_string().into())
+        }
+    }
+}

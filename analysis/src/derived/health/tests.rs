@@ -1,0 +1,110 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use schema::catalogue::{Class, Kind};
+use schema::keys::drm;
+use schema::{DriverError, Reason, SourceId};
+
+use super::inputs::Condition;
+use super::*;
+
+fn rows(gpu: &Device) -> DerivedRows {
+    let mut rows = DerivedRows::default();
+    add_rows(&mut rows, gpu);
+    rows
+}
+
+#[test]
+fn every_row_has_an_input_and_every_input_is_a_reading() {
+    for row in Key::of_source(SourceId::Health) {
+        assert!(
+            inputs::all().any(|(_, _, meaning)| meaning.row() == row),
+            "{row}"
+        );
+    }
+    for (key, _, _) in inputs::all() {
+        assert_eq!(key.class(), Some(Class::Reading), "{key}");
+    }
+}
+
+/// A misspelt name would be a check that never fails.
+#[test]
+fn every_name_in_a_condition_is_one_that_its_key_can_have() {
+    for (key, condition, _) in inputs::all() {
+        let names = match condition {
+            Condition::Raised => continue,
+            Condition::AnyOf(names) => names.to_vec(),
+            Condition::Not(name) => vec![name],
+            Condition::Without(name, others) => [&[name], others].concat(),
+        };
+        if key.property().unwrap().kind == Kind::Names {
+            continue;
+        }
+        let possible = (0..64)
+            .flat_map(|number| [number, 1_u64 << number])
+            .map(|raw| key.decode(raw.into()))
+            .collect_vec();
+        for name in names {
+            let is_possible = possible
+                .iter()
+                .any(|value| value.as_text() == Some(name) || value.has(name));
+            assert!(is_possible, "{key} has no {name}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_of_which_nothing_was_read_has_no_rows() {
+    assert_eq!(rows(&Device::default()), DerivedRows::default());
+}
+
+#[test]
+fn an_error_that_asks_for_a_reset_outranks_the_recovery_action() {
+    let mut gpu = Device::default();
+    gpu.insert(nvml::GPU_RECOVERY_ACTION, "none".into());
+    assert_eq!(rows(&gpu).get(health::RESET_NEEDED), Some(&false.into()));
+    let error = DriverError::new(None, 16, Some("NVML_ERROR_RESET_REQUIRED"));
+    gpu.record(nvml::TEMPERATURE, Err(Reason::Error.because_of(error)));
+    assert_eq!(rows(&gpu).get(health::RESET_NEEDED), Some(&true.into()));
+}
+
+#[test]
+fn the_worst_state_is_that_of_the_links() {
+    let mut gpu = Device::default();
+    gpu.insert(nvml::nvlink::COUNT, 18_u64.into());
+    let mut state_with = |key, value: Value| {
+        gpu.insert(key, value);
+        rows(&gpu).get(health::LINK_STATE).map(Value::to_string)
+    };
+    assert_eq!(state_with(nvml::nvlink::ACTIVE_COUNT, 0_u64.into()), None);
+    assert_eq!(
+        state_with(nvml::nvlink::ACTIVE_COUNT, 18_u64.into()).unwrap(),
+        "up"
+    );
+    assert_eq!(
+        state_with(
+            nvml::gpu_fabric_info::HEALTH_SUMMARY,
+            "limited_capacity".into()
+        )
+        .unwrap(),
+        "degraded"
+    );
+    assert_eq!(
+        state_with(nvml::nvlink::ACTIVE_COUNT, 17_u64.into()).unwrap(),
+        "down"
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_count_is_the_sum_of_the_blocks_and_is_zero_only_without_a_signal(counts in prop::collection::vec(0..3_u64, 1..12)) {
+        let mut gpu = Device::default();
+        for (block, count) in counts.iter().enumerate() {
+            gpu.insert(drm::ras::UE.with(format!("block{block}")), (*count).into());
+        }
+        let sum: u64 = counts.iter().sum();
+        prop_assert_eq!(rows(&gpu).get(health::UNCORRECTED_ERRORS).cloned(), Some(sum.into()));
+        prop_assert_eq!(signals(&gpu.readings).any(|signal| signal.holds), sum > 0);
+    }
+}

@@ -1,0 +1,80 @@
+//! PCIe links that give less than they could.
+
+use schema::keys::{device, nvml, pci};
+use schema::{Device, Key};
+
+use super::board::{is_for_pcs, is_in_guest};
+use super::finding::Finding;
+use super::id::{FindingId, Severity};
+use crate::derived::is_virtual_link;
+use crate::node::DeviceType;
+
+/// Each width, and what it could be.
+const WIDTHS: [[Key; 2]; 4] = [
+    [nvml::CURR_PCIE_LINK_WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
+    [pci::narrowest_link::WIDTH, pci::narrowest_link::MAX_WIDTH],
+    [pci::narrowest_link::WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
+    [pci::CURRENT_LINK_WIDTH, pci::MAX_LINK_WIDTH],
+];
+
+/// Clouds give this many lanes to their smaller GPUs, which are those below this default power limit.
+const LANES_IN_CLOUDS: u64 = 8;
+const LARGE_GPU_MILLIWATTS: u64 = 400_000;
+
+/// A GPU this busy, in percent, has no cause to slow its link down.
+const LEAST_LOAD: u64 = 50;
+
+/// The performance states up to this one are those of computing.
+const LAST_WORKING_STATE: u64 = 2;
+
+pub fn narrow_link(device_type: &DeviceType) -> Option<Finding> {
+    let gpu = &device_type.spec.device;
+    if uses_another_link(gpu) {
+        return None;
+    }
+    let is_real =
+        |[width, _]: &[Key; 2]| *width != pci::narrowest_link::WIDTH || !is_virtual_link(gpu);
+    let keys = WIDTHS
+        .into_iter()
+        .filter(is_real)
+        .find(|keys| falls_short(gpu, *keys))?;
+    let mut finding =
+        Finding::of_pair(FindingId::PcieNarrow, gpu, keys)?.about([device::PCIE_WIDTH]);
+    let is_idle = device_type.spec.host_link_is_idle;
+    if is_idle {
+        finding.evidence += ", while the link is idle";
+    }
+    let is_small_in_cloud = is_in_guest(gpu)
+        && gpu.integer(keys[0]) >= Some(LANES_IN_CLOUDS)
+        && gpu.integer(nvml::POWER_MANAGEMENT_DEFAULT_LIMIT) < Some(LARGE_GPU_MILLIWATTS);
+    Some(finding.at_most_if(
+        is_idle || is_small_in_cloud || is_for_pcs(gpu),
+        Severity::Note,
+    ))
+}
+
+/// An idle link slows down, so its speed is evidence only under load.
+pub fn slow_link(gpu: &Device) -> Option<Finding> {
+    let keys = [
+        nvml::CURR_PCIE_LINK_GENERATION,
+        nvml::MAX_PCIE_LINK_GENERATION,
+    ];
+    let is_working = gpu.integer(nvml::utilization_rates::GPU) >= Some(LEAST_LOAD)
+        && gpu.integer(nvml::PERFORMANCE_STATE)? <= LAST_WORKING_STATE;
+    if !is_working || !falls_short(gpu, keys) || uses_another_link(gpu) {
+        return None;
+    }
+    let mut finding = Finding::of_pair(FindingId::PcieSlow, gpu, keys)?;
+    finding.evidence += ", under load";
+    Some(finding)
+}
+
+fn uses_another_link(gpu: &Device) -> bool {
+    gpu.flag(nvml::c2c_mode_info::IS_C2C_ENABLED) == Some(true)
+}
+
+/// Zero stands for unknown.
+fn falls_short(gpu: &Device, [actual, possible]: [Key; 2]) -> bool {
+    gpu.integer(actual)
+        .is_some_and(|actual| 0 < actual && Some(actual) < gpu.integer(possible))
+}
