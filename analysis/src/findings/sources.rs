@@ -5,6 +5,7 @@ use itertools::Itertools;
 use schema::keys::host::{self, device_node};
 use schema::{ErrorCause, Key, KeyTemplate, KnownError, Role, Source, SourceId, Status, Value};
 
+use super::failed_queries::hardware_fault;
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
 use super::visibility::{self, api_vendor};
@@ -69,7 +70,9 @@ fn causes(node: &NodeType, source: &Source) -> Vec<Finding> {
         }),
         version_mismatch(node, source),
         by_error(source, ErrorCause::FabricNotReady, FindingId::FabricManager),
-        by_error(source, ErrorCause::GpuLost, FindingId::GpuLost),
+        hardware_fault(source.cause())
+            .zip(error_text(source))
+            .map(|(id, evidence)| Finding::new(id, evidence)),
         denied_device_node(source)
             .or_else(|| by_error(source, ErrorCause::Permission, FindingId::DriverPermission))
             .or_else(|| broken_uvm(source)),
@@ -91,6 +94,7 @@ fn by_error_alone(source: &Source) -> Option<Finding> {
         ErrorCause::DriverNotLoaded => FindingId::DriverNotLoaded,
         // The files that rocminfo misses are the module's folder and /dev/kfd.
         ErrorCause::MissingFile if source.name == SourceId::Hsa => FindingId::DriverNotLoaded,
+        ErrorCause::MissingFile if source.name == SourceId::Nvml => FindingId::DriverLibraryMissing,
         ErrorCause::NoDevice if source.name != SourceId::Opencl => FindingId::DriverNoDevice,
         ErrorCause::DeviceBusy if source.name == SourceId::Opencl => FindingId::OpenclUnavailable,
         ErrorCause::DeviceBusy => FindingId::DriverBusy,
@@ -262,6 +266,12 @@ fn unexplained_failure(node: &NodeType, source: &Source) -> Finding {
         facts.into_iter().flatten().join("; ")
     );
     let finding = Finding::new(FindingId::SourceFailed, evidence);
+    // No program computes through Sysman, so only the GPUs' health is unknown.
+    if source.name == SourceId::Sysman {
+        return finding
+            .at_most(Severity::Warning)
+            .at_most_if(!is_needed(node, source), Severity::Note);
+    }
     // A crash or a hang takes a program down with it, whichever GPU the program is after.
     if source.status != Status::Failed {
         return finding;
