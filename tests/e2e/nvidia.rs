@@ -1,7 +1,7 @@
 //! CUDA and NVML, on fake drivers.
 
 use itertools::Itertools;
-use schema::{Key, SourceId, Status, Value, keys};
+use schema::{ErrorCause, Key, SourceId, Status, Value, keys};
 
 use crate::support::fakes::{Script, constants, key_of, rows};
 use crate::support::machine::Machine;
@@ -59,6 +59,9 @@ fn every_nvml_number_arrives_under_its_own_key() {
         TotalEccErrors:2 total_ecc_errors.uncorrected.volatile     TotalEccErrors:3 total_ecc_errors.uncorrected.aggregate
         RemappedRows:0 remapped_rows.corr_rows                     RemappedRows:1 remapped_rows.unc_rows
         RemappedRows:2 remapped_rows.is_pending                    RemappedRows:3 remapped_rows.failure_occurred
+        RemappedRows:4 remapped_rows.corr_inactive_rows            RemappedRows:5 remapped_rows.unc_inactive_rows
+        UtilizationRates:0 utilization_rates.gpu                   UtilizationRates:1 utilization_rates.memory
+        UnrepairableMemoryFlag_v1:0 unrepairable_memory            Temperature:0 temperature
         EccMode:0 ecc_mode.current  EccMode:1 ecc_mode.pending     MigMode:0 mig_mode.current  MigMode:1 mig_mode.pending
         RepairStatus:0 repair_status.channel_repair_pending        RepairStatus:1 repair_status.tpc_repair_pending
         MemoryInfo_v2:0 memory_info.total  MemoryInfo_v2:1 memory_info.reserved  MemoryInfo_v2:2 memory_info.used
@@ -215,6 +218,10 @@ fn an_old_driver_loses_single_values() {
         nvml.memory_info.used = -
         nvml.memory_info.used_with_reserved = 503316480
         nvml.compute_running_processes = 0
+        nvml.temperature = 31
+        nvml.remapped_rows.unc_rows = 0
+        nvml.remapped_rows.unc_inactive_rows = (needs version)
+        nvml.unrepairable_memory = (needs version)
         nvml.gsp_firmware_version = (needs version)
         nvml.current_clocks_event_reasons = gpu_idle",
     );
@@ -257,4 +264,122 @@ fn mig_slices_sit_under_their_gpu_even_when_its_memory_is_denied() {
     );
     assert_eq!(collected.get("node.gpu_count"), ["1"]);
     collected.assert_source("nvml", Status::Ok, &[]);
+}
+
+#[test]
+fn each_version_of_the_fabric_call_gives_what_it_knows() {
+    let header = constants("nvml.h", r"NVML_GPU_FABRIC_HEALTH_MASK_[A-Z]+_\w+");
+    let part = |name: &str, value: &str| {
+        header[&format!("NVML_GPU_FABRIC_HEALTH_MASK_{name}_{value}")]
+            << header[&format!("NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_{name}")]
+    };
+    let parts = [
+        ("DEGRADED_BW", "TRUE"),
+        ("ROUTE_RECOVERY", "FALSE"),
+        ("ROUTE_UNHEALTHY", "TRUE"),
+        ("INCORRECT_CONFIGURATION", "FABRIC_OUT_OF_SYNC"),
+        ("PARTITION_ASSIGNED", "FALSE"),
+        ("GFM_STATE", "DISCONNECTED"),
+        ("ACCESS_CAPACITY", "LIMITED"),
+    ];
+    let mask: i64 = parts.iter().map(|(name, value)| part(name, value)).sum();
+    // GPU 0 has version 4 of the call, and each of the others one version less.
+    let script = nvml(0..4)
+        .each(
+            [3, 23, 7, mask, 2].into_iter().enumerate(),
+            |script, (member, value)| {
+                script.all(format!("nvmlDeviceGetGpuFabricInfo:{member}"), value)
+            },
+        )
+        .each(1..4, |script, gpu| {
+            script.fault_on(gpu, "nvmlDeviceGetGpuFabricInfo_v4", 13)
+        })
+        .on(2, "fabric_v2", 1)
+        .fault_on(3, "nvmlDeviceGetGpuFabricInfoV", 13);
+    let collected = Machine::new().nvml(script).collect();
+    let each = |key: &str| collected.each(&format!("nvml.gpu_fabric_info.{key}"));
+    assert_eq!(each("status"), ["23"; 4]);
+    assert_eq!(each("clique_id"), ["7"; 4]);
+    assert_eq!(each("health_summary"), ["unhealthy", "unhealthy", "-", "-"]);
+    let values = [
+        "true",
+        "false",
+        "true",
+        "fabric_out_of_sync",
+        "false",
+        "disconnected",
+        "limited",
+    ];
+    for ((name, _), value) in parts.into_iter().zip(values) {
+        let key = format!("health_mask.{}", name.to_lowercase());
+        assert_eq!(each(&key), [value, value, value, "-"], "{key}");
+    }
+    assert_eq!(each("health_mask.access_timeout_recovery"), ["-"; 4]);
+}
+
+#[test]
+fn an_older_driver_is_asked_for_its_reset_status_and_inactive_rows_as_fields() {
+    let ids = constants(
+        "nvml.h",
+        r"NVML_FI_DEV_\w*(RESET_STATUS|RECOVERY_ACTION|INACTIVE)",
+    );
+    let field = |name| {
+        format!(
+            "nvmlDeviceGetFieldValues:{}",
+            ids[&format!("NVML_FI_DEV_{name}")]
+        )
+    };
+    let script = nvml(0..2)
+        .on(1, field("GET_GPU_RECOVERY_ACTION"), -1)
+        .fault_on(1, "nvmlDeviceGetRemappedRows_v2", 13)
+        .all(field("REMAPPED_ROWS_COR_INACTIVE"), 4)
+        .all(field("REMAPPED_ROWS_UNC_INACTIVE"), 5)
+        .all(field("RESET_STATUS"), 1)
+        .all(field("DRAIN_AND_RESET_STATUS"), 0);
+    let collected = Machine::new().nvml(script).collect();
+    assert_eq!(
+        collected.each("nvml.remapped_rows.corr_inactive_rows"),
+        ["0", "4"]
+    );
+    assert_eq!(
+        collected.each("nvml.remapped_rows.unc_inactive_rows"),
+        ["0", "5"]
+    );
+    assert_eq!(
+        collected.each("nvml.reset_status.reset_required"),
+        ["-", "true"]
+    );
+    assert_eq!(
+        collected.each("nvml.reset_status.drain_and_reset_recommended"),
+        ["-", "false"]
+    );
+}
+
+#[test]
+fn only_an_enabled_vgpu_product_needs_a_licence() {
+    const CALL: &str = "nvmlDeviceGetGridLicensableFeatures_v4";
+    let script = nvml(0..3)
+        .all("nvmlDeviceGetVirtualizationMode", 2)
+        .all(format!("{CALL}:0"), 1)
+        .each(1..3, |script, gpu| script.on(gpu, format!("{CALL}:1"), 1))
+        .on(2, format!("{CALL}:2"), 1);
+    let collected = Machine::new().nvml(script).collect();
+    assert_eq!(
+        collected.each("nvml.grid_license.is_licensed"),
+        ["-", "false", "true"]
+    );
+    assert_eq!(
+        collected.each("nvml.grid_license.product_name")[1],
+        "NVIDIA Virtual Compute Server"
+    );
+}
+
+#[test]
+fn a_gpu_that_cannot_be_opened_keeps_its_cause() {
+    let script = nvml(0..2).fault_on(1, "nvmlDeviceGetHandleByIndex_v2", 8);
+    let collected = Machine::new().nvml(script).collect();
+    let cause = Some(ErrorCause::InsufficientPower);
+    assert_eq!(collected.source("nvml").cause(), cause);
+    let errors = &collected.report.devices[1].unavailable;
+    assert_eq!(errors.get(keys::nvml::UUID).unwrap().cause(), cause);
 }

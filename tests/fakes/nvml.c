@@ -49,6 +49,10 @@ static long long selected(nvmlDevice_t device, const char *function, int selecto
         return NVML_SUCCESS;                                                                                 \
     }
 #define CLOCKS (selector == NVML_CLOCK_MEM ? 2619 : selector == NVML_CLOCK_VIDEO ? 1545 : 1980)
+/* Every version of a function has the script's values under the first one's name. */
+#define ROWS(position) selected(device, "nvmlDeviceGetRemappedRows", (position), 0)
+#define FABRIC(position) selected(device, "nvmlDeviceGetGpuFabricInfo", (position), 0)
+#define FABRIC_STATE (out->state = FABRIC(0), out->status = FABRIC(1))
 
 // clang-format off
 SYSTEM(nvmlInit_v2, (void), )
@@ -133,6 +137,12 @@ FUNCTION(nvmlDeviceGetP2PStatus, (nvmlDevice_t device, nvmlDevice_t other, nvmlG
          *out = kind == NVML_P2P_CAPS_INDEX_NVLINK && number(INDEX(device), "nvlinks", 0) && number(INDEX(other), "nvlinks", 0)
              ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED)
 
+FUNCTION(nvmlDeviceGetUtilizationRates, (nvmlDevice_t device, nvmlUtilization_t *out), (out->gpu = NTH(0, 0), out->memory = NTH(1, 0)))
+/* A product that the guest could run as, and then the one that the script may enable. */
+FUNCTION(nvmlDeviceGetGridLicensableFeatures_v4, (nvmlDevice_t device, nvmlGridLicensableFeatures_t *out),
+         *out = ((nvmlGridLicensableFeatures_t){NTH(0, 0), 2, {{.productName = "NVIDIA RTX Virtual Workstation"},
+             {.productName = "NVIDIA Virtual Compute Server", .featureEnabled = NTH(1, 0), .featureState = NTH(2, 0)}}}))
+
 #ifndef OLD_DRIVER
 FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, (nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *list),
          *count = number(INDEX(device), "processes", 0); if (*count && !list) return NVML_ERROR_INSUFFICIENT_SIZE)
@@ -143,11 +153,24 @@ NUMBER(nvmlDeviceGetGpuMaxPcieLinkGeneration, unsigned, 5)
 NUMBER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, nvmlClocksEventReasonGpuIdle)
 PAIR(nvmlDeviceGetGspFirmwareMode, unsigned, 1, 0)
 FUNCTION(nvmlDeviceGetGspFirmwareVersion, (nvmlDevice_t device, char *out), snprintf(out, 64, "580.178.04"))
-FUNCTION(nvmlDeviceGetGpuFabricInfo, (nvmlDevice_t device, nvmlGpuFabricInfo_t *out),
-         *out = ((nvmlGpuFabricInfo_t){.state = NTH(0, NVML_GPU_FABRIC_STATE_NOT_SUPPORTED), .status = NTH(1, 0), .cliqueId = NTH(2, 0)}))
+FUNCTION(nvmlDeviceGetGpuFabricInfo, (nvmlDevice_t device, nvmlGpuFabricInfo_t *out), (FABRIC_STATE, out->cliqueId = FABRIC(2)))
+FUNCTION(nvmlDeviceGetGpuFabricInfoV, (nvmlDevice_t device, nvmlGpuFabricInfoV_t *out),
+         int is_v3 = out->version == nvmlGpuFabricInfo_v3 && !lookup(INDEX(device), "fabric_v2");
+         if (!is_v3 && out->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+         (FABRIC_STATE, out->cliqueId = FABRIC(2), out->healthMask = FABRIC(3)); if (is_v3) out->healthSummary = FABRIC(4))
+FUNCTION(nvmlDeviceGetGpuFabricInfo_v4, (nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *out),
+         (FABRIC_STATE, out->healthMask = FABRIC(3), out->healthSummary = FABRIC(4), out->numCliques = 1);
+         out->cliques[0] = ((nvmlGpuFabricClique_v1_t){NVML_GPU_FABRIC_CLIQUE_TYPE_UNICAST_POINTER, FABRIC(2)}))
+/* The selector is the field's id. -1 is for a field that the driver lacks. */
 FUNCTION(nvmlDeviceGetFieldValues, (nvmlDevice_t device, int count, nvmlFieldValue_t *out),
-         out->nvmlReturn = count == 1 && out->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
-         out->value.uiVal = NTH(0, NVML_GPU_RECOVERY_ACTION_NONE))
+         long long value = NTH(out->fieldId, out->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION ? NVML_GPU_RECOVERY_ACTION_NONE : -1);
+         out->nvmlReturn = count == 1 && value >= 0 ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED; out->value.uiVal = value)
+FUNCTION(nvmlDeviceGetRemappedRows_v2, (nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *out),
+         *out = ((nvmlRemappedRowsInfo_v2_t){.corrActiveRemaps = ROWS(0), .uncActiveRemaps = ROWS(1), .bPending = ROWS(2),
+             .bFailureOccurred = ROWS(3), .corrInactiveRemaps = ROWS(4), .uncInactiveRemaps = ROWS(5)}))
+FUNCTION(nvmlDeviceGetUnrepairableMemoryFlag_v1, (nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *out), out->bUnrepairableMemory = NTH(0, 0))
+VERSIONED(nvmlDeviceGetTemperatureV, nvmlTemperature_t, nvmlTemperature_v1,
+          out->temperature = selected(device, "nvmlDeviceGetTemperature", out->sensorType, 31))
 VERSIONED(nvmlDeviceGetPdi, nvmlPdi_t, nvmlPdi_v1, out->value = 0xf000000000000100 + INDEX(device))
 VERSIONED(nvmlDeviceGetSramEccErrorStatus, nvmlEccSramErrorStatus_t, nvmlEccSramErrorStatus_v1, out->bThresholdExceeded = NTH(0, 0))
 VERSIONED(nvmlDeviceGetRepairStatus, nvmlRepairStatus_t, nvmlRepairStatus_v1,

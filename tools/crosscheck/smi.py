@@ -6,6 +6,9 @@ from xml.etree import ElementTree
 
 from claims import Claim, Report
 
+TRUE_WORDS = ("Enabled", "Yes", "True", "Degraded", "Licensed")
+FALSE_WORDS = ("Disabled", "No", "False", "Full", "Unlicensed")
+
 PATHS = {
     "product_name": "name",
     "product_brand": "brand",
@@ -79,6 +82,21 @@ PATHS = {
     "max_clocks/video_clock": "max_clock_info.video",
     "max_customer_boost_clocks/graphics_clock": "max_customer_boost_clock.graphics",
     "fabric/state": "gpu_fabric_info.state",
+    "fabric/status": "gpu_fabric_info.status",
+    "fabric/health/summary": "gpu_fabric_info.health_summary",
+    "fabric/health/bandwidth": "gpu_fabric_info.health_mask.degraded_bw",
+    "fabric/health/route_recovery_in_progress": "gpu_fabric_info.health_mask.route_recovery",
+    "fabric/health/route_unhealthy": "gpu_fabric_info.health_mask.route_unhealthy",
+    "fabric/health/access_timeout_recovery": "gpu_fabric_info.health_mask.access_timeout_recovery",
+    "fabric/health/incorrect_configuration": "gpu_fabric_info.health_mask.incorrect_configuration",
+    "fabric/health/partition_assigned": "gpu_fabric_info.health_mask.partition_assigned",
+    "ecc_errors/unrepairable_memory": "unrepairable_memory",
+    "remapped_rows/remapped_row_corr_inactive": "remapped_rows.corr_inactive_rows",
+    "remapped_rows/remapped_row_unc_inactive": "remapped_rows.unc_inactive_rows",
+    "gpu_reset_status/reset_required": "reset_status.reset_required",
+    "gpu_reset_status/drain_and_reset_recommended": "reset_status.drain_and_reset_recommended",
+    ".//licensed_product_name": "grid_license.product_name",
+    ".//license_status": "grid_license.is_licensed",
 }
 
 
@@ -88,6 +106,7 @@ def claims(text: str, report: Report) -> Iterator[Claim]:
         ours = report.device("nvml.pci_info.bus_id", gpu.get("id"))
         found = {key: gpu.findtext(path) for path, key in PATHS.items()}
         found["driver_version"] = log.findtext("driver_version")
+        found["device_count"] = log.findtext("attached_gpus")
         found["cuda_driver_version"] = str(cuda_version(log.findtext("cuda_version", "0.0")))
         found["supported_memory_clocks"] = " ".join(
             clock.findtext("value", "").split()[0] for clock in gpu.iter("supported_mem_clock")
@@ -114,7 +133,9 @@ def agrees(theirs: str, ours: object) -> bool:
         return ours in (None, "not_supported") or "deprecated" in theirs
     match ours:
         case bool():
-            return theirs in (("Enabled", "Yes") if ours else ("Disabled", "No"))
+            return number in (TRUE_WORDS if ours else FALSE_WORDS)
+        case int() if theirs == "Success":
+            return ours == 0
         case int() if unit == "MiB":
             return abs(int(number) * 2**20 - ours) < 2**20
         case int():

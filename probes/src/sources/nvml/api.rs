@@ -28,8 +28,8 @@ pub struct Nvml<'a> {
 #[derive(Clone, Copy)]
 pub struct Gpu<'a> {
     pub session: &'a Session,
-    functions: &'static NvmlLib,
-    handle: nvmlDevice_t,
+    pub(super) functions: &'static NvmlLib,
+    pub(super) handle: nvmlDevice_t,
 }
 
 #[derive(Default)]
@@ -147,6 +147,7 @@ impl Gpu<'_> {
         nvmlDeviceGetEnforcedPowerLimit() -> u32;
         nvmlDeviceGetFanSpeed() -> u32;
         nvmlDeviceGetGpuFabricInfo() -> nvmlGpuFabricInfo_t;
+        nvmlDeviceGetGridLicensableFeatures_v4() -> nvmlGridLicensableFeatures_t;
         nvmlDeviceGetGpuInstanceId() -> u32;
         nvmlDeviceGetGpuMaxPcieLinkGeneration() -> u32;
         nvmlDeviceGetMaxClockInfo(clock) -> u32;
@@ -180,6 +181,7 @@ impl Gpu<'_> {
         nvmlDeviceGetTemperature(sensor) -> u32;
         nvmlDeviceGetTemperatureThreshold(threshold) -> u32;
         nvmlDeviceGetTotalEccErrors(error_type, counter_type) -> u64;
+        nvmlDeviceGetUtilizationRates() -> nvmlUtilization_t;
         nvmlDeviceGetVirtualizationMode() -> nvmlGpuVirtualizationMode_t;
     }
 
@@ -269,6 +271,28 @@ impl Gpu<'_> {
         Ok(clocks)
     }
 
+    pub fn nvmlDeviceGetTemperatureV(&self, sensor: nvmlTemperatureSensors_t) -> Answer<i32> {
+        // SAFETY: the output is a struct of numbers.
+        unsafe {
+            let mut reading = Padded::<nvmlTemperature_v1_t>::zeroed();
+            reading.value.version = struct_version::<nvmlTemperature_v1_t>(1);
+            reading.value.sensorType = sensor;
+            call!(self.nvmlDeviceGetTemperatureV(self.handle, reading.as_mut_ptr()))?;
+            Ok(reading.value.temperature)
+        }
+    }
+
+    /// Version 2 of the struct lacks only the last member, which then stays 0.
+    pub fn nvmlDeviceGetGpuFabricInfoV(&self, version: u32) -> Answer<nvmlGpuFabricInfo_v3_t> {
+        // SAFETY: the output is a struct of numbers, and as large as either version.
+        unsafe {
+            let mut info = Padded::<nvmlGpuFabricInfo_v3_t>::zeroed();
+            info.value.version = version;
+            call!(self.nvmlDeviceGetGpuFabricInfoV(self.handle, info.as_mut_ptr()))?;
+            Ok(info.value)
+        }
+    }
+
     pub fn current_dram_encryption_mode(&self) -> Answer<nvmlEnableState_t> {
         type Info = nvmlDramEncryptionInfo_v1_t;
         // SAFETY: both outputs are structs of numbers.
@@ -286,9 +310,9 @@ impl Gpu<'_> {
         }
     }
 
-    /// A field whose value is an enum.
-    pub fn enum_field(&self, id: u32) -> Answer<u32> {
-        // SAFETY: the output is one field. Every member of its union is a number, and an enum fits the low 32 bits
+    /// A field whose value is an enum, a flag or a small count.
+    pub fn field(&self, id: u32) -> Answer<u32> {
+        // SAFETY: the output is one field. Every member of its union is a number, and such a value fits the low 32 bits
         // of any of them.
         unsafe {
             let mut field = Padded::<nvmlFieldValue_t>::zeroed();

@@ -9,6 +9,7 @@ use schema::Answer;
 
 use crate::driver::functions::{Buffer, TEXT_LENGTH};
 use crate::driver::status::has_code;
+use crate::driver::wire;
 
 /// An output with room behind it: drivers have grown a struct without renaming its function.
 #[repr(C)]
@@ -40,6 +41,13 @@ pub fn read_text(call: impl FnOnce(*mut c_char, u32) -> Answer<()>) -> Answer<St
     let mut buffer = Buffer::default();
     call((&raw mut buffer).cast(), TEXT_LENGTH.into())?;
     buffer.text()
+}
+
+/// The text in a member of a struct.
+pub fn member_text<const N: usize>(member: &[c_char; N]) -> String {
+    // `c_char` is signed on some processors only.
+    let bytes = member.map(|character| character.to_ne_bytes()[0]);
+    wire::text(&bytes).unwrap_or_default()
 }
 
 /// Given no room for a list, NVML tells how long it would be.

@@ -1,6 +1,9 @@
 //! Error counters and present readings.
 
-use nvml_wrapper_sys::bindings::field_id::NVML_FI_DEV_GET_GPU_RECOVERY_ACTION;
+use nvml_wrapper_sys::bindings::field_id::{
+    NVML_FI_DEV_DRAIN_AND_RESET_STATUS, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION,
+    NVML_FI_DEV_RESET_STATUS,
+};
 use nvml_wrapper_sys::bindings::{
     nvmlClockType_enum_NVML_CLOCK_MEM as MEMORY_CLOCK,
     nvmlClockType_enum_NVML_CLOCK_SM as SM_CLOCK,
@@ -14,7 +17,9 @@ use nvml_wrapper_sys::bindings::{
 };
 use schema::keys::nvml;
 
-use super::api::Gpu;
+use super::api::{Gpu, RemappedRows};
+use super::newer_api::{ROWS_COR_INACTIVE_FIELD, ROWS_UNC_INACTIVE_FIELD, RemappedRowsInfo};
+use crate::driver::status::or_older;
 
 pub fn record_ecc_errors(gpu: Gpu) {
     use nvml::total_ecc_errors::{corrected, uncorrected};
@@ -34,9 +39,36 @@ pub fn record_ecc_errors(gpu: Gpu) {
     });
 }
 
+pub fn record_remapped_rows(gpu: Gpu) {
+    use nvml::remapped_rows::*;
+    let session = gpu.session;
+    let newer = gpu.nvmlDeviceGetRemappedRows_v2();
+    let inactive = |member: fn(&RemappedRowsInfo) -> u32, field| {
+        or_older(newer.as_ref().map(member).map_err(Clone::clone), || {
+            gpu.field(field)
+        })
+    };
+    session.ask(CORR_INACTIVE_ROWS, || {
+        inactive(|rows| rows.corrected_inactive, ROWS_COR_INACTIVE_FIELD)
+    });
+    session.ask(UNC_INACTIVE_ROWS, || {
+        inactive(|rows| rows.uncorrected_inactive, ROWS_UNC_INACTIVE_FIELD)
+    });
+    let active = newer.map(|rows| RemappedRows {
+        corrected: rows.corrected_active,
+        uncorrected: rows.uncorrected_active,
+        is_pending: rows.is_pending,
+        has_failed: rows.has_failed,
+    });
+    let rows = or_older(active, || gpu.nvmlDeviceGetRemappedRows());
+    session.record_member(CORR_ROWS, &rows, |rows| rows.corrected);
+    session.record_member(UNC_ROWS, &rows, |rows| rows.uncorrected);
+    session.record_member(IS_PENDING, &rows, |rows| rows.is_pending);
+    session.record_member(FAILURE_OCCURRED, &rows, |rows| rows.has_failed);
+}
+
 /// The memory that has been taken out of use, and the repairs that wait for a reset.
 pub fn record_repairs(gpu: Gpu) {
-    use nvml::remapped_rows::{CORR_ROWS, FAILURE_OCCURRED, IS_PENDING, UNC_ROWS};
     use nvml::repair_status::{CHANNEL_REPAIR_PENDING, TPC_REPAIR_PENDING};
     use nvml::retired_pages::{DOUBLE_BIT_ECC_ERROR, MULTIPLE_SINGLE_BIT_ECC_ERRORS};
     let session = gpu.session;
@@ -48,12 +80,6 @@ pub fn record_repairs(gpu: Gpu) {
         gpu.nvmlDeviceGetRetiredPagesPendingStatus()
     });
 
-    let rows = gpu.nvmlDeviceGetRemappedRows();
-    session.record_member(CORR_ROWS, &rows, |rows| rows.corrected);
-    session.record_member(UNC_ROWS, &rows, |rows| rows.uncorrected);
-    session.record_member(IS_PENDING, &rows, |rows| rows.is_pending);
-    session.record_member(FAILURE_OCCURRED, &rows, |rows| rows.has_failed);
-
     let status = gpu.nvmlDeviceGetRepairStatus();
     session.record_member(CHANNEL_REPAIR_PENDING, &status, |status| {
         status.bChannelRepairPending
@@ -61,16 +87,37 @@ pub fn record_repairs(gpu: Gpu) {
     session.record_member(TPC_REPAIR_PENDING, &status, |status| {
         status.bTpcRepairPending
     });
-    session.ask(nvml::GPU_RECOVERY_ACTION, || {
-        gpu.enum_field(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)
+    session.ask(nvml::UNREPAIRABLE_MEMORY, || {
+        gpu.nvmlDeviceGetUnrepairableMemoryFlag_v1()
     });
 }
 
-/// PCIe throughput and utilisation are left out: they are samples over time, and the first sleeps 20 ms.
+/// The recovery action has replaced two flags. A driver that lacks a field calls it invalid or unsupported.
+pub fn record_recovery(gpu: Gpu) {
+    use nvml::reset_status::{DRAIN_AND_RESET_RECOMMENDED, RESET_REQUIRED};
+    let session = gpu.session;
+    let action = gpu.field(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+    session.record(nvml::GPU_RECOVERY_ACTION, action.clone());
+    if action.is_err_and(|why| why.reason.is_absence()) {
+        session.ask(RESET_REQUIRED, || gpu.field(NVML_FI_DEV_RESET_STATUS));
+        session.ask(DRAIN_AND_RESET_RECOMMENDED, || {
+            gpu.field(NVML_FI_DEV_DRAIN_AND_RESET_STATUS)
+        });
+    }
+}
+
+/// PCIe throughput is left out, since its call sleeps for 20 ms.
 pub fn record_readings(gpu: Gpu) {
     let session = gpu.session;
     session.ask(nvml::TEMPERATURE, || {
-        gpu.nvmlDeviceGetTemperature(GPU_SENSOR)
+        or_older(gpu.nvmlDeviceGetTemperatureV(GPU_SENSOR), || {
+            Ok(gpu.nvmlDeviceGetTemperature(GPU_SENSOR)?.cast_signed())
+        })
+    });
+    let rates = gpu.nvmlDeviceGetUtilizationRates();
+    session.record_member(nvml::utilization_rates::GPU, &rates, |rates| rates.gpu);
+    session.record_member(nvml::utilization_rates::MEMORY, &rates, |rates| {
+        rates.memory
     });
     session.ask(nvml::POWER_USAGE, || gpu.nvmlDeviceGetPowerUsage());
     session.ask(nvml::FAN_SPEED, || gpu.nvmlDeviceGetFanSpeed());

@@ -5,12 +5,11 @@ use schema::keys::nvml;
 use schema::{PciAddress, Reason};
 
 use super::api::Gpu;
+use super::call::member_text;
 use crate::driver::wire;
 
 pub fn bus_id(pci: &nvmlPciInfo_t) -> String {
-    // `c_char` is signed on some processors only.
-    let bytes = pci.busId.map(|character| character.to_ne_bytes()[0]);
-    wire::text(&bytes).unwrap_or_default()
+    member_text(&pci.busId)
 }
 
 pub fn record_pci_info(gpu: Gpu) -> Option<PciAddress> {

@@ -1,18 +1,17 @@
-//! PCIe, NVLink and the fabric.
+//! PCIe and NVLink.
 
 use std::ffi::c_ulong;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use nvml_wrapper_sys::bindings::{
-    NVML_GPU_FABRIC_STATE_COMPLETED, nvmlEnableState_enum_NVML_FEATURE_ENABLED as ENABLED,
+    nvmlEnableState_enum_NVML_FEATURE_ENABLED as ENABLED,
     nvmlGpuP2PCapsIndex_enum_NVML_P2P_CAPS_INDEX_NVLINK as OVER_NVLINK,
     nvmlIntNvLinkDeviceType_enum_NVML_NVLINK_DEVICE_TYPE_SWITCH as SWITCH,
     nvmlReturn_enum_NVML_ERROR_INVALID_ARGUMENT as INVALID_ARGUMENT,
 };
 use schema::keys::nvml;
 use schema::{PciAddress, Unavailable};
-use uuid::Uuid;
 
 use super::api::Gpu;
 use super::identity::bus_id;
@@ -63,24 +62,6 @@ pub fn record_host_link(gpu: Gpu) {
     session.ask(nvml::CPU_AFFINITY, || {
         Ok(cpu_list(&gpu.nvmlDeviceGetCpuAffinity()?))
     });
-}
-
-pub fn record_fabric(gpu: Gpu) {
-    use nvml::gpu_fabric_info::{CLIQUE_ID, CLUSTER_UUID, STATE, STATUS};
-    let session = gpu.session;
-    let fabric = gpu.nvmlDeviceGetGpuFabricInfo();
-    session.record_member(STATE, &fabric, |fabric| fabric.state);
-    // The other members mean nothing until registration has completed.
-    if let Ok(fabric) = fabric
-        && u32::from(fabric.state) == NVML_GPU_FABRIC_STATE_COMPLETED
-    {
-        session.set(STATUS, fabric.status);
-        session.set(CLIQUE_ID, fabric.cliqueId);
-        session.set(
-            CLUSTER_UUID,
-            Uuid::from_bytes(fabric.clusterUuid).to_string(),
-        );
-    }
 }
 
 /// Returns the GPU at the far end of each active link that does not lead to a switch.

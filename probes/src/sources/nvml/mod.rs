@@ -2,10 +2,12 @@
 
 mod api;
 mod call;
+mod fabric;
 mod health;
 mod identity;
 mod links;
 mod memory;
+mod newer_api;
 mod settings;
 mod status;
 
@@ -38,8 +40,10 @@ fn run(session: &Session) -> Result<(), Failure> {
     .inspect_err(|_| device_nodes::record(session, device_nodes::NVIDIA))?;
     describe_system(api);
 
+    let count = check_count("nvmlDeviceGetCount_v2", api.nvmlDeviceGetCount_v2()?)?;
+    session.set(nvml::DEVICE_COUNT, count);
     let mut link_ends = Vec::new();
-    for index in 0..check_count("nvmlDeviceGetCount_v2", api.nvmlDeviceGetCount_v2()?)? {
+    for index in 0..count {
         if !session.turn_to_device(index) {
             continue;
         }
@@ -98,11 +102,14 @@ fn describe_gpu(gpu: Gpu) -> LinkEnd {
     settings::record_clocks(gpu);
     settings::record_limits(gpu);
     settings::record_modes(gpu);
+    settings::record_virtualization(gpu);
     links::record_host_link(gpu);
     health::record_ecc_errors(gpu);
+    health::record_remapped_rows(gpu);
     health::record_repairs(gpu);
+    health::record_recovery(gpu);
     health::record_readings(gpu);
-    links::record_fabric(gpu);
+    fabric::record(gpu);
     let nvlink_peers = links::record_nvlinks(gpu);
     LinkEnd {
         gpu,
@@ -119,11 +126,16 @@ fn describe_slices(gpu: Gpu, device: u32) {
     let slots = slots.and_then(|slots| check_count("nvmlDeviceGetMaxMigDeviceCount", slots));
     for slot in 0..slots.unwrap_or(0) {
         let partition = Some(slot);
-        if let Ok(slice) = gpu.nvmlDeviceGetMigDeviceHandleByIndex(slot)
-            && session.turn_to_device(DeviceIndex { device, partition })
-        {
-            session.set(nvml::INDEX, slot);
-            describe_slice(slice);
+        match gpu.nvmlDeviceGetMigDeviceHandleByIndex(slot) {
+            Ok(slice) if session.turn_to_device(DeviceIndex { device, partition }) => {
+                session.set(nvml::INDEX, slot);
+                describe_slice(slice);
+            }
+            // The slot may hold a slice, so the count of them cannot be trusted.
+            Err(why) if why.reason == Reason::Error => {
+                return session.fault(Failure::on_device(device, &why));
+            }
+            _ => {}
         }
     }
 }

@@ -5,6 +5,8 @@ use nvml_wrapper_sys::bindings::{
     nvmlClockType_enum_NVML_CLOCK_MEM as MEMORY_CLOCK,
     nvmlClockType_enum_NVML_CLOCK_SM as SM_CLOCK,
     nvmlClockType_enum_NVML_CLOCK_VIDEO as VIDEO_CLOCK,
+    nvmlGpuVirtualizationMode_NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH as PASSTHROUGH,
+    nvmlGpuVirtualizationMode_NVML_GPU_VIRTUALIZATION_MODE_VGPU as VGPU,
     nvmlTemperatureThresholds_enum_NVML_TEMPERATURE_THRESHOLD_SHUTDOWN as SHUTDOWN_THRESHOLD,
     nvmlTemperatureThresholds_enum_NVML_TEMPERATURE_THRESHOLD_SLOWDOWN as SLOWDOWN_THRESHOLD,
 };
@@ -12,6 +14,7 @@ use schema::Value;
 use schema::keys::nvml;
 
 use super::api::Gpu;
+use super::call::member_text;
 
 pub fn record_clocks(gpu: Gpu) {
     let session = gpu.session;
@@ -74,13 +77,38 @@ pub fn record_modes(gpu: Gpu) {
     });
     session.ask(nvml::ACCOUNTING_MODE, || gpu.nvmlDeviceGetAccountingMode());
     session.ask(nvml::DISPLAY_ACTIVE, || gpu.nvmlDeviceGetDisplayActive());
-    session.ask(nvml::VIRTUALIZATION_MODE, || {
-        gpu.nvmlDeviceGetVirtualizationMode()
-    });
     session.ask(nvml::gpu_operation_mode::CURRENT, || {
         Ok(gpu.nvmlDeviceGetGpuOperationMode()?.current)
     });
     let mig = gpu.nvmlDeviceGetMigMode();
     session.record_member(nvml::mig_mode::CURRENT, &mig, |mig| mig.current);
     session.record_member(nvml::mig_mode::PENDING, &mig, |mig| mig.pending);
+}
+
+pub fn record_virtualization(gpu: Gpu) {
+    let mode = gpu.nvmlDeviceGetVirtualizationMode();
+    gpu.session.record(nvml::VIRTUALIZATION_MODE, mode.clone());
+    if matches!(mode, Ok(VGPU | PASSTHROUGH)) {
+        record_licence(gpu);
+    }
+}
+
+/// The driver lists every product that the guest could run as. Only an enabled one needs its licence.
+fn record_licence(gpu: Gpu) {
+    use nvml::grid_license::{IS_LICENSED, PRODUCT_NAME};
+    let session = gpu.session;
+    let all = match gpu.nvmlDeviceGetGridLicensableFeatures_v4() {
+        Ok(all) if all.isGridLicenseSupported != 0 => all,
+        Err(why) if !why.reason.is_absence() => {
+            return session.record::<Value>(IS_LICENSED, Err(why));
+        }
+        _ => return,
+    };
+    let features = all.gridLicensableFeatures.iter();
+    let listed = features.take(all.licensableFeaturesCount as usize);
+    let enabled = listed.filter(|feature| feature.featureEnabled != 0);
+    if let Some(feature) = enabled.max_by_key(|feature| feature.featureState != 0) {
+        session.set(IS_LICENSED, feature.featureState != 0);
+        session.set(PRODUCT_NAME, member_text(&feature.productName));
+    }
 }
