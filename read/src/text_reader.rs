@@ -172,9 +172,10 @@ enum Beside {
 }
 
 fn is_only_driver_error(output: &[Listing]) -> bool {
-    output
-        .iter()
-        .all(|listing| listing.source.status == Status::Failed && listing.devices.is_empty())
+    output.iter().all(|listing| {
+        let mut devices = listing.devices.values();
+        listing.source.status == Status::Failed && devices.all(|gpu| gpu.best_name().is_none())
+    })
 }
 
 /// Why nothing was found in a text.

@@ -128,20 +128,24 @@ impl DeviceBuilder {
     }
 
     fn keep_as_text(&mut self, field_name: &str, text: &str) {
+        if let Some(key) = self.imported_key(field_name).filter(|_| !text.is_empty()) {
+            self.set(key, text);
+        }
+    }
+
+    /// The key of a line that the table lacks.
+    pub fn imported_key(&self, field_name: &str) -> Option<Key> {
         // A prompt or a log line that strayed in can name a user or a host.
-        let is_field_name =
-            field_name.starts_with(char::is_alphabetic) && !field_name.contains(['@', '$']);
-        if text.is_empty() || !is_field_name {
-            return;
+        if !field_name.starts_with(char::is_alphabetic) || field_name.contains(['@', '$']) {
+            return None;
         }
         let words = field_name.split(|character: char| !character.is_alphanumeric());
         let name = words.filter(|word| !word.is_empty()).join("_");
-        let key = format!(
+        Some(Key::parse(&format!(
             "{}.imported.{:.MAX_KEY_CHARACTERS$}",
             self.table.source,
             name.to_lowercase()
-        );
-        self.set(Key::parse(&key), text);
+        )))
     }
 
     fn resolve(&self, target: Target) -> Key {

@@ -32,15 +32,6 @@ struct DriverFailure {
 
 const DRIVER_FAILURES: &[DriverFailure] = &[
     DriverFailure {
-        tool: "nvidia-smi",
-        source: SourceId::Nvml,
-        line_starts: &[
-            "Failed to initialize NVML",
-            "NVIDIA-SMI has failed",
-            "Unable to determine the device handle",
-        ],
-    },
-    DriverFailure {
         tool: "deviceQuery",
         source: SourceId::Cuda,
         line_starts: &["cudaGetDeviceCount returned"],
@@ -64,6 +55,7 @@ pub fn outputs(text: &str) -> Vec<Result<Vec<Listing>, ReadError>> {
         .into_iter()
         .map(read_section)
         .partition_result();
+    nvidia_smi::record_failures(text, &mut outputs);
     for failure in DRIVER_FAILURES {
         record_failure(failure, text, &mut outputs);
     }

@@ -1,0 +1,19 @@
+//! `nvidia-smi -q`, as text and as XML. Both are trees of named values, with nearly the same field names.
+
+#[cfg(test)]
+mod damage_tests;
+mod failures;
+mod gpu;
+mod log;
+mod messages;
+mod outline;
+mod paste;
+mod placement;
+#[cfg(test)]
+mod tests;
+mod text;
+mod xml;
+
+pub use failures::record_failures;
+pub use text::IMPORTER as TEXT;
+pub use xml::IMPORTER as XML;
