@@ -26,6 +26,7 @@ mod os;
 mod probe;
 mod progress;
 mod protocol;
+mod recovery;
 mod session;
 mod sources;
 mod supervisor;

@@ -2,19 +2,25 @@
 
 use itertools::Itertools;
 use schema::join::Listing;
-use schema::{Answer, Key, Source, Status};
+use schema::{Answer, Device, Key, Reason, Source, Status, Values};
 
-use crate::protocol::{Failure, Job, Message, ValueOwner};
+use crate::protocol::{Failure, Job, Message};
+use crate::recovery::{Call, ValueOwner};
 
 pub struct Progress {
     listing: Listing,
     /// What went wrong, in order.
     details: Vec<String>,
     owner: ValueOwner,
-    key: Option<Key>,
-    call: Option<String>,
+    activity: Option<Activity>,
     is_finished: bool,
     is_for_one_device: bool,
+}
+
+/// What the probe announced last.
+enum Activity {
+    Call(Call),
+    Step(String),
 }
 
 impl Progress {
@@ -27,8 +33,7 @@ impl Progress {
             listing: source.into(),
             details: Vec::new(),
             owner: ValueOwner::System,
-            key: None,
-            call: None,
+            activity: None,
             is_finished: false,
             is_for_one_device: job.target.measured_device.is_some(),
         }
@@ -36,16 +41,10 @@ impl Progress {
 
     pub fn apply(&mut self, message: Message) {
         match message {
-            Message::About(owner) => {
-                self.owner = owner;
-                self.key = None;
-            }
-            Message::Asking(key) => self.key = Some(key),
-            Message::Calling(call) => self.call = Some(call),
-            Message::Answered(key, answer) => {
-                self.key = None;
-                self.record(key, answer);
-            }
+            Message::About(owner) => self.owner = owner,
+            Message::Calling(call) => self.activity = Some(Activity::Call(call)),
+            Message::Doing(step) => self.activity = Some(Activity::Step(step)),
+            Message::Answered(key, answer) => self.record(key, answer),
             Message::Loaded(library) => self.listing.source.library = Some(library),
             Message::Fault(failure) => self.fail(failure),
             Message::Finished(result) => self.finish(result),
@@ -96,42 +95,49 @@ impl Progress {
         &mut self.listing.source
     }
 
-    /// The device that the probe is at, if the job has others.
-    pub fn device(&self) -> Option<u32> {
-        match self.owner {
-            ValueOwner::Device(index) if !self.is_for_one_device => Some(index.device),
+    /// The call that the probe is in, if another process could go on without it. A measurement is not repeated.
+    pub fn avoidable_call(&self) -> Option<&Call> {
+        match &self.activity {
+            Some(Activity::Call(call)) if call.can_be_left_out() && !self.is_for_one_device => {
+                Some(call)
+            }
             _ => None,
         }
     }
 
     /// Where the probe is, as in " in cuDeviceGetAttribute (cuda.warp_size) on device 2".
     pub fn place(&self) -> String {
-        let mut place = String::new();
-        if let Some(call) = &self.call {
-            place += &format!(" in {call}");
-        }
-        if let Some(key) = self.key {
-            place += &format!(" ({key})");
-        }
-        if let Some(device) = self.device() {
+        let mut place = match &self.activity {
+            Some(Activity::Call(call @ Call { key: Some(key), .. })) => {
+                format!(" in {call} ({key})")
+            }
+            Some(Activity::Call(call)) => format!(" in {call}"),
+            Some(Activity::Step(step)) => format!(" in {step}"),
+            None => String::new(),
+        };
+        if let Some(device) = self.owner.device().filter(|_| !self.is_for_one_device) {
             place += &format!(" on device {device}");
         }
         place
     }
 
-    /// Adds what a second process learnt of the other devices.
-    pub fn fill_from(&mut self, rest: Self) {
+    /// Adds what the later processes learnt. This one's values come first, since it left out fewer calls.
+    pub fn fill_from(&mut self, later: Self) {
         let Listing {
             source,
             devices,
             links,
         } = &mut self.listing;
-        links.extend(rest.listing.links);
-        for (index, device) in rest.listing.devices {
-            devices.entry(index).or_default().absorb(device, |key| key);
+        for (ends, values) in later.listing.links {
+            add_missing(links.entry(ends).or_default(), values);
         }
-        source.error = source.error.take().or(rest.listing.source.error);
-        self.details.extend(rest.details);
+        for (index, device) in later.listing.devices {
+            let earlier = devices.remove(&index).unwrap_or_default();
+            devices.insert(index, merge(earlier, device));
+        }
+        add_missing(&mut source.properties, later.listing.source.properties);
+        source.error = source.error.take().or(later.listing.source.error);
+        self.details.extend(later.details);
     }
 
     pub fn into_listing(mut self) -> Listing {
@@ -140,4 +146,23 @@ impl Progress {
         }
         self.listing
     }
+}
+
+fn add_missing(values: &mut Values, others: Values) {
+    for (key, value) in others {
+        if !values.contains(key) {
+            values.insert(key, value);
+        }
+    }
+}
+
+fn merge(mut earlier: Device, mut later: Device) -> Device {
+    // Only a process that got further can have found a value to contradict another.
+    for (key, why) in later.unavailable.iter() {
+        if why.reason == Reason::Inconsistent {
+            earlier.remove(key);
+        }
+    }
+    later.absorb(earlier, |key| key);
+    later
 }

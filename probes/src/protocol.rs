@@ -1,9 +1,9 @@
 //! What passes between the supervisor and a probe's process.
 
-use schema::join::DeviceIndex;
 use schema::{Answer, DriverError, Key, SourceId, Status, Unavailable};
 use serde::{Deserialize, Serialize};
 
+use crate::recovery::{Call, Recovery, ValueOwner};
 use crate::sysroot::Sysroot;
 
 /// The first argument of a probe's process. The second is its [`Job`], as JSON.
@@ -14,8 +14,7 @@ pub struct Job {
     pub source: SourceId,
     pub target: ProbeTarget,
     pub sysroot: Sysroot,
-    /// Devices on which an earlier process crashed or stalled.
-    pub avoided_devices: Vec<u32>,
+    pub recovery: Recovery,
     /// The user has asked for measurements, and so allows work on the devices.
     pub may_use_devices: bool,
 }
@@ -26,7 +25,7 @@ impl Job {
             source,
             target,
             sysroot: sysroot.clone(),
-            avoided_devices: Vec::new(),
+            recovery: Recovery::default(),
             may_use_devices: false,
         }
     }
@@ -56,20 +55,13 @@ pub enum MeasuredDevice {
     },
 }
 
-/// What the following calls and values are about.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum ValueOwner {
-    System,
-    Device(DeviceIndex),
-    Link { from: DeviceIndex, to: DeviceIndex },
-}
-
 /// One JSON line from a probe. Each call is announced first, so that a crash or a hang can be pinned on it.
 #[derive(Serialize, Deserialize)]
 pub enum Message {
     About(ValueOwner),
-    Asking(Key),
-    Calling(String),
+    Calling(Call),
+    /// A step that no process can leave out, such as loading a library.
+    Doing(String),
     Answered(Key, Answer),
     Loaded(String),
     /// Something failed, and the probe goes on with the rest.

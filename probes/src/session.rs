@@ -1,18 +1,33 @@
 //! A probe's line to the supervisor.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use schema::join::DeviceIndex;
 use schema::{Answer, Key, SourceId, Value};
 
+use crate::files::file_name;
 use crate::os;
-use crate::protocol::{Failure, Job, Message, ProbeTarget, ValueOwner};
+use crate::protocol::{Failure, Job, Message, ProbeTarget};
+use crate::recovery::{Call, ValueOwner};
 use crate::sysroot::Sysroot;
 
 pub struct Session {
     job: Job,
     channel: RefCell<BufWriter<os::Channel>>,
+    owner: Cell<ValueOwner>,
+    /// The value that the calls are being made for.
+    key: Cell<Option<Key>>,
+    /// For each owner and function.
+    tallies: RefCell<HashMap<(ValueOwner, String), Tally>>,
+}
+
+#[derive(Default)]
+struct Tally {
+    made: u32,
+    left_out: u32,
 }
 
 impl Session {
@@ -20,6 +35,9 @@ impl Session {
         Self {
             job,
             channel: RefCell::new(BufWriter::new(channel)),
+            owner: Cell::new(ValueOwner::System),
+            key: Cell::default(),
+            tallies: RefCell::default(),
         }
     }
 
@@ -43,15 +61,20 @@ impl Session {
     #[must_use]
     pub fn turn_to_device(&self, index: impl Into<DeviceIndex>) -> bool {
         let index = index.into();
-        if self.job.avoided_devices.contains(&index.device) {
+        if self.job.recovery.avoids(index.device) {
             return false;
         }
-        self.send(&Message::About(ValueOwner::Device(index)));
+        self.turn_to(ValueOwner::Device(index));
         true
     }
 
     pub fn turn_to_system(&self) {
-        self.send(&Message::About(ValueOwner::System));
+        self.turn_to(ValueOwner::System);
+    }
+
+    fn turn_to(&self, owner: ValueOwner) {
+        self.owner.set(owner);
+        self.send(&Message::About(owner));
     }
 
     /// Visits each ordered pair of devices, as the link from the first to the second. Each device comes with the
@@ -59,25 +82,63 @@ impl Session {
     pub fn each_link<D>(&self, devices: &[(u32, D)], mut visit: impl FnMut(&D, &D)) {
         for ((from, first), (to, second)) in itertools::iproduct!(devices, devices) {
             if from != to {
-                self.send(&Message::About(ValueOwner::Link {
+                self.turn_to(ValueOwner::Link {
                     from: (*from).into(),
                     to: (*to).into(),
-                }));
+                });
                 visit(first, second);
             }
         }
     }
 
-    /// Announces a call that may crash or never return.
-    pub fn calling(&self, function: impl ToString) {
-        self.send(&Message::Calling(function.to_string()));
+    /// Announces a step that may crash or never end, and that cannot be left out.
+    pub fn calling(&self, step: impl ToString) {
+        self.send(&Message::Doing(step.to_string()));
         self.flush();
     }
 
-    /// Announces the key, so that a crash in the query names it, and records the answer.
+    /// Announces a call of the driver. It must not be made if this fails: an earlier process did not survive it.
+    pub fn before_call(&self, function: &str) -> Answer<()> {
+        self.announce(function, None)
+    }
+
+    /// As `before_call`, for a file that a driver serves.
+    pub fn before_read(&self, path: &Path) -> Answer<()> {
+        self.announce(file_name(path), Some(self.sysroot().show(path).to_string()))
+    }
+
+    fn announce(&self, name: &str, path: Option<String>) -> Answer<()> {
+        let owner = self.owner.get();
+        let mut tallies = self.tallies.borrow_mut();
+        let tally = tallies.entry((owner, name.into())).or_default();
+        let call = Call {
+            owner,
+            name: name.into(),
+            path,
+            key: self.key.get(),
+            number: tally.made + tally.left_out,
+        };
+        if let Some(why) = self.job.recovery.reason_to_leave_out(&call, tally.made) {
+            tally.left_out += 1;
+            return Err(why);
+        }
+        tally.made += 1;
+        self.send(&Message::Calling(call));
+        self.flush();
+        Ok(())
+    }
+
+    /// Runs a query, so that a crash in it names the key and costs only that value.
+    pub fn for_key<T>(&self, key: Key, query: impl FnOnce() -> T) -> T {
+        let outer = self.key.replace(Some(key));
+        let answer = query();
+        self.key.set(outer);
+        answer
+    }
+
+    /// Runs a query for a key, and records the answer.
     pub fn ask<T: Into<Value>>(&self, key: Key, query: impl FnOnce() -> Answer<T>) {
-        self.send(&Message::Asking(key));
-        self.record(key, query());
+        self.record(key, self.for_key(key, query));
     }
 
     pub fn set(&self, key: Key, value: impl Into<Value>) {

@@ -1,7 +1,7 @@
 //! Runs one job in a child process, and follows it to its end, its crash or the deadline.
 //!
-//! One bad device must not cost the others their values. After a crash or a long stall on a device, a second process
-//! asks about the rest.
+//! A bad device or query must not cost the other values. After a crash or a stall, another process goes on without it,
+//! as `recovery` plans. A process that stalled is still listened to, since it may only be slow.
 
 use std::io;
 use std::process::Command;
@@ -15,9 +15,13 @@ use crate::limits;
 use crate::os::{Child, Event};
 use crate::progress::Progress;
 use crate::protocol::{CHILD_ARGUMENT, Failure, Job};
+use crate::recovery::{FaultKind, Recovery};
 
 /// With less time than this, a driver would not even start.
 const MIN_TIME_FOR_RETRY: Duration = Duration::from_millis(50);
+
+/// A driver that has had a fault is given this long for a query at most, so that several hangs fit in one time-out.
+const MAX_SILENCE_AFTER_FAULT: Duration = Duration::from_millis(500);
 
 pub struct Supervised {
     pub listing: Listing,
@@ -26,8 +30,11 @@ pub struct Supervised {
 }
 
 pub fn supervise(job: &Job, deadline: Instant) -> Supervised {
-    let mut supervisor = Supervisor::new(job, deadline);
+    let timeout = deadline.saturating_duration_since(Instant::now());
+    let mut supervisor = Supervisor::new(job, deadline, timeout);
     let child = supervisor.run();
+    let elapsed = supervisor.started.elapsed();
+    supervisor.progress.source_mut().elapsed_ms = Some(elapsed.as_millis() as u64);
     Supervised {
         listing: supervisor.progress.into_listing(),
         child,
@@ -38,17 +45,20 @@ struct Supervisor<'a> {
     job: &'a Job,
     started: Instant,
     deadline: Instant,
+    /// Of the whole job, from the start of its first process.
+    timeout: Duration,
     progress: Progress,
-    /// The same job without the device that crashed or stalled.
+    /// The supervisor of the next process, which answers for those after it too.
     retry: Option<JoinHandle<Progress>>,
 }
 
 impl<'a> Supervisor<'a> {
-    fn new(job: &'a Job, deadline: Instant) -> Self {
+    fn new(job: &'a Job, deadline: Instant, timeout: Duration) -> Self {
         Self {
             job,
             started: Instant::now(),
             deadline,
+            timeout,
             progress: Progress::new(job),
             retry: None,
         }
@@ -63,17 +73,27 @@ impl<'a> Supervisor<'a> {
             }
         };
         self.follow(&mut child);
-        // A device that was only slow leaves nothing for the second process to add.
-        if !self.progress.is_finished()
-            && let Some(retry) = self.retry.take()
-            && let Ok(rest) = retry.join()
-        {
-            self.progress.fill_from(rest);
+        self.progress.source_mut().output = child.take_output();
+        let postponed = self.job.recovery.after_finishing();
+        // Any later process was started for a call that proved only slow, and has nothing to add.
+        if self.progress.is_finished() && postponed.is_none() {
+            return Some(child);
         }
-        let source = self.progress.source_mut();
-        source.output = child.take_output();
-        source.elapsed_ms = Some(self.started.elapsed().as_millis() as u64);
-        Some(child)
+        // It may hold a lock that the next one waits for.
+        drop(child);
+        if let Some(recovery) = postponed.filter(|_| self.progress.is_finished()) {
+            self.start_retry(recovery);
+        }
+        self.wait_for_retry();
+        None
+    }
+
+    fn wait_for_retry(&mut self) {
+        if let Some(retry) = self.retry.take()
+            && let Ok(later) = retry.join()
+        {
+            self.progress.fill_from(later);
+        }
     }
 
     fn follow(&mut self, child: &mut Child) {
@@ -84,25 +104,29 @@ impl<'a> Supervisor<'a> {
                     Err(_) => return self.crashed("garbled answer"),
                 },
                 Event::Died(how) => return self.crashed(&how),
-                Event::Silence if Instant::now() < self.deadline => self.start_retry(),
+                Event::Silence if Instant::now() < self.deadline => self.recover(FaultKind::Stall),
                 Event::Silence => return self.timed_out(),
             }
         }
     }
 
-    /// A device has stalled once it is silent for a third of the time-out.
+    /// The time at which the current call counts as stalled.
     fn wait_until(&self) -> Instant {
-        if self.retry.is_some() || self.progress.device().is_none() {
+        if self.retry.is_some() || self.progress.avoidable_call().is_none() {
             return self.deadline;
         }
-        let timeout = self.deadline.saturating_duration_since(self.started);
-        self.deadline.min(Instant::now() + timeout / 3)
+        let silence = if self.job.recovery.has_faults() {
+            MAX_SILENCE_AFTER_FAULT.min(self.timeout / 20)
+        } else {
+            self.timeout / 4
+        };
+        self.deadline.min(Instant::now() + silence)
     }
 
     fn crashed(&mut self, how: &str) {
         let detail = format!("{how}{}", self.progress.place());
         self.progress.fail(Failure::new(Status::Crashed, detail));
-        self.start_retry();
+        self.recover(FaultKind::Crash);
     }
 
     fn timed_out(&mut self) {
@@ -111,18 +135,25 @@ impl<'a> Supervisor<'a> {
         self.progress.fail(Failure::new(Status::TimedOut, detail));
     }
 
-    fn start_retry(&mut self) {
-        let deadline = self.deadline;
-        let Some(device) = self.progress.device() else {
-            return;
-        };
+    fn recover(&mut self, kind: FaultKind) {
+        if let Some(call) = self.progress.avoidable_call()
+            && let Some(recovery) = self.job.recovery.after_fault(call, kind)
+        {
+            self.start_retry(recovery);
+        }
+    }
+
+    fn start_retry(&mut self, recovery: Recovery) {
+        let (deadline, timeout) = (self.deadline, self.timeout);
         if self.retry.is_some() || deadline < Instant::now() + MIN_TIME_FOR_RETRY {
             return;
         }
-        let mut job = self.job.clone();
-        job.avoided_devices.push(device);
+        let job = Job {
+            recovery,
+            ..self.job.clone()
+        };
         let supervise_rest = move || {
-            let mut supervisor = Supervisor::new(&job, deadline);
+            let mut supervisor = Supervisor::new(&job, deadline, timeout);
             supervisor.run();
             supervisor.progress
         };

@@ -120,9 +120,13 @@ fn one_gpu_that_crashes_or_hangs_its_driver_leaves_the_others_whole() {
             status,
             &["in nvmlDeviceGetVbiosVersion (nvml.vbios_version) on device 1"],
         );
-        assert_eq!(collected.each("nvml.temperature"), ["31", "-", "31", "31"]);
+        assert_eq!(collected.each("nvml.temperature"), ["31"; 4]);
+        assert_eq!(
+            collected.each("nvml.vbios_version")[..3],
+            ["96.00.99.00.0D", "(error)", "96.00.99.00.0D"]
+        );
         assert_eq!(collected.each("nvml.serial")[1], "1650000000001");
-        assert_eq!(collected.report.links.len(), 6);
+        assert_eq!(collected.report.links.len(), 12);
     }
 }
 
@@ -153,7 +157,7 @@ fn a_file_that_never_answers_times_out() {
         Status::TimedOut,
         &["reading /sys/bus/pci/devices/0000:13:00.0/revision"],
     );
-    assert_eq!(collected.each("pci.driver"), ["-", "nvidia"]);
+    assert_eq!(collected.each("pci.driver"), ["nvidia"; 2]);
 }
 
 #[test]

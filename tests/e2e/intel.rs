@@ -215,7 +215,7 @@ fn a_driver_that_aborts_on_one_device_leaves_the_other() {
     );
     assert_eq!(
         collected.each("level_zero.properties.name"),
-        ["Max 1550", "-"]
+        ["Max 1550", "(error)"]
     );
     // The call that crashed is the one that gives the type, so only the bus can tell that it is a GPU.
     assert_eq!(

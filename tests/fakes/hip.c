@@ -42,6 +42,7 @@ hipError_t hipGetDevicePropertiesR0600(void *properties, int device) {
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
     ENTER(device);
+    fault_in_query(device, "attribute", attribute);
     const char *answer = lookup(device, "attribute:%d", attribute);
     if (answer == NULL) {
         return hipErrorInvalidValue;

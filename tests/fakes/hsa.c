@@ -74,6 +74,7 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
 
 hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
                                                 hsa_amd_agent_memory_pool_info_t attribute, void *value) {
+    ENTER(AGENT(agent));
     int barred = lookup(AGENT(agent), "barred_from:%d", AGENT(pool)) != NULL;
     if (attribute == HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS) {
         *(hsa_amd_memory_pool_access_t *)value = barred ? HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED

@@ -19,6 +19,7 @@ static int is_platform(cl_platform_id handle) {
 }
 
 static cl_int answer(int device, cl_uint id, size_t capacity, void *value, size_t *size) {
+    fault_in_query(device, "info", id);
     const char *hex = lookup(device, "info:%u", id);
     const char *claimed = lookup(device, "size:%u", id);
     if (hex == NULL || (value != NULL && claimed == NULL && capacity < unhex(hex, NULL, 0))) {

@@ -106,6 +106,8 @@ static int act(const char *action, const char *argument, const char *function) {
         usleep(1000 * strtol(argument, NULL, 10));
     } else if (strcmp(action, "lock") == 0) {
         flock(open(argument, O_CREAT | O_RDWR, 0600), LOCK_EX);
+    } else if (strcmp(action, "log") == 0) {
+        dprintf(open(argument, O_CREAT | O_WRONLY | O_APPEND, 0600), "%s\n", function);
     } else if (strcmp(action, "alone") == 0) {
         /* Stands for two drivers that cannot share a process. */
         if (getenv("FAKE_DRIVER_LOADED") != NULL) {
@@ -130,4 +132,12 @@ int fault(int device, const char *function) {
         status = act(action, argument ? argument : "", function);
     }
     return status;
+}
+
+void fault_in_query(int device, const char *kind, long id) {
+    char name[64];
+    snprintf(name, sizeof name, "%s:%ld", kind, id);
+    if (lookup(device, "fault:%s", name) != NULL) {
+        fault(device, name);
+    }
 }

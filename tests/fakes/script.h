@@ -17,9 +17,12 @@ const char *text(int device, const char *name, const char *fallback);
 size_t unhex(const char *hex, void *bytes, size_t capacity);
 
 /* Does what `fault:<function>` lists, in order, and returns its status code or 0:
- * print, flood, segv, abort, exit, hang, fork, alone, sleep=<ms>, lock=<file>, needs-no=<variable>, or a
- * number. `fault:*` stands for every function that has no line of its own. */
+ * print, flood, segv, abort, exit, hang, fork, alone, sleep=<ms>, lock=<file>, log=<file>,
+ * needs-no=<variable>, or a number. `fault:*` stands for every function that has no line of its own. */
 int fault(int device, const char *function);
+
+/* Does what `fault:<kind>:<id>` lists, for one query of a function that has many. */
+void fault_in_query(int device, const char *kind, long id);
 
 #define ENTER(device)                                                                                        \
     do {                                                                                                     \

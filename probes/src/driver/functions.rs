@@ -97,7 +97,7 @@ macro_rules! functions {
         // SAFETY: the declaration repeats the vendor's header, and the library is never unloaded.
         let found = unsafe { $api.library.get::<unsafe extern "C" fn($($type),*) -> i32>(name) };
         let function = found.map_err(|_| $crate::driver::status::not_exported(name))?;
-        $api.session.calling(name);
+        $api.session.before_call(name)?;
         // SAFETY: every argument is a `SafeArgument`, or else the method is unsafe itself.
         $statuses.check(name, unsafe { function($($argument),*) })
     }};

@@ -10,7 +10,7 @@ use crate::session::Session;
 
 /// Announces the read first, since it hangs when the driver does.
 fn read_with<T>(session: &Session, path: &Path, read: fn(&Path) -> io::Result<T>) -> Answer<T> {
-    session.calling(format_args!("reading {}", session.sysroot().show(path)));
+    session.before_read(path)?;
     read(path).map_err(|error| unreadable(file_name(path), &error))
 }
 

@@ -4,6 +4,7 @@
 //! release, and the library that was loaded decides which are used.
 
 mod cross_check;
+mod images;
 mod tables;
 
 use std::ffi::{c_int, c_uint};
@@ -125,13 +126,18 @@ impl Hip<'_> {
             output(|text| self.hipDeviceGetPCIBusId(text, TEXT_LENGTH, device))?.text()
         });
         // The struct's values go out at once, in case an attribute crashes the runtime.
-        let members = self.members(device, release);
+        let mut members = self.members(device, release);
+        images::withhold_unwritten(&mut members);
         for (key, answer) in members.iter() {
             session.record(key, answer.clone());
         }
         let attributes = ATTRIBUTES
             .iter()
-            .map(|attribute| (attribute.key, self.attribute(device, attribute, release)))
+            .map(|attribute| {
+                let ask = || self.attribute(device, attribute, release);
+                let answer = images::unwritten_twin(attribute, &members).map_or_else(ask, Err);
+                (attribute.key, answer)
+            })
             .collect();
         let mut answers = Answers {
             attributes,
@@ -145,7 +151,8 @@ impl Hip<'_> {
 
     fn attribute(&self, device: c_int, attribute: &Attribute, release: Version) -> Answer {
         let id = attribute.id_in(release)?;
-        let [value, ..] = output(|value| self.hipDeviceGetAttribute(value, id, device))?;
+        let query = || output(|value| self.hipDeviceGetAttribute(value, id, device));
+        let [value, ..] = self.session.for_key(attribute.key, query)?;
         Ok(value.into())
     }
 

@@ -133,7 +133,8 @@ impl Hsa<'_> {
         let mut agents = Vec::new();
         for handle in self.agents()? {
             let get_info: GetInfo = &|id, value| self.hsa_agent_get_info(handle, id, value);
-            let raw = read(find(AGENT, hsa::DEVICE), get_info);
+            let query = || read(find(AGENT, hsa::DEVICE), get_info);
+            let raw = self.session.for_key(hsa::DEVICE, query);
             agents.push(TypedAgent {
                 handle,
                 device_type: raw.map(|raw| hsa::DEVICE.decode(raw)),

@@ -63,11 +63,10 @@ pub fn count_only(call: impl FnOnce(&mut u32) -> Answer<()>) -> Answer<u32> {
 macro_rules! call {
     ($owner:ident.$function:ident($($argument:expr),*)) => {
         match &$owner.functions.$function {
-            Ok(function) => {
-                $owner.session.calling(stringify!($function));
+            Ok(function) => $owner.session.before_call(stringify!($function)).and_then(|()| {
                 let status = function($($argument),*) as i32;
                 $crate::sources::nvml::status::STATUSES.check(stringify!($function), status)
-            }
+            }),
             Err(_) => Err($crate::driver::status::not_exported(stringify!($function))),
         }
     };

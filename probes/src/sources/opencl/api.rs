@@ -236,7 +236,7 @@ fn list_handles(
     call: impl Fn(u32, *mut *mut c_void, *mut u32) -> cl_int,
 ) -> Answer<Vec<*mut c_void>> {
     let mut count = 0;
-    session.calling(function);
+    session.before_call(function)?;
     match call(0, null_mut(), &raw mut count) {
         CL_DEVICE_NOT_FOUND | CL_PLATFORM_NOT_FOUND_KHR => return Ok(Vec::new()),
         code => check(function, code)?,
@@ -256,7 +256,7 @@ fn read_info(
     call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
 ) -> Answer<Vec<u8>> {
     let mut size = 0;
-    session.calling(function);
+    session.before_call(function)?;
     check(function, call(0, null_mut(), &raw mut size))?;
     if size > MAX_ANSWER_BYTES {
         return Err(Reason::Malformed.because(format!("{function} claimed {size} bytes")));

@@ -79,7 +79,7 @@ fn describe_platforms(session: &Session, platforms: &[Platform]) {
     let mut empty_platforms = 0;
     for platform in platforms {
         session.turn_to_system();
-        let platform_answers = ask_platform(platform);
+        let platform_answers = ask_platform(session, platform);
         let devices = platform.devices().unwrap_or_else(|why| {
             session.fault(why);
             Vec::new()
@@ -100,16 +100,17 @@ fn describe_platforms(session: &Session, platforms: &[Platform]) {
     }
 }
 
-fn ask_platform(platform: &Platform) -> Vec<(Key, Answer)> {
+fn ask_platform(session: &Session, platform: &Platform) -> Vec<(Key, Answer)> {
     let get_info = |id| platform.info(id);
     let object = Object::new(
+        session,
         &get_info,
         opencl::PLATFORM_VERSION,
         opencl::PLATFORM_EXTENSIONS,
     );
     tables::PLATFORM
         .iter()
-        .map(|query| (query.key, object.ask(query)))
+        .map(|query| (query.key, session.for_key(query.key, || object.ask(query))))
         .collect()
 }
 
@@ -127,7 +128,7 @@ fn describe_device(session: &Session, device: &Device) {
     session.ask(opencl::TYPE, || {
         object::read(&get_info, tables::find(opencl::TYPE))
     });
-    let object = Object::new(&get_info, opencl::VERSION, opencl::EXTENSIONS);
+    let object = Object::new(session, &get_info, opencl::VERSION, opencl::EXTENSIONS);
     let queries = tables::DEVICE
         .iter()
         .filter(|query| query.key != opencl::TYPE);

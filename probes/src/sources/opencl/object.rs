@@ -10,6 +10,7 @@ use super::decode::Format;
 use super::tables::{Need, Query, find};
 use crate::driver::version::Version;
 use crate::driver::wire::{Integer, Wire};
+use crate::session::Session;
 
 /// Gives the bytes of the answer to a query's id.
 pub type GetInfo<'a> = &'a dyn Fn(u32) -> Answer<Vec<u8>>;
@@ -22,11 +23,16 @@ pub struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    pub fn new(get_info: GetInfo<'a>, version_key: Key, extensions_key: Key) -> Self {
+    pub fn new(
+        session: &Session,
+        get_info: GetInfo<'a>,
+        version_key: Key,
+        extensions_key: Key,
+    ) -> Self {
         Self {
             get_info,
-            version: read_version(get_info, version_key),
-            extensions: read(get_info, find(extensions_key)),
+            version: session.for_key(version_key, || read_version(get_info, version_key)),
+            extensions: session.for_key(extensions_key, || read(get_info, find(extensions_key))),
         }
     }
 
