@@ -42,7 +42,7 @@ pub fn fill(rows: &mut Rows) {
             Some(bits.as_u64()? & DEBUG_SUPPORT != 0)
         })
         .or_missing(
-            Reason::Unsupported,
+            Reason::Unknown,
             "HSA has no such query, and KFD was not read",
         );
     rows.row(device::EMULATED).or_missing(

@@ -1,6 +1,6 @@
 //! What the device is.
 
-use schema::join::UNNAMED;
+use schema::join::{UNNAMED, family_name};
 use schema::keys::{arch, cuda, device, hip, hsa, level_zero, nvml, opencl};
 use schema::{DeviceKind, Key, Role, Value};
 
@@ -29,8 +29,13 @@ pub fn fill(rows: &mut Rows) {
 
 fn name(rows: &mut Rows) {
     let reported = &rows.spec.device;
+    let of_family = family_name([reported].into_iter().chain(&rows.spec.partitions));
     let mut row = rows.row(device::NAME);
-    row.fallbacks().keys(Key::with_role(Role::Name));
+    row.fallbacks();
+    if let Some((key, name)) = of_family.filter(|(key, _)| reported.get(*key).is_none()) {
+        row.value(worded("{} of its partitions", &[key]), Some(name));
+    }
+    row.keys(Key::with_role(Role::Name));
     if reported.best_name().is_none() && reported.name != UNNAMED {
         row.value(
             worded("the report's name for it", &[]),

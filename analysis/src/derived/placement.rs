@@ -1,8 +1,9 @@
 //! The `device.*` rows that rest on a device's identity, readings or links, and so differ between like devices.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use schema::keys::{device, drm, hsa, kfd};
-use schema::{Device, DeviceKind, Key, Link, Reason, Report, SourceId, Value};
+use schema::{Device, DeviceKind, Key, Link, Reason, Report, SourceId, Status, Value};
 
 use super::derivation::{Derivation, DerivedRows, Origin};
 use super::gfx_override::kfd_target;
@@ -19,6 +20,7 @@ pub fn derive_placement(
         .links
         .iter()
         .into_group_map_by(|link| link.to.as_str());
+    let agents = agents(report, kinds);
     let mut all_rows = Vec::new();
     for (index, device) in report.devices.iter().enumerate() {
         let mut rows = DerivedRows::default();
@@ -37,7 +39,9 @@ pub fn derive_placement(
                 .map_or(&[][..], Vec::as_slice);
             hsa_path(&mut rows, device, kinds[index]);
             display(&mut rows, &report.devices[parents[index].unwrap_or(index)]);
-            peers(&mut rows, device, kinds[index], incoming);
+            if kinds[index] == DeviceKind::Gpu {
+                peers(&mut rows, device, &agents, incoming);
+            }
         }
         all_rows.push(rows);
     }
@@ -93,32 +97,63 @@ fn display(rows: &mut DerivedRows, physical: &Device) {
             count > 0,
         ),
         None => {
-            let why = Reason::Unsupported.because("HSA has no such query, and DRM was not read");
+            let why = Reason::Unknown.because("HSA has no such query, and DRM was not read");
             rows.missing.insert(device::HAS_DISPLAY, why);
         }
     }
 }
 
-/// Who can reach the device's memory. KFD comes second, since it only knows that there is a link.
-fn peers(rows: &mut DerivedRows, device: &Device, kind: DeviceKind, incoming: &[&Link]) {
-    let mut add_peers = |key: Key, allows: fn(&Value) -> bool| {
-        let allowed = incoming
-            .iter()
-            .filter(|link| link.properties.get(key).is_some_and(allows));
-        let peers = Value::names(allowed.map(|link| &link.from));
-        add(
-            rows,
-            device::PEERS,
-            worded("{} of the links to it", &[key]),
-            peers,
-        );
+/// A GPU or a partition that HSA or KFD lists.
+struct Agent<'a> {
+    id: &'a str,
+    /// KFD lists it and came to its end, so that a link which it does not give does not exist.
+    has_every_kfd_link: bool,
+}
+
+fn agents<'a>(report: &'a Report, kinds: &[DeviceKind]) -> Vec<Agent<'a>> {
+    let mut sources = report.sources.iter();
+    let is_kfd_ok =
+        sources.any(|source| source.name == SourceId::Kfd && source.status == Status::Ok);
+    let mut agents = Vec::new();
+    for (device, kind) in report.devices.iter().zip(kinds) {
+        let is_in_kfd = device.is_seen_by(SourceId::Kfd);
+        if *kind == DeviceKind::Gpu && (is_in_kfd || device.is_seen_by(SourceId::Hsa)) {
+            agents.push(Agent {
+                id: &device.id,
+                has_every_kfd_link: is_in_kfd && is_kfd_ok,
+            });
+        }
+    }
+    agents
+}
+
+/// Who can reach the device's memory. HSA decides where it has an answer, since KFD only knows that there is a link.
+/// It has none for a GPU that a mask hides or that it did not get to.
+fn peers(rows: &mut DerivedRows, device: &Device, agents: &[Agent], incoming: &[&Link]) {
+    let values_from = |key: Key| -> HashMap<&str, &Value> {
+        let links = incoming.iter();
+        let values = links.filter_map(|link| Some((link.from.as_str(), link.properties.get(key)?)));
+        values.collect()
     };
-    if kind == DeviceKind::Gpu && device.is_seen_by(SourceId::Hsa) {
-        add_peers(hsa::ACCESS, |access| {
-            access.as_text() != Some("never_allowed")
-        });
+    let (by_hsa, by_kfd) = (values_from(hsa::ACCESS), values_from(kfd::link::FLAGS));
+    let is_in_kfd = device.is_seen_by(SourceId::Kfd);
+    let mut peers = Vec::new();
+    for other in agents.iter().filter(|other| other.id != device.id) {
+        let can_reach = match (by_hsa.get(other.id), by_kfd.get(other.id)) {
+            (Some(access), _) => access.as_text() != Some("never_allowed"),
+            (None, Some(flags)) => !flags.has("no_peer_to_peer_dma"),
+            (None, None) if is_in_kfd && other.has_every_kfd_link => false,
+            (None, None) => {
+                let why = Reason::Unknown
+                    .because(format!("no source tells of the link from {}", other.id));
+                return rows.missing.insert(device::PEERS, why);
+            }
+        };
+        peers.extend(can_reach.then_some(other.id));
     }
-    if device.is_seen_by(SourceId::Kfd) {
-        add_peers(kfd::link::FLAGS, |flags| !flags.has("no_peer_to_peer_dma"));
-    }
+    let origin = worded(
+        "{} of the links to it, or else their {}",
+        &[hsa::ACCESS, kfd::link::FLAGS],
+    );
+    add(rows, device::PEERS, origin, Value::names(peers));
 }

@@ -70,7 +70,7 @@ struct ApiView<'a> {
     node: &'a NodeType,
     api: &'a Source,
     gpus: Vec<&'a InstalledDevice>,
-    /// Those that it should see and does not.
+    /// Those that it should see and does not, or of which it lacks a partition.
     missed: Vec<&'a InstalledDevice>,
 }
 
@@ -87,10 +87,9 @@ impl<'a> ApiView<'a> {
             let driver = gpu.spec().device.text(pci::DRIVER);
             let has_driver =
                 driver.is_none_or(|driver| vendor.descriptor().kernel_drivers.contains(&driver));
-            if has_driver
-                && gpu.address().is_some()
-                && !node.inventory.family_is_seen_by(gpu, api.name)
-            {
+            let is_missed = !node.inventory.family_is_seen_by(gpu, api.name)
+                || partitions_seen(node, gpu, api.name) < partitions_seen(node, gpu, SourceId::Kfd);
+            if has_driver && gpu.address().is_some() && is_missed {
                 missed.push(gpu);
             }
         }
@@ -111,12 +110,9 @@ impl<'a> ApiView<'a> {
                 .ships_with_driver
                 .then(|| Finding::new(FindingId::DriverLibraryMissing, detail));
         }
-        let seen = self.gpus.len() - self.missed.len();
-        let count = format!(
-            "{api} sees {seen} of {}",
-            units::count(self.gpus.len(), "GPU")
-        );
-        if let Some(masks) = Masks::of(self.node, api) {
+        let count = self.count();
+        if let Some(masks) = Masks::of(self.node, api).filter(|masks| self.may_be_hidden_by(masks))
+        {
             let finding = Finding::new(
                 FindingId::VisibilityMask,
                 format!("{count} under {}", masks.text),
@@ -139,6 +135,49 @@ impl<'a> ApiView<'a> {
             severity: self.severity_without_mask(),
             ..Finding::new(FindingId::VisibilityUnseen, evidence)
         })
+    }
+
+    /// "hip sees 7 of 8 GPUs", or of so many partitions where KFD lists those.
+    fn count(&self) -> String {
+        let api = self.api.name;
+        let partitions = |source| -> usize {
+            let counts = self
+                .gpus
+                .iter()
+                .map(|gpu| partitions_seen(self.node, gpu, source));
+            counts.sum()
+        };
+        let is_partly_seen =
+            |gpu: &&InstalledDevice| self.node.inventory.family_is_seen_by(gpu, api);
+        if self.missed.iter().any(is_partly_seen) {
+            let all = units::count(partitions(SourceId::Kfd), "partition");
+            return format!("{api} sees {} of {all}", partitions(api));
+        }
+        let seen = self.gpus.len() - self.missed.len();
+        format!(
+            "{api} sees {seen} of {}",
+            units::count(self.gpus.len(), "GPU")
+        )
+    }
+
+    /// Schedulers set a mask even for a job that has the whole node. One that lists every index explains no loss.
+    fn may_be_hidden_by(&self, masks: &Masks) -> bool {
+        let indices: usize = self
+            .gpus
+            .iter()
+            .map(|gpu| gpu.partitions.len().max(1))
+            .sum();
+        let lists_all = |mask: &Value| {
+            let text = mask.to_string();
+            // The runtimes drop whatever follows an entry that they do not know.
+            let listed = text
+                .split(',')
+                .take(indices)
+                .map(|entry| entry.parse().ok());
+            listed.sorted().eq((0..indices).map(Some))
+        };
+        let mut values = masks.keys.iter().filter_map(|key| self.node.get(*key));
+        !values.all(lists_all)
     }
 
     fn sees_a_gpu(&self) -> bool {
@@ -205,6 +244,13 @@ impl<'a> ApiView<'a> {
                 || (!may_be_in_cgroup && supported_chips.contains(&gpu.spec().raw(pci::DEVICE)))
         })
     }
+}
+
+fn partitions_seen(node: &NodeType, gpu: &InstalledDevice, source: SourceId) -> usize {
+    let partitions = node.inventory.family(gpu).skip(1);
+    partitions
+        .filter(|partition| partition.spec().is_seen_by(source))
+        .count()
 }
 
 pub fn is_in_mig_mode(gpu: &InstalledDevice) -> bool {

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 use schema::catalogue::Class;
-use schema::keys::{kfd, opencl, pci};
+use schema::keys::{opencl, pci};
 use schema::{Block, Device, DeviceKind, Role, SourceId, Status, Value, Values};
 
 use super::device_type::DeviceType;
 use super::spec::NodeSpec;
+use super::xgmi::XgmiPeers;
 use crate::derived::{DeviceSpec, SourceState};
-
-/// KFD's cost of one XGMI hop.
-const XGMI_HOP_WEIGHT: u64 = 15;
 
 /// A device in its place in a node type. Every `usize` is a position in the report's devices.
 #[derive(Debug)]
@@ -96,6 +94,19 @@ impl Inventory {
     pub fn family_is_seen_by(&self, device: &InstalledDevice, source: SourceId) -> bool {
         self.family(device)
             .any(|member| member.spec().is_seen_by(source))
+    }
+
+    /// Entries for one partition stay apart where a source does not say which it is, so each GPU counts with the
+    /// source that lists most of them.
+    pub fn partition_count(&self) -> usize {
+        let of_device = |device: &InstalledDevice| {
+            let counts = self.family(device).skip(1).flat_map(listers).counts();
+            counts
+                .into_values()
+                .max()
+                .unwrap_or(device.partitions.len())
+        };
+        self.devices.iter().map(of_device).sum()
     }
 
     /// An entry that could not be joined has no address. It counts only if it cannot be one of the others, which it
@@ -189,8 +200,7 @@ struct SpecBuilder<'a> {
     parents: Vec<Option<usize>>,
     partitions: Vec<Vec<usize>>,
     host: Block<Values>,
-    /// For each physical GPU, those that are one XGMI hop away.
-    xgmi_peers: HashMap<usize, HashSet<usize>>,
+    xgmi_peers: XgmiPeers,
 }
 
 impl<'a> SpecBuilder<'a> {
@@ -215,31 +225,10 @@ impl<'a> SpecBuilder<'a> {
             parents,
             partitions,
             host: host.into(),
-            xgmi_peers: HashMap::default(),
+            xgmi_peers: XgmiPeers::default(),
         };
-        builder.find_xgmi_peers();
+        builder.xgmi_peers = XgmiPeers::new(node, |id| builder.physical(id));
         builder
-    }
-
-    fn find_xgmi_peers(&mut self) {
-        for link in self.node.links.iter() {
-            let is_xgmi = link
-                .properties
-                .get(kfd::link::TYPE)
-                .and_then(Value::as_text)
-                == Some("xgmi");
-            let weight = link
-                .properties
-                .get(kfd::link::WEIGHT)
-                .and_then(Value::as_u64);
-            if is_xgmi
-                && weight == Some(XGMI_HOP_WEIGHT)
-                && let (Some(from), Some(to)) = (self.physical(&link.from), self.physical(&link.to))
-                && from != to
-            {
-                self.xgmi_peers.entry(from).or_default().insert(to);
-            }
-        }
     }
 
     fn physical(&self, id: &str) -> Option<usize> {
@@ -253,7 +242,6 @@ impl<'a> SpecBuilder<'a> {
         let mut family = std::iter::once(&index).chain(&self.partitions[index]);
         let has_kfd = self.parents[index].is_none()
             && family.any(|member| self.sources_of(*member).contains(&SourceId::Kfd));
-        let peers = self.xgmi_peers.get(&index).map_or(0, HashSet::len);
         DeviceSpec {
             device: self.unplaced(index),
             kind: device.kind_if_seen_by(&sources),
@@ -272,7 +260,7 @@ impl<'a> SpecBuilder<'a> {
             has_pci_path: device.get(pci::PATH).is_some(),
             has_vram_vendor: self.node.devices[index].has_vram_vendor,
             host_link_is_idle: self.node.devices[index].host_link_is_idle,
-            xgmi_peers: has_kfd.then_some(peers),
+            xgmi_peers: self.xgmi_peers.count(index).filter(|_| has_kfd),
         }
     }
 

@@ -11,6 +11,7 @@ mod spec;
 pub mod topology;
 mod totals;
 mod view;
+mod xgmi;
 
 pub use cache::TypeCache;
 pub use device_type::{DeviceType, TypeId};

@@ -9,12 +9,8 @@ use super::topology::{LinkKind, Topology};
 
 pub fn derive(inventory: &Inventory, sources: &[Source], topology: &Topology) -> Values {
     let mut totals = Values::new();
-    let partitions = inventory
-        .devices
-        .iter()
-        .filter(|device| device.parent.is_some());
     totals.insert(node::GPU_COUNT, inventory.gpus().len().into());
-    totals.insert(node::PARTITION_COUNT, partitions.count().into());
+    totals.insert(node::PARTITION_COUNT, inventory.partition_count().into());
     add_links(&mut totals, topology);
 
     // Whether a node was free to be measured says nothing of the node.

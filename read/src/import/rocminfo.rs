@@ -213,11 +213,8 @@ impl<'a> AgentState<'a> {
     }
 
     fn set_cache_size(&mut self, agent: &mut DeviceBuilder, position: usize, value: &str) {
-        // A CPU's cache is printed in bytes, though it is called KB as well.
-        let is_cpu = agent.get(hsa::DEVICE).and_then(Value::as_text) == Some("cpu");
-        let factor = if is_cpu { 1 } else { 1024 };
         let size = numbers::first_unsigned(value).unwrap_or(0);
-        self.cache_sizes[position] = size.saturating_mul(factor);
+        self.cache_sizes[position] = size.saturating_mul(1024);
         agent.set_accumulated(hsa::CACHE_SIZE, Value::numbers(self.cache_sizes));
     }
 

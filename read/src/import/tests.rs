@@ -73,7 +73,10 @@ fn rocminfo_gives_agents_pools_and_instruction_sets() {
         panic!("{:?}", report.devices)
     };
     assert_eq!((gpu.kind(), cpu.kind()), (DeviceKind::Gpu, DeviceKind::Cpu));
-    assert_values(cpu, [(hsa::CACHE_SIZE, Value::numbers([49152, 0, 0, 0]))]);
+    assert_values(
+        cpu,
+        [(hsa::CACHE_SIZE, Value::numbers([49152 << 10, 0, 0, 0]))],
+    );
     assert_values(
         gpu,
         [

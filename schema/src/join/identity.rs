@@ -96,6 +96,19 @@ pub fn without_mig_profile(name: &str) -> &str {
     name.split_once(MIG_MARK).map_or(name, |(gpu, _)| gpu)
 }
 
+/// The best name that a GPU or any of its partitions has. AMD's runtimes list only the partitions, and know the
+/// product where the bus knows the chip.
+pub fn family_name<'a>(family: impl IntoIterator<Item = &'a Device>) -> Option<(Key, &'a str)> {
+    let rank = |key: Key| {
+        Key::with_role(Role::Name)
+            .iter()
+            .position(|other| *other == key)
+    };
+    let names = family.into_iter().filter_map(Device::best_name);
+    let (key, name) = names.min_by_key(|(key, _)| rank(*key))?;
+    Some((key, without_mig_profile(name)))
+}
+
 /// Whether the address comes from AMD's compute stack, which puts a partition's number in the function.
 pub fn is_amd_compute(device: &Device) -> bool {
     let is_amds = |source: &SourceId| source.descriptor().vendor == Some(Vendor::Amd);

@@ -9,9 +9,10 @@ use super::identity;
 use crate::catalogue::SourceId;
 use crate::device::{Device, DeviceKind};
 use crate::key_map::Values;
-use crate::keys::{drm, opencl};
+use crate::keys::{drm, hip, opencl};
 use crate::pci::PciAddress;
 use crate::source::Source;
+use crate::value::Value;
 
 /// A source's own number for a device, and for a partition of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,7 +64,7 @@ pub(super) struct ListedDevice {
     pub uuid: Option<u128>,
     /// Its enumerator gives the same address to another device.
     pub shares_address: bool,
-    /// Its source gives some device a PCI function other than 0.
+    /// Its source is known to give PCI functions other than 0.
     pub source_tells_functions: bool,
     pub device: Device,
 }
@@ -82,7 +83,7 @@ pub(super) fn take_devices(listings: &mut [Listing]) -> Vec<ListedDevice> {
                 address: identity::address(&device).filter(|_| device.kind() != DeviceKind::Cpu),
                 uuid: identity::uuid(&device),
                 shares_address: false,
-                source_tells_functions: false,
+                source_tells_functions: is_hip_with_functions(&listing.source),
                 device,
             });
         }
@@ -96,6 +97,13 @@ pub(super) fn take_devices(listings: &mut [Listing]) -> Vec<ListedDevice> {
         )
     });
     all
+}
+
+fn is_hip_with_functions(source: &Source) -> bool {
+    /// HIP 6.2. Before it, `hipDeviceGetPCIBusId` prints 0 for every function.
+    const FIRST_RELEASE: u64 = 60_200_000;
+    let release = source.properties.get(hip::RUNTIME_VERSION);
+    release.and_then(Value::as_u64) >= Some(FIRST_RELEASE)
 }
 
 /// Drops the UUIDs that do not tell devices apart, and marks the addresses that do not.
@@ -122,7 +130,7 @@ fn mark_ambiguities(all: &mut [ListedDevice]) {
         listed.uuid = listed.uuid.filter(|uuid| !repeated_uuids.contains(uuid));
         listed.shares_address =
             repeated_addresses.contains(&(listed.enumerator.clone(), listed.address));
-        listed.source_tells_functions = telling_functions.contains(&listed.enumerator.listing);
+        listed.source_tells_functions |= telling_functions.contains(&listed.enumerator.listing);
     }
 }
 

@@ -10,7 +10,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use identity::{address, without_mig_profile};
+pub use identity::{address, family_name, without_mig_profile};
 use itertools::Itertools;
 pub use listing::{DeviceIndex, Listing};
 use listing::{Enumerator, ListedDevice};
@@ -291,22 +291,17 @@ impl Joiner {
     }
 
     fn name_family(&mut self, family: &[usize], id: &str) {
-        // A GPU that is only known through its partitions is named after them.
-        let first_name = family
-            .iter()
-            .find_map(|position| self.joined[*position].device.best_name());
-        let family_name = first_name
-            .map_or(UNNAMED, |(_, name)| without_mig_profile(name))
+        let members = family.iter().map(|position| &self.joined[*position].device);
+        let gpu_name = family_name(members)
+            .map_or(UNNAMED, |(_, name)| name)
             .to_string();
         let address = self.joined[family[0]]
             .address
             .filter(|address| address.is_complete());
         for (number, position) in family.iter().enumerate() {
             let device = &mut self.joined[*position].device;
-            device.name = device
-                .best_name()
-                .map_or(&*family_name, |(_, name)| name)
-                .to_string();
+            let own_name = device.best_name().filter(|_| number > 0);
+            device.name = own_name.map_or(&*gpu_name, |(_, name)| name).to_string();
             if number == 0 {
                 device.id = id.into();
             } else {
