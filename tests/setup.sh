@@ -10,6 +10,10 @@ packages=(
     pocl-opencl-icd ocl-icd-libopencl1 clinfo
     # The vendors' headers for the fakes, and the real libraries that come with them.
     opencl-c-headers libamdhip64-dev libhsa-runtime-dev libze-dev
+    # For AMD's real runtimes on simulated GPUs: the tool to check them against, and the stand-in driver's headers.
+    rocminfo libdrm-dev
+    # For Intel's driver, below.
+    libigc1 libigdfcl1 libigdgmm12
     # The browser tests.
     chromium chromium-driver firefox-esr fonts-dejavu-core
     # The cluster recipe, and ClusterShell's parser of host lists.
@@ -41,22 +45,44 @@ if command -v apt-get >/dev/null; then
         "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
     fi
 else
-    echo "This system has no apt. The tests need its equivalents of: ${packages[*]} slurm-client"
+    echo "This system has no apt. The tests need its equivalents of: ${packages[*]} slurm-client intel-opencl-icd"
 fi
+
+# Extracts Debian packages into a new folder, and prints its path.
+unpack() {
+    cd "$(mktemp -d)"
+    ((EUID != 0)) || chown _apt .
+    apt-get download -qq "$@" >&2 || { "${as_root[@]}" apt-get update -qq && apt-get download -qq "$@"; } >&2 || return
+    for archive in *.deb; do dpkg-deb --extract "$archive" . || return; done
+    pwd
+}
 
 # Slurm's parser of host lists. Its package is only unpacked, since installing it would start munged.
 if command -v apt-get >/dev/null && [[ ! -x .tools/slurm/scontrol ]]; then
     echo "Unpacking scontrol into .tools/slurm"
-    slurm=(slurm-client slurm-wlm-basic-plugins)
-    unpacked=$(mktemp -d)
-    ((EUID != 0)) || chown _apt "$unpacked"
-    (
-        cd "$unpacked"
-        apt-get download -qq "${slurm[@]}" || { "${as_root[@]}" apt-get update -qq && apt-get download -qq "${slurm[@]}"; }
-        for archive in *.deb; do dpkg-deb --extract "$archive" .; done
-    )
+    unpacked=$(unpack slurm-client slurm-wlm-basic-plugins)
     install -D -t .tools/slurm "$unpacked"/usr/lib/*/slurm-wlm/*.so "$unpacked/usr/bin/scontrol"
     rm -r "$unpacked"
+fi
+
+# Intel's driver, which can simulate its GPUs. Installing it would register it with every program on the machine.
+if command -v apt-get >/dev/null && [[ ! -e .tools/intel/libigdrcl.so ]]; then
+    echo "Unpacking Intel's OpenCL and Level Zero driver into .tools/intel"
+    unpacked=$(unpack intel-opencl-icd)
+    install -D -t .tools/intel "$unpacked"/usr/lib/*/{libze_intel_gpu.so.1,intel-opencl/libigdrcl.so}
+    rm -r "$unpacked"
+fi
+
+# Debian has only ROCm 5. tests/e2e/support/rocm.rs has this release's number too.
+rocm=6.3.3
+if ! compgen -G ".tools/rocm/conda-meta/hip-runtime-amd-$rocm-*" >/dev/null; then
+    if command -v micromamba >/dev/null; then
+        echo "Installing HIP and ROCr $rocm into .tools/rocm"
+        micromamba create --quiet --yes --prefix "$PWD/.tools/rocm" --channel conda-forge \
+            "hip-runtime-amd=$rocm" "rocr-runtime=$rocm"
+    else
+        echo "There is no micromamba, so the tests on ROCm $rocm will be skipped"
+    fi
 fi
 
 if ! cmp -s tests/requirements.txt .tools/python/requirements.txt; then

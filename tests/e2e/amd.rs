@@ -1,16 +1,15 @@
-//! HIP, HSA and KFD, on fake drivers and on the real libraries with no GPU.
+//! HIP, HSA and KFD where `simulated_amd` cannot go: faults, releases that cannot be installed, and no GPU at all.
 
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
-use itertools::Itertools;
 use schema::keys::kfd;
 use schema::{Status, Value};
 
-use crate::support::amd::{self, Hip, KFD, address, hsa, hsa_set, location, with_hsa};
+use crate::support::amd::{self, Hip, KFD, address, hsa, location, with_hsa};
+use crate::support::assert_has;
 use crate::support::fakes::Script;
 use crate::support::machine::Machine;
 use crate::support::opencl::OpenCl;
-use crate::support::{assert_has, run};
 
 #[test]
 fn rocm_is_found_off_the_library_path_and_a_runtime_that_fails_every_call_is_reported() {
@@ -35,118 +34,26 @@ fn rocm_is_found_off_the_library_path_and_a_runtime_that_fails_every_call_is_rep
 }
 
 #[test]
-fn eight_gpus_are_eight_devices_with_every_field_of_hc_info() {
-    let collected = amd::machine(8).collect();
-    let gpus = (0..8).map(|gpu| format!("gpu{gpu} drm hip hsa kfd pci"));
-    assert_eq!(
-        collected.outline(),
-        gpus.chain(["cpu0 hsa".into()]).collect_vec()
-    );
-    let links = collected
-        .report
-        .links
-        .iter()
-        .counts_by(|link| link.source.name());
-    assert_eq!([links["hip"], links["hsa"], links["kfd"]], [56; 3]);
-    collected.assert_values(1, "kfd.new_key = 7\nkfd.unique_id = 0xffffffffffffffdc\nkfd.cpu_link.type = pcie\ndrm.vbios_version = 113-M3000100-102");
-
-    let get = |key, selector| {
-        run(["get", key, &format!("{}#{selector}", collected.path)])
-            .exits(0)
-            .stdout
-            .trim()
-            .to_string()
-    };
-    for (key, value) in [
-        (
-            "device.description",
-            "AMD Instinct MI300X: HSA agent gfx942 on node 2",
-        ),
-        ("device.hsa_version", "1.1"),
-        ("device.memory_dedicated", "206141652992"),
-        ("device.integrated", "false"),
-        ("device.shared_memory_per_block", "65536"),
-        ("device.default_cpu_access", "none"),
-        ("device.compute_units", "304"),
-        ("device.fp64", "true"),
-        ("device.debug_support", "true"),
-        ("device.has_display", "false"),
-        ("device.hsa_profile", "base"),
-        ("device.peers", "gpu0 gpu2 gpu3 gpu4 gpu5 gpu6 gpu7"),
-        ("device.peer_links", "7"),
-        ("device.is_default", "false"),
-        ("hsa.isa.generic.name", "amdgcn-amd-amdhsa--gfx9-4-generic"),
-    ] {
-        assert_eq!(get(key, "gfx9422"), value, "{key}");
-    }
-    assert_eq!(get("device.hsa_path", "default"), "gfx9421");
-    assert_has(
-        &run(["show", &collected.path, "--filter", "emulated"]).stdout,
-        &["no AMD interface tells"],
-    );
-    assert_has(
-        &run(["show", &format!("{}#gfx9429", collected.path)])
-            .exits(2)
-            .stderr,
-        &["gfx9421", "gfx9428"],
-    );
-}
-
-#[test]
-fn stacked_masks_give_each_runtime_its_own_count() {
-    let (hip, locations) = (Hip::five(), [0, 1, 2, 3].map(location));
-    let machine = with_hsa(
-        amd::kfd(amd::bus(4), &locations),
-        hsa(&[location(1), location(3)]),
-    );
-    let machine = hip
-        .install(machine, hip.mi300x(&[address(3)]))
-        .variable("ROCR_VISIBLE_DEVICES", "1,3");
-    let collected = machine.variable("HIP_VISIBLE_DEVICES", "1").collect();
-    assert_eq!(collected.each("hsa.index")[..4], ["-", "0", "-", "1"]);
-    assert_eq!(collected.each("hip.index")[..4], ["-", "-", "-", "0"]);
-    assert_eq!(collected.get("host.env.ROCR_VISIBLE_DEVICES"), ["1,3"]);
-    assert_eq!(
-        collected.get("device.is_default"),
-        ["false", "false", "false", "true"]
-    );
-}
-
-#[test]
-fn partitions_sit_under_one_gpu_and_their_memory_is_not_summed() {
-    let (hip, locations) = (Hip::five(), [0, 1, 2].map(|part| location(0) + part));
-    let addresses = [0, 1, 2].map(|part| address(0).replace("00.0", &format!("00.{part}")));
-    let machine = with_hsa(amd::kfd(amd::bus(1), &locations), hsa(&locations));
-    let machine = machine.file(
-        "sys/class/drm/card0/device/current_compute_partition",
-        "TPX\n",
-    );
-    let collected = hip
-        .install(
-            machine.file(
-                "sys/class/drm/card0/device/current_memory_partition",
-                "NPS1\n",
-            ),
-            hip.mi300x(&addresses),
-        )
-        .collect();
-    assert_eq!(
-        collected.outline(),
-        [
-            "gpu0 drm pci",
-            "gpu0.0 hip hsa kfd",
-            "gpu0.1 hip hsa kfd",
-            "gpu0.2 hip hsa kfd",
-            "cpu0 hsa"
-        ]
-    );
+fn what_only_a_later_kernel_or_runtime_gives_is_kept() {
+    let collected = amd::machine(2).collect();
     collected.assert_values(
-        0,
-        "drm.current_compute_partition = TPX\ndrm.current_memory_partition = NPS1",
+        1,
+        "kfd.new_key = 7
+        kfd.unique_id = 0xffffffffffffffdc
+        kfd.cpu_link.type = pcie
+        hsa.isa.generic.name = amdgcn-amd-amdhsa--gfx9-4-generic",
     );
-    assert_eq!(collected.get("device.memory")[0], "");
-    assert_eq!(collected.get("device.memory_bandwidth"), [""; 4]);
+}
+
+#[test]
+fn partitions_that_hip_does_not_tell_apart_are_counted_once() {
+    let hip = Hip::five();
+    let machine = amd::kfd(amd::bus(1), &[0, 1, 2].map(|part| location(0) + part));
+    let collected = hip
+        .install(machine, hip.mi300x(&vec![address(0); 3]))
+        .collect();
     assert_eq!(collected.get("node.gpu_count"), ["1"]);
+    assert_eq!(collected.get("node.partition_count"), ["3"]);
 }
 
 #[test]
@@ -165,23 +72,6 @@ fn gpus_that_differ_only_in_their_domain_are_not_joined_by_amds_opencl_query() {
     assert_eq!(collected.outline()[3..5], ["gpu3 pci", "gpu4 opencl"]);
     assert_eq!(collected.each("opencl.topology_amd")[4], "02:00.0");
     assert_eq!(collected.get("node.gpu_count"), ["4"]);
-}
-
-#[test]
-fn an_override_is_recorded_beside_the_kernels_target() {
-    let script = hsa_set(hsa(&[location(0)]), 1, 0, "HSA_AGENT_INFO_NAME", b"gfx1201");
-    let collected = with_hsa(amd::kfd(Machine::new(), &[location(0)]), script)
-        .variable("HSA_OVERRIDE_GFX_VERSION", "12.0.1")
-        .collect();
-    collected.assert_values(0, "hsa.name = gfx1201\nkfd.gfx_target_version = 90402");
-    assert_eq!(collected.get("device.architecture"), ["gfx942"]);
-    assert_has(
-        &run(["check", &collected.path]).stdout,
-        &[
-            "arch.override",
-            "ROCm reports gfx1201; the kernel says gfx942",
-        ],
-    );
 }
 
 #[test]
@@ -230,10 +120,10 @@ fn a_crash_or_an_endless_list_in_an_amd_runtime_costs_only_its_own_values() {
     collected.assert_source(
         "hip",
         Status::Crashed,
-        &["hipDeviceGetAttribute on device 0"],
+        &["SIGSEGV in hipDeviceGetAttribute (hip.", "on device 0"],
     );
     collected.assert_source("hsa", Status::Failed, &["hsa_iterate_agents"]);
-    assert_eq!(collected.each("hip.warp_size"), ["-", "64"]);
+    assert_eq!(collected.each("hip.warp_size"), ["(error)", "64"]);
     assert_eq!(collected.each("hip.properties.warp_size"), ["64", "64"]);
 }
 

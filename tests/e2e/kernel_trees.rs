@@ -84,6 +84,11 @@ fn real_kfd_trees_give_their_links_memory_and_caches() {
     mi308.assert_values(1, "kfd.mem_bank.vram_public.size_in_bytes = 51539607552\nkfd.cache.l2_data.count = 1\nkfd.cache.l1_instruction.size = 64");
     assert_eq!(mi308.get("device.memory_bandwidth"), [""; 8 + 32]);
     assert_eq!(van_gogh.get("device.clock"), [""]);
+    for partitioned in [mi308, kfd("mi300-cpx").unwrap()] {
+        let mut links = partitioned.get("device.peer_links");
+        links.retain(|count| !count.is_empty());
+        assert_eq!(links, ["7"; 8]);
+    }
 }
 
 #[test]

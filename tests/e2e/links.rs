@@ -87,6 +87,19 @@ fn links_are_directed_and_each_attribute_has_its_own_key() {
 }
 
 #[test]
+fn only_a_weight_of_one_hop_makes_a_gpu_link() {
+    for (weight, links) in [(15, "2"), (41, "2"), (30, "1"), (0, "")] {
+        let link = format!("type 11\nnode_to 2\nweight {weight}\nflags 1\n");
+        let machine = amd::kfd(amd::bus(3), &[0, 1, 2].map(amd::location))
+            .file(&format!("{}/1/io_links/2/properties", amd::KFD), link);
+        assert_eq!(
+            machine.collect().get("device.peer_links"),
+            [links, "2", "2"]
+        );
+    }
+}
+
+#[test]
 fn xgmi_comes_from_any_amd_source_and_peers_are_those_who_can_reach_the_memory() {
     let machine = amd::machine(3);
     let machine = amd::with_hsa(

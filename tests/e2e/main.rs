@@ -1,4 +1,5 @@
-//! End-to-end tests: the real binary, against fake drivers, PoCL and a browser. `make setup` installs what they need.
+//! End-to-end tests: the real binary, against fake drivers, real ones on simulated hardware, PoCL and a browser.
+//! `make setup` installs what they need.
 
 mod amd;
 mod amd_layouts;
@@ -18,7 +19,10 @@ mod manual;
 mod measure;
 mod nvidia;
 mod opencl;
+mod recovery;
 mod redaction;
+mod simulated_amd;
+mod simulated_intel;
 mod snapshots;
 mod streams;
 mod support;

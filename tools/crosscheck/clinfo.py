@@ -75,6 +75,12 @@ def agrees(theirs: str, ours: object) -> bool:
             return theirs.removeprefix("PCI-E, ").endswith(ours) if "PCI-E" in theirs else names_match([theirs], [ours])
         case [int(), *_]:
             return theirs.split() == [str(number) for number in ours]
+        case [str(first), *_] if ":count=" in first:
+            # clinfo prints a queue family's properties in place of its capabilities, so only the counts can be checked.
+            families = re.findall(r"([a-z][a-z ]*):(\d+):", theirs)
+            return sorted(f"{name}:count={count}" for name, count in families) == [
+                family.partition(":properties")[0] for family in ours
+            ]
         case list() if ":0x" in theirs:
             return {f"{name}:{version(packed)}" for name, packed in re.findall(r" ?(.+?):(0x\w+)", theirs)} == set(ours)
         case list():

@@ -17,6 +17,8 @@ mod numbers;
 mod nvidia_smi;
 mod outputs;
 mod rocminfo;
+#[cfg(test)]
+mod simulated_tests;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -18,11 +18,14 @@ const HIP_HEADER: &str = "hip/hip_runtime_api.h";
 pub const MEMORY: u64 = 206_141_652_992;
 
 /// A release of HIP, as its own header describes it.
+#[derive(Default)]
 pub struct Hip {
     pub version: u32,
     pub ids: BTreeMap<String, i64>,
     /// The struct of HIP 6 and later.
     pub r0600: Option<Layout>,
+    /// That struct in C, with the types that it needs.
+    pub r0600_declaration: String,
 }
 
 pub static R0000: LazyLock<Layout> = LazyLock::new(|| {
@@ -42,7 +45,7 @@ impl Hip {
         Self {
             version: 40_421_401,
             ids: names.lines().map(String::from).zip(0..).collect(),
-            r0600: None,
+            ..Self::default()
         }
     }
 
@@ -52,7 +55,7 @@ impl Hip {
         Self {
             version,
             ids: constants(HIP_HEADER, r"hipDeviceAttribute[A-Z]\w+"),
-            r0600: None,
+            ..Self::default()
         }
     }
 
@@ -109,14 +112,12 @@ impl Hip {
             format!("{} {star}{}[{length}];", &field[3], &field[1])
         });
         let types = "typedef size_t usize; typedef unsigned uint, hipDeviceArch_t; typedef char hipUUID[16];";
-        let scratch = Scratch::new();
-        let header = scratch.write(
-            "r0600.h",
-            format!(
-                "{types} struct properties {{ {} }};",
-                declarations.format(" ")
-            ),
+        let r0600_declaration = format!(
+            "{types} struct properties {{ {} }};",
+            declarations.format(" ")
         );
+        let scratch = Scratch::new();
+        let header = scratch.write("r0600.h", &r0600_declaration);
         Self {
             version,
             ids,
@@ -125,7 +126,26 @@ impl Hip {
                 "struct properties",
                 fields.iter().map(|field| &field[1]),
             )),
+            r0600_declaration,
         }
+    }
+
+    /// As much of a later release's header as `tests/simulators/hip_values.c` needs. No package has the real one.
+    pub fn header(&self) -> String {
+        let ids = self.ids.iter().map(|(name, id)| format!("{name} = {id}"));
+        format!(
+            "#include <stddef.h>
+            {}
+            typedef struct properties hipDeviceProp_t;
+            typedef enum {{ {} }} hipDeviceAttribute_t;
+            enum {{ hipSuccess }};
+            #define hipGetDeviceProperties hipGetDevicePropertiesR0600
+            int hipGetDeviceCount(int *);
+            int hipGetDeviceProperties(hipDeviceProp_t *, int);
+            int hipDeviceGetAttribute(int *, hipDeviceAttribute_t, int);",
+            self.r0600_declaration,
+            ids.format(", ")
+        )
     }
 
     /// Gives a device these attributes and struct members, by their names in the header.

@@ -47,28 +47,34 @@ pub fn library(name: &str, flags: &[&str]) -> PathBuf {
         .or_default()
         .clone();
     let build = || {
-        // Built aside and renamed, since a test runner may have several processes at this.
-        let (path, aside) = (
-            build_folder().join(variant + ".so"),
-            tempfile::NamedTempFile::new_in(build_folder()).unwrap(),
-        );
-        let sources = [format!("fakes/{name}.c"), "fakes/script.c".into()];
-        let mut command = Command::new("cc");
-        command
-            .current_dir(root().join("tests"))
-            .args(flags)
-            .args(compiler().get_args());
-        Run::of(
-            command
-                .args(["-shared", "-fPIC", "-Wl,-Bsymbolic", "-o"])
-                .arg(aside.path())
-                .args(sources),
-        )
-        .exits(0);
-        aside.persist(&path).unwrap();
-        path
+        let source = format!("fakes/{name}.c");
+        let own = [
+            "-shared",
+            "-fPIC",
+            "-Wl,-Bsymbolic",
+            &source,
+            "fakes/script.c",
+        ];
+        compile(&format!("{variant}.so"), &[flags, &own].concat())
     };
     cell.get_or_init(build).clone()
+}
+
+/// Makes a file in the build folder. The arguments' paths start from `tests/`.
+pub fn compile(file_name: &str, arguments: &[&str]) -> PathBuf {
+    // Built aside and renamed, since a test runner may have several processes at this.
+    let aside = tempfile::NamedTempFile::new_in(build_folder())
+        .unwrap()
+        .into_temp_path();
+    let mut command = Command::new("cc");
+    command
+        .current_dir(root().join("tests"))
+        .args(arguments)
+        .args(compiler().get_args());
+    Run::of(command.arg("-o").arg(&aside)).exits(0);
+    let path = build_folder().join(file_name);
+    aside.persist(&path).unwrap();
+    path
 }
 
 fn including(header: &str) -> String {

@@ -132,13 +132,7 @@ impl Machine {
                 env!("CARGO_BIN_EXE_gpucaps"),
             ]);
         }
-        command.env_clear().env(
-            "LD_LIBRARY_PATH",
-            self.library_path.iter().unique().join(":"),
-        );
-        command
-            .env("TEST_MACHINE", self.scratch.path(""))
-            .envs(self.variables.iter().cloned());
+        self.enter(&mut command);
         command.args([
             "collect",
             "--sysroot",
@@ -148,6 +142,24 @@ impl Machine {
         ]);
         command.args(arguments);
         command
+    }
+
+    /// Another program, run on this machine.
+    pub fn program(&self, path: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(path);
+        self.enter(&mut command);
+        command
+    }
+
+    /// Some drivers write files into the working folder.
+    fn enter(&self, command: &mut Command) {
+        let library_path = self.library_path.iter().unique().join(":");
+        command
+            .current_dir(self.scratch.path(""))
+            .env_clear()
+            .env("LD_LIBRARY_PATH", library_path)
+            .env("TEST_MACHINE", self.scratch.path(""))
+            .envs(self.variables.iter().cloned());
     }
 
     pub fn collect(&self) -> Collected {
@@ -168,7 +180,7 @@ impl Machine {
             path: self.scratch.write("report.json", &run.stdout),
             stderr: run.stderr,
             report,
-            _files: self.scratch.clone(),
+            files: self.scratch.clone(),
         }
     }
 
@@ -213,7 +225,7 @@ pub struct Collected {
     pub report: Report,
     pub path: String,
     pub stderr: String,
-    _files: Rc<Scratch>,
+    files: Rc<Scratch>,
 }
 
 impl Collected {
@@ -297,6 +309,13 @@ impl Collected {
             .split(' ')
             .map(count)
             .collect()
+    }
+
+    /// Asserts that `diff` finds the same in another tool's output of the machine.
+    #[track_caller]
+    pub fn assert_same_as(&self, output: &str) {
+        let path = self.files.write("output", output);
+        super::run(["diff", &self.path, &path]).exits(0);
     }
 
     /// What `gpucaps get` prints.

@@ -3,9 +3,11 @@
 pub mod amd;
 pub mod browser;
 pub mod fakes;
+pub mod kfd;
 pub mod machine;
 pub mod nvidia;
 pub mod opencl;
+pub mod rocm;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -129,18 +131,16 @@ pub fn assert_valid(report: &Json) {
 pub fn corpus(name: &str) -> Option<PathBuf> {
     let path = root().join("../shared/corpus").join(name);
     if !path.exists() {
-        // Written directly, since the test runner would hide a passing test's `eprintln`.
-        let test = std::thread::current()
-            .name()
-            .unwrap_or("a test")
-            .to_string();
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("{test} is skipped: there is no ../shared/corpus\n").as_bytes(),
-        )
-        .unwrap();
+        say_skipped("since there is no ../shared/corpus");
     }
     path.exists().then_some(path)
+}
+
+/// Written directly, since the test runner would hide a passing test's `eprintln`.
+pub fn say_skipped(why: &str) {
+    let thread = std::thread::current();
+    let line = format!("{} is skipped {why}\n", thread.name().unwrap_or("a test"));
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
 }
 
 /// Writes a simulated fleet, and returns the hosts of each fault that is planted in it.
@@ -162,6 +162,17 @@ pub fn assert_current(path: &str, expected: &str) {
     }
     let saved = std::fs::read_to_string(root().join(path)).unwrap();
     assert!(saved == expected, "{path} is stale: run `make docs`");
+}
+
+pub fn simulated_output(name: &str) -> String {
+    std::fs::read_to_string(root().join("tests/fixtures/simulated").join(name)).unwrap()
+}
+
+/// Saves a tool's output under `tests/fixtures/simulated/`, if `UPDATE_FIXTURES` is set.
+pub fn keep_as_fixture(name: &str, output: &str) {
+    if std::env::var_os("UPDATE_FIXTURES").is_some() {
+        std::fs::write(root().join("tests/fixtures/simulated").join(name), output).unwrap();
+    }
 }
 
 /// A small report of two GPUs, which nvidia-smi alone could have given.
