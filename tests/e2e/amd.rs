@@ -5,9 +5,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use schema::keys::kfd;
 use schema::{Status, Value};
 
-use crate::support::amd::{self, Hip, KFD, address, hsa, location, with_hsa};
+use crate::support::amd::{self, KFD, address, hsa, location, with_hsa};
 use crate::support::assert_has;
 use crate::support::fakes::Script;
+use crate::support::hip::Hip;
 use crate::support::machine::Machine;
 use crate::support::opencl::OpenCl;
 

@@ -5,9 +5,10 @@ use schema::catalogue::{Column, Property};
 use schema::keys::hip;
 use schema::{Key, SourceId};
 
-use crate::support::amd::{HSA_IDS, Hip, MEMORY, R0000, address, hsa, hsa_set, location, with_hsa};
+use crate::support::amd::{HSA_IDS, address, hsa, hsa_set, location, with_hsa};
 use crate::support::assert_has;
 use crate::support::fakes::{Script, key_of, number, rows, words};
+use crate::support::hip::{Hip, MEMORY, R0000};
 use crate::support::machine::Machine;
 
 /// HIP 4.4, 5, 6.2, 6.4, 7.0, 7.1, 7.2 and 7.14.

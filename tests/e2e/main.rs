@@ -23,6 +23,7 @@ mod recovery;
 mod redaction;
 mod simulated_amd;
 mod simulated_intel;
+mod simulated_masks;
 mod snapshots;
 mod streams;
 mod support;

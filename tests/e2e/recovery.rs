@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use schema::{Key, Status};
 
-use crate::support::amd::{self, Hip, KFD, address, hsa, location, with_hsa};
+use crate::support::amd::{self, KFD, address, hsa, location, with_hsa};
 use crate::support::fakes::Script;
+use crate::support::hip::Hip;
 use crate::support::machine::{Collected, Machine};
 use crate::support::nvidia::{self, bus, cuda, nvml};
 use crate::support::opencl::IDS;

@@ -79,7 +79,7 @@ def agrees(theirs: str, ours: object) -> bool:
             # clinfo prints a queue family's properties in place of its capabilities, so only the counts can be checked.
             families = re.findall(r"([a-z][a-z ]*):(\d+):", theirs)
             return sorted(f"{name}:count={count}" for name, count in families) == [
-                family.partition(":properties")[0] for family in ours
+                str(family).partition(":properties")[0] for family in ours
             ]
         case list() if ":0x" in theirs:
             return {f"{name}:{version(packed)}" for name, packed in re.findall(r" ?(.+?):(0x\w+)", theirs)} == set(ours)

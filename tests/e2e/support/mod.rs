@@ -3,11 +3,13 @@
 pub mod amd;
 pub mod browser;
 pub mod fakes;
+pub mod hip;
 pub mod kfd;
 pub mod machine;
 pub mod nvidia;
 pub mod opencl;
 pub mod rocm;
+pub mod rocm_tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

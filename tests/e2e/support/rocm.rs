@@ -9,8 +9,8 @@ use itertools::Itertools;
 use schema::SourceId;
 use schema::catalogue::Column;
 
-use super::amd::{Hip, R0000};
 use super::fakes::{compile, rows};
+use super::hip::{Hip, R0000};
 use super::kfd::Node;
 use super::machine::Machine;
 use super::{Run, Scratch, root, say_skipped};
