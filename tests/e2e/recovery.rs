@@ -1,7 +1,7 @@
 //! What is left of a report when queries crash or hang: all but their own values.
 
 use itertools::Itertools;
-use schema::{Key, Status};
+use schema::{Key, Status, keys};
 
 use crate::support::amd::{self, KFD, address, hsa, location, with_hsa};
 use crate::support::fakes::Script;
@@ -72,6 +72,24 @@ fn a_crash_in_a_query_of_the_system_or_of_links_leaves_the_devices_whole() {
         .fault("cuDriverGetVersion", "segv")
         .fault("cuDeviceGetP2PAttribute", "segv");
     assert_eq!(lost(&healthy, &bus(4).cuda(script).collect()), [""; 4]);
+}
+
+#[test]
+fn nvlinks_whose_far_ends_are_not_known_are_not_counted_as_none() {
+    let script = nvml(0..2)
+        .all("nvlinks", 4)
+        .fault("nvmlDeviceGetNvLinkRemoteDeviceType", "segv");
+    let collected = bus(2).nvml(script).collect();
+    collected.assert_values(
+        1,
+        "nvml.nvlink.active_count = 4\nnvml.nvlink.switch_count = (error)",
+    );
+    assert!(
+        !collected.report.links[0]
+            .properties
+            .contains(keys::nvml::NVLINK_COUNT)
+    );
+    assert_eq!(collected.get("node.links"), [""]);
 }
 
 #[test]

@@ -195,9 +195,15 @@ impl GpuPair<'_> {
 
     fn has_asked_for_direct_links(&self) -> bool {
         match self.from.device_type.vendor {
-            Some(Vendor::Nvidia) => [self.from, self.to]
-                .iter()
-                .all(|gpu| gpu.spec().source(SourceId::Nvml).is_some()),
+            Some(Vendor::Nvidia) => [self.from, self.to].iter().all(|gpu| {
+                let why_uncounted = gpu
+                    .spec()
+                    .device
+                    .unavailable
+                    .get(nvml::nvlink::SWITCH_COUNT);
+                gpu.spec().is_seen_by(SourceId::Nvml)
+                    && why_uncounted.is_none_or(|why| why.reason.is_absence())
+            }),
             Some(Vendor::Amd) => self.with_role(Role::LinkType).is_some(),
             _ => true,
         }

@@ -11,7 +11,7 @@ use nvml_wrapper_sys::bindings::{
     nvmlReturn_enum_NVML_ERROR_INVALID_ARGUMENT as INVALID_ARGUMENT,
 };
 use schema::keys::nvml;
-use schema::{PciAddress, Unavailable};
+use schema::{Answer, PciAddress, Unavailable};
 
 use super::api::Gpu;
 use super::identity::bus_id;
@@ -25,7 +25,7 @@ pub struct LinkEnd<'a> {
     pub gpu: Gpu<'a>,
     pub address: Option<PciAddress>,
     /// The GPU at the far end of each active NVLink that does not lead to a switch.
-    pub nvlink_peers: Vec<PciAddress>,
+    pub nvlink_peers: Answer<Vec<PciAddress>>,
 }
 
 #[derive(Default)]
@@ -65,28 +65,46 @@ pub fn record_host_link(gpu: Gpu) {
 }
 
 /// Returns the GPU at the far end of each active link that does not lead to a switch.
-pub fn record_nvlinks(gpu: Gpu) -> Vec<PciAddress> {
+pub fn record_nvlinks(gpu: Gpu) -> Answer<Vec<PciAddress>> {
     use nvml::nvlink::{ACTIVE_COUNT, COUNT, SWITCH_COUNT, VERSION};
     let session = gpu.session;
     let links = read_nvlinks(gpu);
-    let is_switched = |link: &&u32| gpu.nvmlDeviceGetNvLinkRemoteDeviceType(**link) == Ok(SWITCH);
-    let (switched, direct): (Vec<u32>, Vec<u32>) = links.active.iter().partition(is_switched);
-    for (key, count) in [
-        (COUNT, links.count),
-        (ACTIVE_COUNT, links.active.len()),
-        (SWITCH_COUNT, switched.len()),
-    ] {
-        // A count that left out a link that failed to answer would be wrong.
-        session.record(key, links.failure.clone().map_or(Ok(count), Err));
-    }
+    // A count that left out a link that failed to answer would be wrong.
+    let active = links.failure.map_or(Ok(&links.active), Err);
+    session.record_member(COUNT, &active, |_| links.count);
+    session.record_member(ACTIVE_COUNT, &active, |active| active.len());
+    let direct = active.and_then(|active| direct_links(gpu, active));
+    session.record_member(SWITCH_COUNT, &direct, |direct| {
+        links.active.len() - direct.len()
+    });
     if let Some(link) = links.active.first() {
         session.ask(VERSION, || gpu.nvmlDeviceGetNvLinkVersion(*link));
     }
-    let far_address = |link| {
-        let pci = gpu.nvmlDeviceGetNvLinkRemotePciInfo_v2(link).ok()?;
-        bus_id(&pci).parse().ok()
-    };
-    direct.into_iter().filter_map(far_address).collect()
+    let mut peers = Vec::new();
+    for link in direct? {
+        let pci = unless_absent(gpu.nvmlDeviceGetNvLinkRemotePciInfo_v2(link))?;
+        peers.extend(pci.and_then(|pci| bus_id(&pci).parse::<PciAddress>().ok()));
+    }
+    Ok(peers)
+}
+
+/// Those of the links that are not known to lead to a switch.
+fn direct_links(gpu: Gpu, links: &[u32]) -> Answer<Vec<u32>> {
+    let mut direct = Vec::new();
+    for &link in links {
+        if unless_absent(gpu.nvmlDeviceGetNvLinkRemoteDeviceType(link))? != Some(SWITCH) {
+            direct.push(link);
+        }
+    }
+    Ok(direct)
+}
+
+/// Tells a query that the driver or the link lacks from one that failed.
+fn unless_absent<T>(answer: Answer<T>) -> Answer<Option<T>> {
+    match answer {
+        Err(why) if why.reason.is_absence() => Ok(None),
+        answer => answer.map(Some),
+    }
 }
 
 fn read_nvlinks(gpu: Gpu) -> NvLinks {
@@ -111,8 +129,9 @@ fn read_nvlinks(gpu: Gpu) -> NvLinks {
 pub fn describe_link(from: &LinkEnd, to: &LinkEnd) {
     let session = from.gpu.session;
     let leads_there = |peer: &&PciAddress| Some(**peer) == to.address;
-    let direct_links = from.nvlink_peers.iter().filter(leads_there).count();
-    session.set(nvml::NVLINK_COUNT, direct_links);
+    session.record_member(nvml::NVLINK_COUNT, &from.nvlink_peers, |peers| {
+        peers.iter().filter(leads_there).count()
+    });
     session.ask(nvml::TOPOLOGY_COMMON_ANCESTOR, || {
         from.gpu.nvmlDeviceGetTopologyCommonAncestor(&to.gpu)
     });
