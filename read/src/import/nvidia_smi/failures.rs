@@ -1,11 +1,14 @@
 //! The lines in which nvidia-smi says that a whole run, or a whole GPU, has failed. They stand outside the log.
 
+use itertools::Itertools;
 use schema::join::{DeviceIndex, Listing, address};
 use schema::keys::nvml;
 use schema::{Device, Key, PciAddress, Reason, Source, SourceId, Status, Unavailable};
 
 use super::{messages, paste};
-use crate::limits::MAX_DEVICES;
+
+/// More than any node has GPUs. Each line is compared with every GPU.
+const MAX_LINES: usize = 256;
 
 const DRIVER_NOT_LOADED: i64 = 9;
 const LIBRARY_NOT_FOUND: i64 = 12;
@@ -35,7 +38,7 @@ pub fn record_failures(text: &str, outputs: &mut Vec<Vec<Listing>>) {
     let is_failure = |line: &&str| {
         line.starts_with(CORRUPT_INFOROM) || OF_RUN.iter().any(|(start, _)| line.starts_with(start))
     };
-    let lines = Vec::from_iter(lines.filter(is_failure).take(MAX_DEVICES));
+    let lines = Vec::from_iter(lines.filter(is_failure).unique().take(MAX_LINES));
 
     if let Some((line, why)) = explanation(&lines) {
         if listings(outputs).next().is_none() {

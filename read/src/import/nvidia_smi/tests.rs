@@ -271,7 +271,12 @@ fn the_inforom_warning_goes_to_its_gpu() {
 
 #[test]
 fn missing_gpus_are_a_cut_unless_they_were_not_asked_for() {
-    let one_of_four = log(4, "");
+    let one_of_four = TEXT.replacen(": 1\n", ": 4\n", 1);
+    let (start, end) = (
+        one_of_four.find("    Fan Speed"),
+        one_of_four.find("    Retired Pages"),
+    );
+    let start_and_end = [&one_of_four[..start.unwrap()], &one_of_four[end.unwrap()..]].concat();
     let cut = one_of_four.trim_end().to_string() + "\n";
     for (text, truncated) in [
         (one_of_four.clone(), false),
@@ -285,6 +290,7 @@ fn missing_gpus_are_a_cut_unless_they_were_not_asked_for() {
             ),
             true,
         ),
+        (start_and_end, true),
         (cut, true),
     ] {
         let report = import(&text);

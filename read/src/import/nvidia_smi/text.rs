@@ -78,7 +78,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         .map(|count| count.cmp(&(found.blocks.len() as u64)))
     {
         None | Some(Ordering::Equal) => true,
-        Some(Ordering::Greater) => found.look_chosen(paste::chooses_gpus(before)),
+        Some(Ordering::Greater) => paste::chooses_gpus(before) || found.is_one_whole_gpu(branch),
         Some(Ordering::Less) => false,
     };
     Ok(vec![
@@ -219,10 +219,19 @@ impl<'a> Blocks<'a> {
             && placements().map(sections).all_equal()
     }
 
-    /// `-i` leaves the count of attached GPUs as it is. One GPU that ends as the tool ends it is taken to be chosen so.
-    fn look_chosen(&self, has_option: bool) -> bool {
-        let is_one_whole_gpu = matches!(&self.blocks[..], [only] if only.bus_id.is_some());
-        has_option || (is_one_whole_gpu && self.is_after_empty_line && !self.is_after_elision)
+    /// `-i` leaves the count of attached GPUs as it is. One GPU that has all its lines, and the empty one after them,
+    /// is taken to be chosen so.
+    fn is_one_whole_gpu(&self, branch: u32) -> bool {
+        let [only] = &self.blocks[..] else {
+            return false;
+        };
+        // Releases differ a little in their order, a section may be "N/A" as a whole, and `-d` leaves some out.
+        let mut neighbours = only.placement.known().tuple_windows();
+        let skips_lines = only.placement.has(PRODUCT_NAME)
+            && neighbours.any(|(one, next)| {
+                one < next && !one.is_section() && !one.can_precede(next, branch)
+            });
+        only.bus_id.is_some() && !skips_lines && self.is_after_empty_line && !self.is_after_elision
     }
 }
 
