@@ -12,7 +12,7 @@ use super::status::{Statuses, check_count, has_code};
 use crate::probe::Absent;
 use crate::protocol::{Failure, ProbeTarget};
 
-const UNINITIALIZED: i32 = 0x7800_0001;
+pub const UNINITIALIZED: i32 = 0x7800_0001;
 
 pub const STATUSES: Statuses = Statuses(&[
     (0x7000_0001, "ZE_RESULT_ERROR_DEVICE_LOST", Error),

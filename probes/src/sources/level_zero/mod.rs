@@ -10,6 +10,7 @@ use schema::{Answer, Key, PciAddress, Reason, SourceId, Value};
 use self::api::{Device, Driver, HEADER_BYTES, LevelZero, StructureType, fill};
 use self::tables::*;
 use crate::driver::functions::output;
+use crate::driver::status::has_code;
 use crate::driver::{device_nodes, library, ze_loader};
 use crate::probe::Probe;
 use crate::protocol::Failure;
@@ -89,6 +90,13 @@ impl LevelZero<'_> {
     fn identify(&self, device: Device) {
         let pci = fill(StructureType::Pci, |out| {
             self.zeDevicePciGetPropertiesExt(device, out)
+        })
+        .map_err(|mut why| {
+            // Intel's driver says this of a device that it knows no address for.
+            if has_code(&why, ze_loader::UNINITIALIZED) {
+                why.reason = Reason::Unsupported;
+            }
+            why
         });
         self.session
             .record_member(pci_properties::ADDRESS, &pci, |pci| address(pci));
