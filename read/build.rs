@@ -65,7 +65,7 @@ fn action(row: &Row) -> Result<String> {
     let keys = Vec::from_iter(row.words("keys"));
     let fields = match (action, &keys[..]) {
         ("ignore", []) => String::new(),
-        ("store" | "append", [key]) => format!("({})", target(key)),
+        ("store" | "append" | "axis", [key]) => format!("({})", target(key)),
         ("first_word" | "last_number" | "hex" | "sum" | "start_set", [key]) => {
             format!("({})", key_path(key))
         }

@@ -216,7 +216,7 @@ mod tests {
         let unchanged = [
             "cuInit returned 803 (CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)",
             "clGetDeviceInfo returned -30 (CL_INVALID_VALUE)",
-            "cudaGetDeviceCount returned 35",
+            "cudaGetDeviceCount returned 805",
         ];
         for sentence in unchanged {
             let error = error_in(sentence, SourceId::Cuda).unwrap();

@@ -89,7 +89,10 @@ fn by_error_alone(source: &Source) -> Option<Finding> {
     if source.status != Status::Failed {
         return None;
     }
+    let call = source.error.as_ref()?.call.as_deref();
     let id = match source.cause()? {
+        // A driver may give any code for this, such as Intel's CL_OUT_OF_HOST_MEMORY.
+        _ if call == Some("clBuildProgram") => FindingId::OpenclBuildFailed,
         ErrorCause::DriverTooOld => FindingId::DriverTooOld,
         ErrorCause::DriverNotLoaded => FindingId::DriverNotLoaded,
         // The files that rocminfo misses are the module's folder and /dev/kfd.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use schema::catalogue::Kind;
-use schema::{Answer, Device, Key, Value, Values};
+use schema::keys::hip;
+use schema::{Answer, Device, Key, Unavailable, Value, Values};
 use serde_json::Number;
 
 use super::numbers::{self, Converted};
@@ -28,6 +29,10 @@ pub struct DeviceBuilder {
     open_set: Option<Key>,
     /// The keys whose values are built from several lines.
     accumulated: BTreeSet<Key>,
+    /// Of those, the one that the last line added to.
+    open_list: Option<Key>,
+    /// The keys that hold a number for each axis.
+    dimensions: BTreeSet<Key>,
 }
 
 impl DeviceBuilder {
@@ -39,6 +44,8 @@ impl DeviceBuilder {
             precision: BTreeMap::new(),
             open_set: None,
             accumulated: BTreeSet::new(),
+            open_list: None,
+            dimensions: BTreeSet::new(),
         }
     }
 
@@ -62,12 +69,46 @@ impl DeviceBuilder {
     /// Sets a value that later lines may add to.
     pub fn set_accumulated(&mut self, key: Key, value: Value) {
         self.accumulated.insert(key);
+        self.open_list = Some(key);
         self.set(key, value);
+    }
+
+    /// Takes the values of later lines of the same device.
+    pub fn absorb(&mut self, later: Self) {
+        self.answers.extend(later.answers);
+        self.precision.extend(later.precision);
+        self.accumulated.extend(later.accumulated);
+        self.dimensions.extend(later.dimensions);
+    }
+
+    /// Records why a field has no value.
+    pub fn set_unavailable(&mut self, field_name: &str, why: Unavailable) {
+        self.open_set = None;
+        if let Some(key) = self.table.key(field_name).filter(|key| !self.has(*key)) {
+            self.answers.insert(key, Err(why));
+        }
+    }
+
+    /// Where lines are left out: drops the set or list that may have gone on in them.
+    pub fn drop_open_lists(&mut self) {
+        for key in [self.open_set.take(), self.open_list.take()]
+            .into_iter()
+            .flatten()
+        {
+            self.answers.remove(&key);
+        }
     }
 
     /// Whether the field name's key has a value already, as when a second device has begun.
     pub fn is_repeated(&self, field_name: &str) -> bool {
-        self.table.key(field_name).is_some_and(|key| self.has(key))
+        match self.table.action(field_name) {
+            Some(
+                Action::Store(Target::Key(key))
+                | Action::LastNumber(key)
+                | Action::Spread(&[key, ..]),
+            ) => self.has(key),
+            _ => false,
+        }
     }
 
     /// For text that was cut off: drops the lists and sums, which may lack some of their lines.
@@ -87,7 +128,22 @@ impl DeviceBuilder {
         }
     }
 
-    pub fn into_device(self) -> Device {
+    pub fn into_device(mut self) -> Device {
+        // If an axis is missing, the others are in the wrong places.
+        for key in std::mem::take(&mut self.dimensions) {
+            let axes = if key == hip::properties::MAX_TEXTURE2D {
+                2
+            } else {
+                3
+            };
+            if self
+                .get(key)
+                .and_then(Value::as_numbers)
+                .is_none_or(|list| list.len() != axes)
+            {
+                self.answers.remove(&key);
+            }
+        }
         let mut device = Device {
             precision: self.precision.into_iter().collect(),
             ..Device::default()
@@ -111,6 +167,7 @@ impl DeviceBuilder {
         if !matches!(action, Some(Action::StartSet(_) | Action::Member { .. })) {
             self.open_set = None;
         }
+        self.open_list = None;
         match values::placeholder(text) {
             Some(Placeholder::Error(why)) => {
                 if let Some(Action::Store(target)) = action {
@@ -167,7 +224,8 @@ impl DeviceBuilder {
                 self.store(key, values::convert(key, text.split(' ').next()?))
             }
             Action::LastNumber(key) => {
-                let last = numbers::decimals(text).pop();
+                let text = numbers::delocalized(text);
+                let last = numbers::decimals(&text).pop();
                 self.store(key, last.and_then(|number| number.convert(key.unit())))
             }
             Action::Hex(key) => {
@@ -176,6 +234,11 @@ impl DeviceBuilder {
             }
             Action::Spread(keys) => self.spread(keys, text),
             Action::Append(target) => self.append(self.resolve(target), text),
+            Action::Axis(target) => {
+                let key = self.resolve(target);
+                self.dimensions.insert(key);
+                self.append(key, text)
+            }
             Action::Sum(key) => self.add_to_sum(key, text),
             Action::StartSet(set) => {
                 self.start_set(set, text);
@@ -204,7 +267,11 @@ impl DeviceBuilder {
     }
 
     fn spread(&mut self, keys: &[Key], text: &str) -> Option<()> {
-        let mut numbers = numbers::integers(text).into_iter();
+        // With more numbers than keys, the commas may part thousands.
+        let ungrouped = numbers::delocalized(text);
+        let is_grouped = numbers::integers(text).len() > keys.len()
+            && numbers::integers(&ungrouped).len() == keys.len();
+        let mut numbers = numbers::integers(if is_grouped { &ungrouped } else { text }).into_iter();
         for &key in keys {
             if key.property()?.kind == Kind::Bool {
                 self.set(key, values::flag(text)?);

@@ -2,18 +2,17 @@
 //!
 //! All three list the platforms first, and then each one's name again with its devices.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 use schema::join::Listing;
 use schema::keys::opencl;
-use schema::{Role, SourceId};
+use schema::{Key, Role};
 
 use super::builder::DeviceBuilder;
-use super::clinfo_platform::{self, CONSTANTS, Platform};
+use super::clinfo_fields::{Dialect, Field, Item, fatal_error, is_count, items, untagged};
+use super::clinfo_platform::{self, Platform};
 use super::field_name::normalize;
-use super::importer::{Importer, indent, starts_with_any};
-use super::table::{self, Table};
+use super::importer::{Importer, starts_with_any};
+use super::paste::without_comment;
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
 
@@ -27,7 +26,9 @@ pub const HUMAN: Importer = Importer {
             "Device Name ",
             "Device Vendor ID ",
         ];
-        starts_with_any(line, &field_names) && !line.ends_with(':')
+        let found_no_platform =
+            line.contains("number of platforms :") && fatal_error(line).is_some();
+        (starts_with_any(line, &field_names) && !line.ends_with(':')) || found_no_platform
     },
     read: |text| read(text, Dialect::Human),
 };
@@ -50,223 +51,276 @@ pub const AMD: Importer = Importer {
             "Number of platforms:",
             "Platform Profile:",
             "Max compute units:",
+            "ERROR: clGetPlatformIDs(",
         ];
         starts_with_any(line, &field_names)
     },
     read: |text| read(text, Dialect::Amd),
 };
 
-static HUMAN_TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(SourceId::Opencl, &table::CLINFO));
-static AMD_TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(SourceId::Opencl, &table::CLINFO_AMD));
-
 /// What follows this heading is about the ICD loader, and repeats the devices' names.
 const TRAILER: &str = "NULL platform behavior";
-/// A line that is indented further than this goes on with the value above it.
-const VALUE_COLUMN: usize = 30;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Dialect {
-    Human,
-    Raw,
-    Amd,
-}
-
-impl Dialect {
-    fn table(self) -> &'static Table {
-        match self {
-            Self::Human => &HUMAN_TABLE,
-            Self::Raw => &CONSTANTS,
-            Self::Amd => &AMD_TABLE,
-        }
-    }
-
-    fn begins_device(self, field_name: &str) -> bool {
-        let first_key = match self {
-            Self::Human | Self::Raw => opencl::NAME,
-            Self::Amd => opencl::TYPE,
-        };
-        self.table().key(field_name) == Some(first_key)
-    }
-
-    /// A trimmed line's field name and value.
-    fn split(self, line: &str) -> Option<(&str, &str)> {
-        match self {
-            Self::Human => split_at_gap(line).or_else(|| split_after_known_field_name(line)),
-            Self::Raw => {
-                let line = untagged(line);
-                let (field_name, value) = line.split_once(' ').unwrap_or((line, ""));
-                starts_with_any(field_name, &["CL_", "#"]).then_some((field_name, value))
-            }
-            Self::Amd => Some(line.split_once(':').unwrap_or((line, ""))),
-        }
-    }
-}
-
-/// A line without its `[NV/0]`.
-fn untagged(line: &str) -> &str {
-    line.strip_prefix('[')
-        .and_then(|tagged| tagged.split_once(']'))
-        .map_or(line, |(_, rest)| rest.trim_start())
-}
-
-/// Parts the columns at two spaces. A known field name may hold such a gap itself.
-fn split_at_gap(line: &str) -> Option<(&str, &str)> {
-    const MAX_GAPS: usize = 8;
-    let mut splits = line
-        .match_indices("  ")
-        .take(MAX_GAPS)
-        .map(|(at, _)| line.split_at(at));
-    let first = splits.clone().next();
-    splits
-        .find(|(field_name, _)| HUMAN_TABLE.has(field_name))
-        .or(first)
-}
-
-/// For a paste that has lost its gaps: parts the line after the longest field name that is known.
-fn split_after_known_field_name(line: &str) -> Option<(&str, &str)> {
-    const MAX_WORDS: usize = 12;
-    let spaces = line.match_indices(' ').take(MAX_WORDS);
-    let mut ends = spaces.map(|(at, _)| at).collect_vec();
-    ends.push(line.len());
-    let end = ends.iter().rfind(|end| HUMAN_TABLE.has(&line[..**end]))?;
-    Some(line.split_at(*end))
-}
+/// A device has each of these once, so a second one is another device's. Some other fields do repeat.
+const SINGLE_KEYS: &[Key] = &[
+    opencl::NAME,
+    opencl::VENDOR,
+    opencl::VENDOR_ID,
+    opencl::VERSION,
+    opencl::DRIVER_VERSION,
+    opencl::TYPE,
+    opencl::MAX_COMPUTE_UNITS,
+    opencl::MAX_CLOCK_FREQUENCY,
+    opencl::MAX_WORK_GROUP_SIZE,
+    opencl::ADDRESS_BITS,
+    opencl::GLOBAL_MEM_SIZE,
+    opencl::IMAGE_SUPPORT,
+    opencl::LOCAL_MEM_SIZE,
+    opencl::MAX_PARAMETER_SIZE,
+    opencl::PROFILING_TIMER_RESOLUTION,
+    opencl::EXTENSIONS,
+];
 
 fn read(text: &str, dialect: Dialect) -> Result<Vec<Listing>, ReadError> {
-    let body = text.split_once(TRAILER).map_or(text, |(body, _)| body);
-    let fields = fields(body, dialect);
-    let mut parser = Parser::new(dialect);
-    for (position, field) in fields.iter().enumerate() {
-        if starts_with_any(field.name, &["ICD loader", "CL_ICDL"]) {
-            break;
-        }
-        parser.add(field, fields.get(position + 1));
+    let text = text.split('\n').map(without_comment).join("\n");
+    let body = text.split_once(TRAILER).map_or(&*text, |(body, _)| body);
+    let mut items = items(body, dialect);
+    let is_of_loader = |field: &Field| starts_with_any(field.name, &["ICD loader", "CL_ICDL"]);
+    let end = items
+        .iter()
+        .position(|item| item.field().is_some_and(is_of_loader));
+    items.truncate(end.unwrap_or(items.len()));
+
+    let mut parser = Parser::new(dialect, &items);
+    for (position, item) in items.iter().enumerate() {
+        parser.add(item, items.get(position + 1).and_then(Item::field));
         if parser.platforms.len() > MAX_DEVICES {
             return Err(ReadError::TooManyDevices);
         }
     }
 
-    let last_field_name = fields.last().map_or("", |field| field.name);
-    let has_trailer = body.len() < text.len();
+    let last_field = items.iter().rev().find_map(Item::field);
+    let last_field_name = last_field.map_or("", |field| field.name);
+    let has_trailer = body.len() < text.len() || end.is_some();
     let stops_in_list = !has_trailer
         && (stops_in_extensions(body, last_field_name)
             || (parser.last_device().is_some()
                 && stops_in_extension_versions(body, last_field_name)));
-    let truncated = stops_in_list || !parser.is_complete();
-    if truncated && let Some(device) = parser.last_device() {
+    let is_cut_off = stops_in_list || !parser.is_complete();
+    if is_cut_off && let Some(device) = parser.last_device() {
         device.drop_unfinished(last_field_name);
     }
-    clinfo_platform::listings(parser.platforms, truncated)
-}
-
-/// A name with its value, which may have taken several lines.
-struct Field<'a> {
-    name: &'a str,
-    value: String,
-    /// Lines that are not are the shell's or a log's, unless their field name is known.
-    is_indented: bool,
-}
-
-impl Field<'_> {
-    fn is_platform_count(&self) -> bool {
-        ["numberofplatforms", "platforms"].contains(&normalize(self.name).as_str())
+    let mut listings = clinfo_platform::listings(parser.platforms, is_cut_off)?;
+    for listing in &mut listings {
+        listing.source.truncated |= parser.has_gap;
     }
-
-    fn is_device_count(&self) -> bool {
-        ["numberofdevices", "devices"].contains(&normalize(self.name).as_str())
-    }
+    Ok(listings)
 }
 
-fn fields(body: &str, dialect: Dialect) -> Vec<Field<'_>> {
-    let mut fields: Vec<Field> = Vec::new();
-    for line in body.lines().filter(|line| !line.trim().is_empty()) {
-        if indent(line) > VALUE_COLUMN
-            && let Some(above) = fields.last_mut()
-        {
-            above.value.push('\n');
-            above.value.push_str(line.trim());
-        } else if let Some((field_name, value)) = dialect.split(line.trim()) {
-            fields.push(Field {
-                name: field_name.trim(),
-                value: value.trim().into(),
-                is_indented: indent(line) > 0 || line.starts_with('['),
-            });
+/// What the whole text announces, and how much of that it holds.
+#[derive(Default)]
+struct Counts {
+    announced_platforms: usize,
+    /// How many platforms say how many devices they have.
+    device_sections: usize,
+    announced_devices: usize,
+    device_headings: usize,
+}
+
+impl Counts {
+    fn of(items: &[Item], dialect: Dialect) -> Self {
+        let mut counts = Self::default();
+        for field in items.iter().filter_map(Item::field) {
+            let number = field.value.parse().unwrap_or(0);
+            if is_count(field.name, "platforms") {
+                counts.announced_platforms = number;
+            } else if is_count(field.name, "devices") {
+                counts.device_sections += 1;
+                counts.announced_devices = counts.announced_devices.saturating_add(number);
+            } else if dialect.begins_device(field.name) {
+                counts.device_headings += 1;
+            }
         }
+        counts
     }
-    fields
+
+    fn has_every_section(&self) -> bool {
+        self.announced_platforms == 1 || self.announced_platforms == self.device_sections
+    }
+
+    fn has_every_device(&self) -> bool {
+        self.has_every_section() && self.announced_devices == self.device_headings.max(1)
+    }
 }
 
 struct Parser {
     dialect: Dialect,
+    counts: Counts,
     platforms: Vec<Platform>,
-    /// How many platforms have begun to list their devices. None has while the platforms themselves are listed.
-    device_sections: usize,
-    announced_platforms: usize,
-    announced_devices: usize,
+    /// The platform whose devices are being listed. None is while the platforms themselves are.
+    current: Option<usize>,
+    /// How many more devices that platform has announced.
+    devices_to_come: Option<usize>,
+    has_gap: bool,
+    /// It is not known whose lines these are, until the next heading.
+    is_skipping: bool,
 }
 
 impl Parser {
-    fn new(dialect: Dialect) -> Self {
+    fn new(dialect: Dialect, items: &[Item]) -> Self {
         Self {
             dialect,
+            counts: Counts::of(items, dialect),
             platforms: Vec::new(),
-            device_sections: 0,
-            announced_platforms: 0,
-            announced_devices: 0,
+            current: None,
+            devices_to_come: None,
+            has_gap: false,
+            is_skipping: false,
         }
     }
 
-    fn add(&mut self, field: &Field, next: Option<&Field>) {
+    fn add(&mut self, item: &Item, next: Option<&Field>) {
+        match item {
+            Item::Field(field) => self.add_field(field, next),
+            Item::Elision => self.elide(),
+            Item::BuildLog(line) => self.listing_platform().build_log = Some(line.to_string()),
+            // After a whole output, it is another program's.
+            Item::Fatal(_) if !self.platforms.is_empty() && self.is_complete() => {}
+            Item::Fatal(failure) => self.listing_platform().failure = Some(failure.clone()),
+        }
+    }
+
+    fn elide(&mut self) {
+        if self.platforms.is_empty() {
+            self.has_gap = true;
+            self.is_skipping = self.counts.announced_platforms > 1;
+            return;
+        }
+        if self.current.is_some() && self.is_complete() {
+            // Only the last device's list of versions can have been cut, and that was dropped.
+            return;
+        }
+        self.has_gap = true;
+        let Some(current) = self.current else {
+            self.is_skipping = self.counts.announced_platforms != 1;
+            return;
+        };
+        self.platforms[current].devices.elide(true);
+        self.is_skipping = !self.counts.has_every_device();
+        if !self.counts.has_every_section() {
+            self.devices_to_come = Some(0);
+        }
+    }
+
+    fn add_field(&mut self, field: &Field, next: Option<&Field>) {
         let table = self.dialect.table();
         let key = table.key(field.name);
-        if field.is_device_count() {
-            let count = field.value.parse().unwrap_or(0);
-            self.announced_devices = self.announced_devices.saturating_add(count);
-        } else if field.is_platform_count() {
-            self.announced_platforms = field.value.parse().unwrap_or(0);
-        } else if key == Some(opencl::PLATFORM_NAME) && next.is_some_and(Field::is_device_count) {
-            self.device_sections += 1;
-            let platform = self.listing_platform();
-            platform.properties.add_line(field.name, &field.value);
-        } else if key.is_some_and(|key| key.has(Role::Platform)) && self.device_sections == 0 {
+        let precedes_devices = next.is_some_and(|next| {
+            is_count(next.name, "devices") || self.dialect.begins_device(next.name)
+        });
+        if is_count(field.name, "devices") {
+            self.add_device_count(&field.value);
+        } else if is_count(field.name, "platforms") {
+            // What came before the first line is not clinfo's.
+            self.has_gap = false;
+            self.is_skipping = false;
+        } else if key == Some(opencl::PLATFORM_NAME) && (precedes_devices || self.current.is_some())
+        {
+            self.begin_section(Some(&field.value));
+        } else if key.is_some_and(|key| key.has(Role::Platform)) {
             self.add_to_platform(field);
-        } else if table.has(field.name) || (field.is_indented && self.device_sections > 0) {
+        } else if table.has(field.name) || (field.is_indented && self.current.is_some()) {
             self.add_to_device(field);
         }
     }
 
+    fn add_device_count(&mut self, count: &str) {
+        if self.current.is_none() || self.devices_to_come.is_some() {
+            self.begin_section(None);
+        }
+        self.devices_to_come = Some(count.parse().unwrap_or(0));
+        self.listing_platform().note_failure(count);
+    }
+
     fn add_to_platform(&mut self, field: &Field) {
-        let platform = match self.platforms.last_mut() {
-            Some(last) if !last.properties.is_repeated(field.name) => last,
-            _ => self.platforms.push_mut(Platform::new(self.dialect.table())),
+        let is_first_field = self.dialect.begins_platform(field.name);
+        if self.current.is_some() || (self.is_skipping && !is_first_field) {
+            return;
+        }
+        let is_next = |last: &Platform| self.is_skipping || last.properties.is_repeated(field.name);
+        if self.platforms.last().is_none_or(is_next) {
+            self.platforms.push(Platform::new(self.dialect.table()));
+        }
+        self.is_skipping = false;
+        if let Some(platform) = self.platforms.last_mut() {
+            platform.properties.add_line(field.name, &field.value);
+        }
+    }
+
+    /// Begins the devices of the next platform that has this name. With no name, only a lone platform can be meant.
+    fn begin_section(&mut self, name: Option<&str>) {
+        let first = self.current.map_or(0, |current| current + 1);
+        let is_lone = self.platforms.len() == 1 && self.counts.announced_platforms <= 1;
+        let is_meant = |platform: &Platform| match (name, platform.name()) {
+            (Some(name), Some(own)) => name == own,
+            _ => is_lone,
         };
-        platform.properties.add_line(field.name, &field.value);
+        let position = (first..self.platforms.len()).find(|at| is_meant(&self.platforms[*at]));
+        let position = position.unwrap_or_else(|| {
+            self.platforms.push(Platform::new(self.dialect.table()));
+            self.platforms.len() - 1
+        });
+        if let Some(name) = name {
+            self.platforms[position]
+                .properties
+                .set(opencl::PLATFORM_NAME, name);
+        }
+        self.current = Some(position);
+        self.devices_to_come = None;
+        self.is_skipping = false;
     }
 
     fn add_to_device(&mut self, field: &Field) {
         let dialect = self.dialect;
-        let devices = &mut self.listing_platform().devices;
         if dialect.begins_device(field.name) {
-            devices.begin();
+            self.begin_device();
+        } else if self.is_skipping {
+            return;
         }
+        let platform = self.listing_platform();
+        let is_single = dialect
+            .table()
+            .key(field.name)
+            .is_some_and(|key| SINGLE_KEYS.contains(&key));
         // A device ends with its extensions, except in `--raw`, whose field names no stray line has.
-        let is_within_device = devices.last().is_some_and(|device| {
+        let is_within_device = platform.devices.last().is_some_and(|device| {
             dialect == Dialect::Raw || !device.has(opencl::EXTENSIONS) || !device.has(opencl::NAME)
         });
-        if is_within_device || dialect.table().has(field.name) {
-            clinfo_platform::add_line(devices.current(), field.name, &field.value);
+        if is_single {
+            platform.devices.current_for(field.name);
         }
+        if is_within_device || dialect.table().has(field.name) {
+            platform.add_to_device(field.name, &field.value);
+        }
+    }
+
+    fn begin_device(&mut self) {
+        // One more than the platform announced is of a platform whose heading is missing.
+        if self.devices_to_come == Some(0) && self.counts.announced_platforms != 1 {
+            self.has_gap = true;
+            self.begin_section(None);
+        }
+        self.listing_platform().devices.begin();
+        self.devices_to_come = self.devices_to_come.map(|count| count.saturating_sub(1));
+        self.is_skipping = false;
     }
 
     /// The platform whose devices are being listed. A paste may lack its heading and its own values.
     fn listing_platform(&mut self) -> &mut Platform {
-        self.device_sections = self.device_sections.max(1);
-        if self.platforms.len() < self.device_sections {
-            self.platforms.push(Platform::new(self.dialect.table()));
+        if self.current.is_none() {
+            self.begin_section(None);
         }
-        &mut self.platforms[self.device_sections - 1]
+        &mut self.platforms[self.current.unwrap_or(0)]
     }
 
     fn last_device(&mut self) -> Option<&mut DeviceBuilder> {
@@ -276,8 +330,9 @@ impl Parser {
 
     /// Whether all that was announced has come, and the last device has its last value.
     fn is_complete(&mut self) -> bool {
-        self.device_sections >= self.announced_platforms
-            && clinfo_platform::device_count(&self.platforms) >= self.announced_devices
+        self.current.map_or(0, |current| current + 1) >= self.counts.announced_platforms
+            && self.counts.device_sections >= self.counts.announced_platforms
+            && clinfo_platform::device_count(&self.platforms) >= self.counts.announced_devices
             && self
                 .last_device()
                 .is_none_or(|device| has_extensions(device))

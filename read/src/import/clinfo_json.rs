@@ -6,7 +6,6 @@ use schema::keys::opencl;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::builder::DeviceBuilder;
 use super::clinfo_platform::{self, CONSTANTS, Platform};
 use super::importer::Importer;
 use crate::error::ReadError;
@@ -87,32 +86,41 @@ fn platforms(output: &Output) -> Vec<Platform> {
     let mut platforms = Vec::new();
     for queries in &output.platforms {
         let platform = platforms.push_mut(Platform::new(&CONSTANTS));
-        add_queries(&mut platform.properties, queries);
+        for (constant, text) in as_raw_lines(queries) {
+            platform.properties.add_line(constant, &text);
+        }
     }
     for (platform, devices) in platforms.iter_mut().zip(&output.devices) {
         for queries in &devices.online {
-            add_queries(platform.devices.begin(), queries);
+            platform.devices.begin();
+            for (constant, text) in as_raw_lines(queries) {
+                platform.add_to_device(constant, &text);
+            }
         }
     }
     platforms
 }
 
-fn add_queries(builder: &mut DeviceBuilder, queries: &Queries) {
-    // Whether the LUID is valid must be known before it is read.
-    let is_later = |constant: &str| CONSTANTS.key(constant) != Some(opencl::LUID_VALID_KHR);
-    for (constant, value) in queries
-        .iter()
-        .sorted_by_cached_key(|(constant, _)| is_later(constant))
-    {
-        // These are objects that repeat a name, of which JSON readers keep only one.
-        let is_lossy = matches!(
+fn as_raw_lines(queries: &Queries) -> impl Iterator<Item = (&str, String)> {
+    // How other values are read depends on these.
+    let is_later = |constant: &str| {
+        !matches!(
+            CONSTANTS.key(constant),
+            Some(opencl::LUID_VALID_KHR | opencl::NAME | opencl::COMPILER_AVAILABLE)
+        )
+    };
+    // These are objects that repeat a name, of which JSON readers keep only one.
+    let is_lossy = |constant: &str| {
+        matches!(
             CONSTANTS.key(constant),
             Some(opencl::OPENCL_C_ALL_VERSIONS | opencl::ILS_WITH_VERSION)
-        );
-        if !is_lossy {
-            clinfo_platform::add_line(builder, constant, &as_raw_text(value));
-        }
-    }
+        )
+    };
+    queries
+        .iter()
+        .filter(|(constant, _)| !is_lossy(constant))
+        .sorted_by_cached_key(|(constant, _)| is_later(constant))
+        .map(|(constant, value)| (constant.as_str(), as_raw_text(value)))
 }
 
 fn as_raw_text(value: &Json) -> String {

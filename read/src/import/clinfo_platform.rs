@@ -8,7 +8,9 @@ use schema::keys::opencl;
 use schema::{PciAddress, SourceId, Value};
 
 use super::builder::DeviceBuilder;
+use super::clinfo_errors::ClinfoError;
 use super::device_list::DeviceList;
+use super::failure::Failure;
 use super::field_name::normalize;
 use super::table::{self, Table};
 use super::values;
@@ -23,6 +25,9 @@ pub static CONSTANTS: LazyLock<Table> = LazyLock::new(|| {
 pub struct Platform {
     pub properties: DeviceBuilder,
     pub devices: DeviceList,
+    pub failure: Option<Failure>,
+    /// The first line of what the compiler said of clinfo's kernel.
+    pub build_log: Option<String>,
 }
 
 impl Platform {
@@ -30,12 +35,48 @@ impl Platform {
         Self {
             properties: DeviceBuilder::new(table),
             devices: DeviceList::new(table),
+            failure: None,
+            build_log: None,
         }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.properties.get(opencl::PLATFORM_NAME)?.as_text()
+    }
+
+    pub fn add_to_device(&mut self, field_name: &str, text: &str) {
+        self.note_failure(text);
+        add_line(self.devices.current(), field_name, text);
+    }
+
+    /// Keeps the error that stands for a value, if it shows the driver to be broken.
+    pub fn note_failure(&mut self, text: &str) {
+        let Some(mut failure) = ClinfoError::parse(text).and_then(|error| error.to_failure())
+        else {
+            return;
+        };
+        let device = self.devices.last();
+        let value = |key| device?.get(key);
+        if value(opencl::COMPILER_AVAILABLE) == Some(&Value::Bool(false)) {
+            return;
+        }
+        if let Some(name) = value(opencl::NAME) {
+            failure.detail += &format!(" on {name}");
+        }
+        if let Some(log) = self.build_log.take() {
+            failure.detail += &format!("; the build log says: {log}");
+        }
+        self.failure.get_or_insert(failure);
     }
 
     /// Each device gets the platform's values, as when collecting. The source keeps them only if there is no device.
     fn into_listing(self, truncated: bool) -> Listing {
-        let mut listing = self.devices.into_listing(truncated);
+        // The failure is why there are no devices.
+        let is_explained = self.failure.is_some() && self.devices.is_empty();
+        let mut listing = self.devices.into_listing(truncated && !is_explained);
+        if let Some(failure) = self.failure {
+            failure.record(&mut listing.source);
+        }
         listing.source.driver = driver_name(&self.properties);
         if listing.devices.is_empty() {
             listing.source.properties = self.properties.to_values();
@@ -79,7 +120,10 @@ pub fn listings(platforms: Vec<Platform>, truncated: bool) -> Result<Vec<Listing
 }
 
 /// Takes a line of a device, undoing what clinfo does to some values.
-pub fn add_line(device: &mut DeviceBuilder, field_name: &str, text: &str) {
+fn add_line(device: &mut DeviceBuilder, field_name: &str, text: &str) {
+    if let Some(error) = ClinfoError::parse(text) {
+        return device.set_unavailable(field_name, error.to_unavailable());
+    }
     let has_luid = device.get(opencl::LUID_VALID_KHR) == Some(&Value::Bool(true));
     match device.table.key(field_name) {
         // clinfo prints whatever was in its buffer.

@@ -3,19 +3,24 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use schema::SourceId;
 use schema::catalogue::Column;
 use schema::join::Listing;
+use schema::{Source, SourceId, Status};
 
 use super::device_list::DeviceList;
+use super::failure::Failure;
 use super::importer::Importer;
+use super::paste::{is_elision, without_comment};
 use super::table::{self, Table};
 use crate::error::ReadError;
 
 pub const IMPORTER: Importer = Importer {
     tool: "CuPy",
     is_first_line: |_| false,
-    is_own_line: |line| attributes(line).any(|attribute| TYPICAL.contains(&attribute.name)),
+    is_own_line: |line| {
+        attributes(line).any(|attribute| TYPICAL.contains(&attribute.name))
+            || exception(line).is_some()
+    },
     read,
 };
 
@@ -70,27 +75,71 @@ impl<'a> Attribute<'a> {
 }
 
 fn attributes(text: &str) -> impl Iterator<Item = Attribute<'_>> {
-    text.split([',', '{', '}', '\n'])
-        .filter_map(Attribute::parse)
+    text.split([',', '{', '}']).filter_map(Attribute::parse)
 }
 
-fn read(mut text: &str) -> Result<Vec<Listing>, ReadError> {
+/// The last line of a traceback: `cupy_backends.cuda.api.runtime.CUDARuntimeError: cudaErrorNoDevice: no CUDA-capable…`
+fn exception(line: &str) -> Option<Listing> {
+    let (class, message) = line.strip_prefix("cupy")?.split_once(": ")?;
+    if !class.ends_with(".CUDARuntimeError") && !class.ends_with(".CUDADriverError") {
+        return None;
+    }
+    let api = if message.starts_with("hip") {
+        SourceId::Hip
+    } else {
+        SourceId::Cuda
+    };
+    let mut source = Source::new(api, Status::Failed);
+    Failure::of_words(api, message).record(&mut source);
+    Some(source.into())
+}
+
+/// The text as one line, so that a wrapped name or number is whole again.
+fn joined(text: &str) -> String {
+    let lines = text.lines().map(without_comment);
+    // The commas keep an elision out of the attributes around it.
+    lines
+        .map(|line| {
+            if is_elision(line.trim()) && !line.contains(':') {
+                ",...,".into()
+            } else {
+                line
+            }
+        })
+        .join("")
+}
+
+fn read(whole_text: &str) -> Result<Vec<Listing>, ReadError> {
+    let joined = joined(whole_text);
+    let mut text = joined.as_str();
     let unclosed = text.rsplit('}').next().unwrap_or(text);
-    let truncated = attributes(unclosed).next().is_some();
-    if truncated {
+    let is_cut_off = attributes(unclosed).next().is_some();
+    if is_cut_off {
         // The last number may be cut short.
         text = text.rsplit_once(',').map_or("", |(before, _)| before);
     }
-    let attributes = attributes(text).collect_vec();
-    let is_cuda = attributes
-        .iter()
-        .any(|attribute| ONLY_ON_CUDA.contains(&attribute.name));
-    let mut devices = DeviceList::new(if is_cuda { &CUDA } else { &HIP });
-    for Attribute { name, value } in attributes {
-        if devices.current().is_repeated(name) {
-            devices.begin();
-        }
-        devices.current().add_line(name, value);
+    if attributes(text).next().is_none()
+        && let Some(failed) = whole_text.lines().find_map(|line| exception(line.trim()))
+    {
+        return Ok(vec![failed]);
     }
-    Ok(vec![devices.into_listing(truncated)])
+    let is_cuda = attributes(text).any(|attribute| ONLY_ON_CUDA.contains(&attribute.name));
+    let mut devices = DeviceList::new(if is_cuda { &CUDA } else { &HIP });
+    for dictionary in text.split('}') {
+        let items = dictionary.rsplit('{').next().unwrap_or(dictionary);
+        if attributes(items).next().is_some() {
+            add_dictionary(&mut devices, items);
+        }
+    }
+    Ok(vec![devices.into_listing(is_cut_off)])
+}
+
+fn add_dictionary(devices: &mut DeviceList, items: &str) {
+    devices.begin();
+    for item in items.split(',') {
+        devices.has_gap |= is_elision(item.trim());
+        if let Some(Attribute { name, value }) = Attribute::parse(item) {
+            devices.current_for(name).add_line(name, value);
+        }
+    }
 }

@@ -1,15 +1,16 @@
 //! The HIP samples' hipInfo, which prints the members of `hipDeviceProp_t`.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use schema::catalogue::{Column, Kind};
-use schema::join::{DeviceIndex, Listing};
+use schema::join::Listing;
 use schema::keys::hip;
-use schema::{SourceId, Value, Values};
+use schema::{SourceId, Value};
 
-use super::device_list::DeviceList;
+use super::device_list::{DeviceList, PeerAccess, add_links};
+use super::failure::{Failure, code_after};
 use super::importer::{Importer, starts_with_any};
+use super::paste::{is_elision, without_comment};
 use super::table::{self, Table};
 use super::values;
 use crate::error::ReadError;
@@ -21,7 +22,7 @@ pub const IMPORTER: Importer = Importer {
         starts_with_any(
             line,
             &["pciBusID:", "multiProcessorCount:", "totalGlobalMem:"],
-        )
+        ) || failure(line).is_some()
     },
     read,
 };
@@ -39,36 +40,104 @@ fn heading(line: &str) -> Option<u32> {
     line.strip_prefix("device#")?.trim().parse().ok()
 }
 
+/// The indices in `device#1 device#2`.
+fn indices(list: &str) -> impl Iterator<Item = u64> {
+    let parts = list.split("device#").skip(1);
+    parts.filter_map(|index| index.trim().parse().ok())
+}
+
+/// `checkHipErrors() HIP API error = 0100 "…" from file <…>`, or in older releases `error: '…'(100) at hipInfo.cpp:9`.
+fn failure(line: &str) -> Option<Failure> {
+    // The other samples print the same, with their own file.
+    let code = if line.starts_with("checkHipErrors()") && !line.contains("from file") {
+        code_after(line, "API error = ")
+    } else if line.contains("hipInfo.cpp") {
+        code_after(line, "API error = ").or_else(|| code_after(line, "'("))
+    } else {
+        None
+    }?;
+    let message = line.split(" from file").next()?;
+    // Early releases numbered their errors from 1000, so the words tell more than the code.
+    let by_words = Failure::of_words(SourceId::Hip, message);
+    Some(match by_words.error {
+        Some(_) => by_words,
+        None => Failure::of_code(SourceId::Hip, None, code, message),
+    })
+}
+
 struct Parser {
     devices: DeviceList,
-    links: BTreeMap<(DeviceIndex, DeviceIndex), Values>,
+    peers: Vec<PeerAccess>,
+    failure: Option<Failure>,
     /// The `arch.has…` lines that said 1, while such lines are being read.
     arch_features: Option<Vec<&'static str>>,
+    /// Lines were left out, and no member has come since.
+    follows_gap: bool,
     /// The last device has had its peers, after which nothing is kept.
     has_ended: bool,
 }
 
 fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
+    // Each device lists all of them among its peers and non-peers.
+    let of_peers = text.lines().filter(|line| line.contains("peers:"));
+    let listed = of_peers
+        .flat_map(indices)
+        .max()
+        .map(|last| last.saturating_add(1));
+    let headings = text.lines().filter_map(|line| heading(line.trim())).count() as u64;
     let mut parser = Parser {
         devices: DeviceList::new(&TABLE),
-        links: BTreeMap::new(),
+        peers: Vec::new(),
+        failure: None,
         arch_features: None,
+        follows_gap: false,
         has_ended: false,
     };
-    for line in text.lines() {
-        parser.add_line(line.trim());
+    for line in text.lines().map(without_comment) {
+        if is_elision(line.trim()) {
+            parser.elide(listed == Some(headings.max(1)));
+        } else {
+            parser.add_line(line.trim());
+        }
     }
-    let mut listing = parser.devices.into_listing(!parser.has_ended);
-    listing.links = parser.links;
+    parser.devices.settle_excerpt();
+    parser.devices.has_gap |=
+        listed > Some(parser.devices.len() as u64) && parser.failure.is_none();
+    let mut listing = parser
+        .devices
+        .into_listing(!parser.has_ended && parser.failure.is_none());
+    add_links(
+        &mut listing,
+        parser.peers,
+        hip::INDEX,
+        hip::ACCESS_SUPPORTED,
+    );
+    if let Some(failure) = parser.failure {
+        failure.record(&mut listing.source);
+    }
     Ok(vec![listing])
 }
 
 impl Parser {
+    fn elide(&mut self, has_every_heading: bool) {
+        self.arch_features = None;
+        self.follows_gap = true;
+        if self.has_ended {
+            self.devices.begin_excerpt();
+        } else {
+            self.devices.elide(has_every_heading);
+        }
+    }
+
     fn add_line(&mut self, line: &str) {
         if let Some(index) = heading(line) {
-            self.devices.begin().set(hip::INDEX, index);
+            self.devices.begin_numbered(index).set(hip::INDEX, index);
             self.arch_features = None;
             self.has_ended = false;
+            return;
+        }
+        if let Some(failure) = failure(line) {
+            self.failure.get_or_insert(failure);
             return;
         }
         let Some((field_name, value)) = line.split_once(':') else {
@@ -79,7 +148,8 @@ impl Parser {
         }
         let may_be_member = field_name.starts_with(char::is_lowercase)
             && !self.devices.is_empty()
-            && !self.has_ended;
+            && !self.has_ended
+            && self.failure.is_none();
         if let Some(feature) = field_name.strip_prefix("arch.has") {
             self.add_arch_feature(feature, value.trim());
         } else if TABLE.has(field_name) || may_be_member {
@@ -88,6 +158,9 @@ impl Parser {
     }
 
     fn add_arch_feature(&mut self, feature: &str, value: &str) {
+        if self.follows_gap {
+            return;
+        }
         let features = self.arch_features.get_or_insert_default();
         let kind = hip::properties::ARCH.property().map(|row| row.kind);
         if value == "1"
@@ -99,30 +172,31 @@ impl Parser {
     }
 
     fn add_member(&mut self, field_name: &str, value: &str) {
-        let device = self.devices.current();
+        self.follows_gap = false;
+        let device = self.devices.current_for(field_name);
         device.add_line(field_name, value);
         // The set is known to be whole only once a line follows it.
         if let Some(features) = self.arch_features.take() {
             device.set(hip::properties::ARCH, Value::names(features));
         }
         match field_name {
-            "peers" => self.add_links(value, true),
-            "non-peers" => self.add_links(value, false),
+            "peers" => self.add_peers(value, true),
+            "non-peers" => self.add_peers(value, false),
             _ => {}
         }
     }
 
-    /// From `device#1 device#2`.
-    fn add_links(&mut self, others: &str, has_access: bool) {
-        let own = self.devices.len() as u32 - 1;
-        for other in others.split("device#") {
-            if let Ok(other) = other.trim().parse::<u32>()
-                && other != own
-            {
-                let access = vec![(hip::ACCESS_SUPPORTED, has_access.into())];
-                self.links.insert((own.into(), other.into()), access.into());
-            }
-        }
+    fn add_peers(&mut self, others: &str, is_supported: bool) {
         self.has_ended = true;
+        let Some(from) = self.devices.last_number.map(u64::from) else {
+            return;
+        };
+        for to in indices(others).filter(|other| *other != from) {
+            self.peers.push(PeerAccess {
+                from,
+                to,
+                is_supported,
+            });
+        }
     }
 }

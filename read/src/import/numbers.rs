@@ -61,7 +61,69 @@ fn scale(printed_unit: &str, base: Unit) -> Option<f64> {
 
 /// The first number in a text.
 pub fn first(text: &str, unit: Unit) -> Option<Converted> {
-    decimals(text).first()?.convert(unit)
+    decimals(&delocalized(text)).first()?.convert(unit)
+}
+
+/// A text with its numbers as C prints them: "122570" for "122,570" or "122.570 MBytes", and "1.98" for "1,98".
+///
+/// It is not for lists, where a comma parts the numbers.
+pub fn delocalized(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {
+        plain.push_str(&rest[..start]);
+        let (leading, after) = split_digits(&rest[start..]);
+        plain.push_str(leading);
+        rest = after;
+        let is_fraction = plain[..plain.len() - leading.len()].ends_with('.');
+        if leading.len() <= 3
+            && !leading.starts_with('0')
+            && !is_fraction
+            && has_groups(leading, rest)
+        {
+            while let Some((group, after)) = next_group(rest) {
+                plain.push_str(group);
+                rest = after;
+            }
+        }
+        if let Some(fraction) = rest.strip_prefix(',')
+            && let (digits, unit) = split_digits(fraction)
+            && !digits.is_empty()
+            && !first_word(unit).is_empty()
+        {
+            plain.push('.');
+            rest = fraction;
+        }
+    }
+    plain + rest
+}
+
+fn split_digits(text: &str) -> (&str, &str) {
+    let after = text.trim_start_matches(|character: char| character.is_ascii_digit());
+    text.split_at(text.len() - after.len())
+}
+
+/// The three digits after a thousands separator, and what follows them.
+fn next_group(text: &str) -> Option<(&str, &str)> {
+    const SEPARATORS: [char; 7] = [',', '.', '\'', '’', ' ', '\u{2009}', '\u{202f}'];
+    Some(split_digits(text.strip_prefix(SEPARATORS)?)).filter(|(group, _)| group.len() == 3)
+}
+
+/// Whether the text after a number's leading digits holds its thousands. One point or comma may start a fraction instead.
+fn has_groups(leading: &str, text: &str) -> bool {
+    let Some((_, after)) = next_group(text) else {
+        return false;
+    };
+    if next_group(after).is_some() {
+        return true;
+    }
+    match first_word(after).to_ascii_lowercase().as_str() {
+        "bytes" | "mbytes" => true,
+        // hipInfo may print 666.667 MHz, but no clock is 2.418 MHz.
+        "mhz" => !text.starts_with('.') || leading.len() <= 2,
+        "ghz" | "gb" | "gib" => false,
+        _ => !text.starts_with('.'),
+    }
 }
 
 /// The first number in a text, if it is a whole one, whatever unit follows it.

@@ -1,11 +1,13 @@
 //! Finds the outputs in a text, and reads each with its tool's importer.
 
 use itertools::Itertools;
+use schema::Status;
 use schema::join::Listing;
-use schema::{Source, SourceId, Status};
 
-use super::importer::{Importer, starts_with_any};
-use super::{clinfo, clinfo_json, cupy, device_query, hip_info, nvidia_smi, rocminfo};
+use super::failure::crash_line;
+use super::importer::Importer;
+use super::wrapping::unwrapped;
+use super::{clinfo, clinfo_json, cupy, device_query, hip_info, nvidia_smi, paste, rocminfo};
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
 
@@ -22,43 +24,26 @@ const IMPORTERS: &[Importer] = &[
     cupy::IMPORTER,
 ];
 
-/// What a tool prints when its driver fails.
-struct DriverFailure {
-    tool: &'static str,
-    source: SourceId,
-    /// Of several such lines, one with a later start here is the better explanation.
-    line_starts: &'static [&'static str],
-}
-
-const DRIVER_FAILURES: &[DriverFailure] = &[
-    DriverFailure {
-        tool: "deviceQuery",
-        source: SourceId::Cuda,
-        line_starts: &["cudaGetDeviceCount returned"],
-    },
-    DriverFailure {
-        tool: "rocminfo",
-        source: SourceId::Hsa,
-        line_starts: &[
-            "ROCk module is NOT loaded",
-            "Unable to open /dev/kfd",
-            "hsa api call failure",
-        ],
-    },
-];
-
 /// Each output in a text, as the listings that it gives, and then an error for each that is damaged.
 ///
-/// The text has no colour codes, tabs or line prefixes.
+/// The text has no colour codes, tabs or hosts' labels.
 pub fn outputs(text: &str) -> Vec<Result<Vec<Listing>, ReadError>> {
+    let is_tools_line = |line: &str| importer_of(line.trim()).is_some();
+    if !text.lines().any(is_tools_line)
+        && let Some(text) = paste::without_prefixes(text, is_tools_line)
+    {
+        return read_outputs(&unwrapped(&text));
+    }
+    read_outputs(&unwrapped(text))
+}
+
+fn read_outputs(text: &str) -> Vec<Result<Vec<Listing>, ReadError>> {
     let (mut outputs, mut errors): (Vec<_>, Vec<_>) = sections(text)
         .into_iter()
         .map(read_section)
+        .filter_ok(|listings| !listings.is_empty())
         .partition_result();
     nvidia_smi::record_failures(text, &mut outputs);
-    for failure in DRIVER_FAILURES {
-        record_failure(failure, text, &mut outputs);
-    }
     if outputs.is_empty() && errors.is_empty() {
         errors.extend(wrong_choice(text));
     }
@@ -133,40 +118,23 @@ fn read_section(Section { importer, text }: Section) -> Result<Vec<Listing>, Rea
     if device_count(&listings) > MAX_DEVICES {
         return Err(ReadError::TooManyDevices);
     }
+    let crash = crash_line(text);
     for listing in &mut listings {
         listing.source.imported_from = Some(importer.tool.into());
+        if listing.source.truncated
+            && listing.source.status == Status::Ok
+            && let Some(line) = crash
+        {
+            listing.source.status = Status::Crashed;
+            listing.source.detail = Some(line.into());
+            listing.source.truncated = false;
+        }
     }
     Ok(listings)
 }
 
 fn device_count(listings: &[Listing]) -> usize {
     listings.iter().map(|listing| listing.devices.len()).sum()
-}
-
-/// If the text has this failure, marks the tool's source as failed, or adds one where the tool printed nothing else.
-fn record_failure(failure: &DriverFailure, text: &str, outputs: &mut Vec<Vec<Listing>>) {
-    let lines = text.lines().map(str::trim);
-    let messages = Vec::from_iter(lines.filter(|line| starts_with_any(line, failure.line_starts)));
-    let mut best_first = failure.line_starts.iter().rev();
-    let Some(message) =
-        best_first.find_map(|start| messages.iter().find(|line| line.starts_with(start)))
-    else {
-        return;
-    };
-    let detail = Some(message.to_string());
-    let mut listings = outputs.iter_mut().flatten();
-    if let Some(own) = listings.find(|listing| listing.source.name == failure.source) {
-        own.source.status = Status::Failed;
-        own.source.detail = detail;
-        own.source.truncated = false;
-    } else {
-        let source = Source {
-            detail,
-            imported_from: Some(failure.tool.into()),
-            ..Source::new(failure.source, Status::Failed)
-        };
-        outputs.push(vec![source.into()]);
-    }
 }
 
 /// Recognises the outputs that hold too little to read, and tells what to run instead.

@@ -1,6 +1,6 @@
 //! ROCm's rocminfo.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use schema::hsa::{isa_name, numbered, pool_name};
@@ -11,6 +11,8 @@ use schema::{Key, SourceId, Value};
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
 use super::importer::{Importer, indent};
+use super::paste::{is_elision, without_comment};
+use super::rocminfo_errors::{failure, is_failure_line};
 use super::table::{self, Table};
 use super::{numbers, values};
 use crate::error::ReadError;
@@ -19,7 +21,10 @@ pub const IMPORTER: Importer = Importer {
     tool: "rocminfo",
     is_first_line: |line| line == "HSA System Attributes",
     is_own_line: |line| {
-        line == "HSA Agents" || is_heading(line, "Agent ") || line.starts_with("Max Queue Number:")
+        line == "HSA Agents"
+            || heading(line, "Agent ").is_some()
+            || line.starts_with("Max Queue Number:")
+            || is_failure_line(line)
     },
     read,
 };
@@ -28,10 +33,14 @@ static AGENT: LazyLock<Table> = LazyLock::new(|| Table::new(SourceId::Hsa, &tabl
 static SYSTEM: LazyLock<Table> =
     LazyLock::new(|| Table::new(SourceId::Hsa, &table::ROCMINFO_SYSTEM));
 
-/// Whether a line is a word and a number, such as "Agent 2".
-fn is_heading(line: &str, word: &str) -> bool {
-    line.strip_prefix(word)
-        .is_some_and(|number| number.parse::<u32>().is_ok())
+/// The number in a line such as "Agent 2".
+fn heading(line: &str, word: &str) -> Option<u32> {
+    line.strip_prefix(word)?.parse().ok()
+}
+
+/// The number in an agent's heading, counted from 0.
+fn agent_number(line: &str) -> Option<u32> {
+    Some(heading(line.trim(), "Agent ")?.saturating_sub(1))
 }
 
 /// What the lines of an agent are about.
@@ -41,13 +50,15 @@ enum Section {
     Agent,
     Pool,
     Isa,
+    /// Lines were left out, and with them perhaps a heading.
+    Unknown,
 }
 
 impl Section {
     /// A field name as the table has it. Pools and instruction sets reuse the agent's field names.
     fn qualify(self, field_name: &str) -> String {
         match self {
-            Self::Agent => field_name.into(),
+            Self::Agent | Self::Unknown => field_name.into(),
             Self::Pool => format!("pool/{field_name}"),
             Self::Isa => format!("isa/{field_name}"),
         }
@@ -56,19 +67,24 @@ impl Section {
 
 /// What the earlier lines of an agent mean for the next.
 #[derive(Default)]
-struct AgentState<'a> {
+struct AgentState {
     section: Section,
     /// The field name that the x, y and z below it belong to.
-    dimensions_field_name: Option<&'a str>,
+    dimensions_field_name: Option<String>,
     /// How many pools and instruction sets have had each name.
     name_counts: HashMap<String, usize>,
+    /// The number in the last pool's heading, and how many pools were read.
+    pool_number: u32,
+    pools_read: u32,
     cache_sizes: [u64; 4],
 }
 
-struct Parser<'a> {
+struct Parser {
     agents: DeviceList,
     system: DeviceBuilder,
-    state: AgentState<'a>,
+    state: AgentState,
+    /// The numbers of all agents' headings in the text.
+    agent_numbers: HashSet<u32>,
     has_ended: bool,
 }
 
@@ -77,16 +93,26 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         agents: DeviceList::new(&AGENT),
         system: DeviceBuilder::new(&SYSTEM),
         state: AgentState::default(),
+        agent_numbers: text.lines().filter_map(agent_number).collect(),
         has_ended: false,
     };
-    for line in text.lines() {
-        parser.add_line(line.trim(), indent(line) > 0);
+    for line in text.lines().map(without_comment) {
+        parser.add_line(line.trim(), indent(&line) > 0);
     }
+    let failure = failure(text);
+    let has_only_false_alarm = text.lines().any(|line| is_failure_line(line.trim()));
+    if failure.is_none() && parser.agents.is_empty() && has_only_false_alarm {
+        return Ok(Vec::new());
+    }
+    parser.agents.settle_excerpt();
     restore_gpu_type(&mut parser.agents);
     number_within_types(&mut parser.agents);
-    let truncated = !parser.has_ended && !ends_with_whole_agent(text);
-    let mut listing = parser.agents.into_listing(truncated);
+    let is_cut_off = !parser.has_ended && !ends_with_whole_agent(text) && failure.is_none();
+    let mut listing = parser.agents.into_listing(is_cut_off);
     listing.source.properties = parser.system.to_values();
+    if let Some(failure) = failure {
+        failure.record(&mut listing.source);
+    }
     Ok(vec![listing])
 }
 
@@ -124,79 +150,166 @@ fn ends_with_whole_agent(text: &str) -> bool {
     text.ends_with('\n') && last_lines.any(|line| line.contains("FBarrier Max Size"))
 }
 
-impl<'a> Parser<'a> {
-    fn add_line(&mut self, line: &'a str, is_indented: bool) {
-        if is_heading(line, "Agent ") {
-            self.begin_agent();
-        } else if is_heading(line, "Pool ") {
-            self.state.section = Section::Pool;
-        } else if is_heading(line, "ISA ") {
-            self.state.section = Section::Isa;
+fn is_cpu(agent: &DeviceBuilder) -> bool {
+    agent.get(hsa::DEVICE).and_then(Value::as_text) == Some("cpu")
+}
+
+impl Parser {
+    fn add_line(&mut self, line: &str, is_indented: bool) {
+        if line == "HSA Agents" {
+            // Bug reports often start with the names alone, from `rocminfo | grep Name`.
+            self.agents = DeviceList::new(&AGENT);
+        } else if let Some(number) = agent_number(line) {
+            self.agents.begin_numbered(number);
+            self.state = AgentState::default();
+            self.has_ended = false;
+        } else if self.has_ended {
+            // What follows is the shell's, or a person's.
+        } else if let Some(number) = heading(line, "Pool ") {
+            self.begin_pool(number);
+        } else if heading(line, "ISA ").is_some() || line == "ISA Info:" {
+            self.state.enter(Section::Isa);
+            self.forget_instance();
         } else if line.starts_with("*** Done") {
             self.has_ended = true;
-        } else if let Some((axis @ ("x" | "y" | "z"), size)) = line.split_once(' ') {
-            self.add_dimension(axis, size);
+        } else if is_elision(line) {
+            self.elide();
+        } else if line.starts_with("amdgcn-") {
+            // The name was wrapped onto a line of its own.
+            self.add_value("Name", line, is_indented);
+        } else if line == "Name:" && self.state.section == Section::Isa {
+            // Its value is on the next line.
+        } else if let Some(("x" | "y" | "z", size)) = line.split_once(' ') {
+            self.add_dimension(size);
         } else if let Some((field_name, value)) = line.split_once(':') {
             // Some field names end in two colons.
-            self.add_value(
-                field_name,
-                value.trim_start_matches(':').trim(),
-                is_indented,
-            );
+            let value = value.trim_start_matches(':').trim();
+            self.add_value(field_name, value, is_indented);
         }
     }
 
-    fn begin_agent(&mut self) {
-        self.agents.begin();
+    fn elide(&mut self) {
+        let next_number = self.agents.last_number.map(|last| last.saturating_add(1));
+        let is_same_agent = next_number.is_some_and(|next| self.agent_numbers.contains(&next));
+        self.agents.elide(is_same_agent);
+        if !is_same_agent {
+            self.state = AgentState::default();
+        }
+        self.state.enter(Section::Unknown);
+        self.forget_instance();
+    }
+
+    /// Lines of a pool or an instruction set are dropped until one gives it its name.
+    fn forget_instance(&mut self) {
+        if !self.agents.is_empty() {
+            self.agents.current().instance.clear();
+        }
+    }
+
+    fn begin_pool(&mut self, number: u32) {
+        if number <= self.state.pool_number || self.state.section == Section::Isa {
+            self.begin_excerpt();
+        }
+        self.state.enter(Section::Pool);
+        self.state.pool_number = number;
+        self.forget_instance();
+    }
+
+    /// For lines that cannot be the last agent's, though no heading came before them.
+    fn begin_excerpt(&mut self) {
+        self.agents.elide(false);
         self.state = AgentState::default();
-        self.has_ended = false;
     }
 
-    fn add_dimension(&mut self, axis: &str, size: &str) {
-        if self.agents.is_empty() {
-            return;
+    fn add_dimension(&mut self, size: &str) {
+        if let Some(field_name) = &self.state.dimensions_field_name {
+            self.state.add_line(self.agents.current(), field_name, size);
         }
-        let field_name = match self.state.dimensions_field_name {
-            Some(field_name) => self.state.section.qualify(field_name),
-            None => axis.into(),
-        };
-        self.agents.current().add_line(&field_name, size);
     }
 
-    fn add_value(&mut self, field_name: &'a str, value: &str, is_indented: bool) {
+    fn add_value(&mut self, field_name: &str, value: &str, is_indented: bool) {
         if SYSTEM.has(field_name) {
-            self.system.add_line(field_name, value);
-            return;
+            return self.system.add_line(field_name, value);
         }
-        if self.is_of_next_agent(field_name, value) {
-            self.begin_agent();
+        let is_of_isa = field_name == "Name" && is_isa_target(value);
+        if is_of_isa {
+            self.begin_isa(value);
+        } else if self.is_of_next_agent(field_name) {
+            self.begin_excerpt();
+        }
+        // An agent has one name, which comes first, and one type.
+        let is_other_agent = match AGENT.key(field_name) {
+            Some(hsa::NAME) => !is_of_isa,
+            Some(hsa::DEVICE) => self.agents.last().is_some_and(|last| last.has(hsa::DEVICE)),
+            _ => false,
+        };
+        if is_other_agent {
+            self.agents.keep_excerpt();
+        }
+        // After a gap, the first field that only an agent has tells where the text goes on.
+        let is_only_agents =
+            AGENT.key(field_name).is_some() && !AGENT.has(&Section::Isa.qualify(field_name));
+        if self.state.section == Section::Unknown && (is_only_agents || field_name == "Name") {
+            self.state.enter(Section::Agent);
         }
         let is_known = AGENT.has(field_name) || AGENT.has(&self.state.section.qualify(field_name));
-        let is_within_agent = is_indented && !self.agents.is_empty() && !self.has_ended;
-        if is_known || is_within_agent {
+        if is_known || (is_indented && !self.agents.is_empty()) {
             self.state
                 .add_value(self.agents.current(), field_name, value);
         }
     }
 
-    /// People leave out lines, and with them an agent's heading. An agent has one name and one type.
-    fn is_of_next_agent(&self, field_name: &str, value: &str) -> bool {
-        let is_repeated = |agent: &DeviceBuilder| agent.is_repeated(field_name);
-        let is_single = match AGENT.key(field_name) {
-            Some(hsa::NAME) => !is_isa_target(value),
-            Some(hsa::DEVICE) => true,
-            _ => false,
+    /// An instruction set names its GPU's target, which tells whose the lines since a gap are.
+    fn begin_isa(&mut self, name: &str) {
+        if !self.agents.is_empty() && is_cpu(self.agents.current()) {
+            self.begin_excerpt();
+        }
+        self.state.enter(Section::Isa);
+        let (Some(last), Some(excerpt)) = (self.agents.last(), self.agents.excerpt()) else {
+            return;
         };
-        is_single && self.agents.last().is_some_and(is_repeated)
+        let own_name = last.get(hsa::NAME).and_then(Value::as_text);
+        let target = name
+            .split_once("--")
+            .and_then(|(_, target)| target.split(':').next());
+        let is_chips_target = target.is_some_and(|target| !target.contains("generic"));
+        let nodes = last.get(hsa::NODE).zip(excerpt.get(hsa::DRIVER_NODE_ID));
+        let is_other_node = nodes.is_some_and(|(own, other)| own != other);
+        if is_cpu(last)
+            || is_other_node
+            || (is_chips_target && own_name.is_some() && own_name != target)
+        {
+            self.agents.keep_excerpt();
+        } else if is_chips_target && own_name == target && !self.agents.excerpt_repeats() {
+            self.agents.merge_excerpt();
+        }
+    }
+
+    /// People leave out lines, and with them an agent's heading. Its own fields come once, and before its pools.
+    fn is_of_next_agent(&mut self, field_name: &str) -> bool {
+        if self.agents.is_empty() || AGENT.key(field_name).is_none() {
+            return false;
+        }
+        let is_also_isas = field_name != "Name" && AGENT.has(&Section::Isa.qualify(field_name));
+        match self.state.section {
+            Section::Isa | Section::Unknown if is_also_isas => false,
+            Section::Isa | Section::Pool => true,
+            Section::Agent | Section::Unknown => self.agents.current().is_repeated(field_name),
+        }
     }
 }
 
-impl<'a> AgentState<'a> {
-    fn add_value(&mut self, agent: &mut DeviceBuilder, field_name: &'a str, value: &str) {
+impl AgentState {
+    fn enter(&mut self, section: Section) {
+        self.section = section;
+        self.dimensions_field_name = None;
+    }
+
+    fn add_value(&mut self, agent: &mut DeviceBuilder, field_name: &str, value: &str) {
         /// It is copied for each line below it.
         const MAX_FIELD_NAME_BYTES: usize = 100;
         if field_name.ends_with("Dimension") && field_name.len() <= MAX_FIELD_NAME_BYTES {
-            self.dimensions_field_name = Some(field_name);
+            self.dimensions_field_name = Some(field_name.into());
             return;
         }
         match (self.section, field_name) {
@@ -204,12 +317,23 @@ impl<'a> AgentState<'a> {
             (Section::Agent, "L2") => return self.set_cache_size(agent, 1, value),
             (Section::Agent, "L3") => return self.set_cache_size(agent, 2, value),
             (Section::Agent, "L4") => return self.set_cache_size(agent, 3, value),
-            (Section::Pool, "Segment") => return self.begin_pool(agent, value),
+            (Section::Pool, "Segment") => return self.name_pool(agent, value),
             (Section::Isa, "Name") => self.begin_instance(agent, isa_name(value).into()),
-            (_, "ISA Info") => self.section = Section::Agent,
             _ => {}
         }
-        agent.add_line(&self.section.qualify(field_name), &without_hex(value));
+        self.add_line(agent, field_name, &without_hex(value));
+    }
+
+    /// Adds a line, unless it is not known which part of the agent it is about.
+    fn add_line(&self, agent: &mut DeviceBuilder, field_name: &str, value: &str) {
+        let is_placed = match self.section {
+            Section::Agent => true,
+            Section::Pool | Section::Isa => !agent.instance.is_empty(),
+            Section::Unknown => false,
+        };
+        if is_placed {
+            agent.add_line(&self.section.qualify(field_name), value);
+        }
     }
 
     fn set_cache_size(&mut self, agent: &mut DeviceBuilder, position: usize, value: &str) {
@@ -219,11 +343,16 @@ impl<'a> AgentState<'a> {
     }
 
     /// From "GLOBAL; FLAGS: COARSE GRAINED" or "GROUP".
-    fn begin_pool(&mut self, agent: &mut DeviceBuilder, value: &str) {
+    fn name_pool(&mut self, agent: &mut DeviceBuilder, value: &str) {
         let (segment, flags) = match value.split_once("; FLAGS:") {
             Some((segment, flags)) => (segment, Some(flags.trim())),
             None => (value, None),
         };
+        self.pools_read = self.pools_read.saturating_add(1);
+        // Global pools with the same flags are told apart by their order, which is lost with an earlier one.
+        if flags.is_some() && self.pools_read != self.pool_number {
+            return agent.instance.clear();
+        }
         let flag_names = flags
             .and_then(|flags| values::convert(hsa::pool::GLOBAL_FLAGS.listed(), flags))
             .map(|converted| converted.value);

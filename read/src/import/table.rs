@@ -27,6 +27,8 @@ pub enum Action {
     Spread(&'static [Key]),
     /// The line has one more number of a list.
     Append(Target),
+    /// The line has the number for the next of x, y and z.
+    Axis(Target),
     /// The line has one term of a sum.
     Sum(Key),
     /// The line is the heading of a set, whose members follow.

@@ -19,11 +19,11 @@ macro_rules! fixture {
     };
 }
 
-const ROCMINFO: &str = fixture!("made-up/rocminfo.txt");
-const HIP_INFO: &str = fixture!("made-up/hipInfo.txt");
-const AMD_CLINFO: &str = fixture!("made-up/clinfo-amd.txt");
-const CLINFO: &str = fixture!("captures/h100/clinfo.txt");
-const DEVICE_QUERY: &str = fixture!("captures/h100/deviceQuery.txt");
+pub(super) const ROCMINFO: &str = fixture!("made-up/rocminfo.txt");
+pub(super) const HIP_INFO: &str = fixture!("made-up/hipInfo.txt");
+pub(super) const AMD_CLINFO: &str = fixture!("made-up/clinfo-amd.txt");
+pub(super) const CLINFO: &str = fixture!("captures/h100/clinfo.txt");
+pub(super) const DEVICE_QUERY: &str = fixture!("captures/h100/deviceQuery.txt");
 const SMI_TEXT: &str = fixture!("captures/h100/nvidia-smi-q.txt");
 const SMI_XML: &str = fixture!("captures/h100/nvidia-smi.xml");
 
@@ -41,13 +41,13 @@ const ALL: &[&str] = &[
 ];
 
 /// What a text holds, even if it is cut off.
-fn read(text: &str) -> Vec<Report> {
+pub(super) fn read(text: &str) -> Vec<Report> {
     let loaded = Reader::default().read(&Location::new("test"), text.as_bytes());
     let (reports, _) = loaded.map(|loaded| loaded.report).into_parts();
     reports
 }
 
-fn import(text: &str) -> Report {
+pub(super) fn import(text: &str) -> Report {
     let mut reports = read(text);
     assert_eq!(reports.len(), 1);
     reports.remove(0)
