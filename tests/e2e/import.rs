@@ -260,6 +260,61 @@ fn the_corpus_imports_with_its_devices_and_no_false_alarm() {
     }
 }
 
+#[test]
+fn what_a_tool_says_is_wrong_leads_to_its_own_finding() {
+    let scratch = Scratch::new();
+    let clinfo = |error: &str| {
+        capture("h100/clinfo.txt").replace(
+            "(kernel)     32",
+            &format!("(kernel)  <getWGsizes:9: {error}>"),
+        )
+    };
+    let overridden =
+        "Agent 2\n  Name: gfx1030\n  Device Type: GPU\n  Chip ID: 29663(0x73df)\n*** Done ***\n";
+    for (text, expected) in [
+        ("cudaGetDeviceCount returned 35\n", "[driver.too_old]"),
+        ("cudaGetDeviceCount returned 100\n", "[driver.no_device]"),
+        ("cudaGetDeviceCount returned 802\n", "[fabric.manager]"),
+        (
+            "cudaGetDeviceCount returned 803\n",
+            "[driver.version_mismatch]",
+        ),
+        ("ROCk module is NOT loaded\n", "[driver.not_loaded]"),
+        (
+            "Unable to open /dev/kfd read-write: Permission denied\n",
+            "[driver.permission]",
+        ),
+        (
+            "hsa api call failure at line 9. Call returned 4104\n",
+            "[driver.kfd]",
+        ),
+        ("ERROR: clGetPlatformIDs(-1001)\n", "[opencl.no_driver]"),
+        (
+            &clinfo("create kernel : error -46"),
+            "[opencl.build_failed]",
+        ),
+        (&clinfo("build program : error -6"), "[opencl.build_failed]"),
+        (overridden, "ROCm reports gfx1030; chip 0x73df is a gfx1031"),
+    ] {
+        let path = scratch.write("output.txt", text);
+        let checked = run(["check", "--fail-on", "warning", &path]).exits(1);
+        assert_has(&checked.stdout, &[expected]);
+    }
+}
+
+#[test]
+fn an_override_of_one_node_is_recorded() {
+    let mut collect = std::process::Command::new(env!("CARGO_BIN_EXE_gpucaps"));
+    collect.args(["collect", "--only", "pci"]);
+    collect.env("HSA_OVERRIDE_GFX_VERSION_2", "10.3.0");
+    collect.env("HSA_OVERRIDE_GFX_VERSION_TOKEN", "secret");
+    let report = Run::of(&mut collect).json();
+    assert_eq!(
+        report["host"]["properties"]["host.env.HSA_OVERRIDE_GFX_VERSION_N"],
+        serde_json::json!(["HSA_OVERRIDE_GFX_VERSION_2=10.3.0"])
+    );
+}
+
 fn reports_despite_problems(bytes: &[u8]) -> Vec<Report> {
     let loaded = Reader::default().read(&Location::default(), bytes);
     let (reports, _) = loaded.map(|loaded| loaded.report).into_parts();

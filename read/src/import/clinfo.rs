@@ -90,6 +90,12 @@ fn read(text: &str, dialect: Dialect) -> Result<Vec<Listing>, ReadError> {
         .iter()
         .position(|item| item.field().is_some_and(is_of_loader));
     items.truncate(end.unwrap_or(items.len()));
+    // A person's "Version: 22.04" above the output looks like one of its fields.
+    let is_first = |field: &Field| is_count(field.name, "platforms");
+    let start = items
+        .iter()
+        .position(|item| item.field().is_some_and(is_first));
+    items.drain(..start.unwrap_or(0));
 
     let mut parser = Parser::new(dialect, &items);
     for (position, item) in items.iter().enumerate() {
@@ -221,9 +227,7 @@ impl Parser {
         if is_count(field.name, "devices") {
             self.add_device_count(&field.value);
         } else if is_count(field.name, "platforms") {
-            // What came before the first line is not clinfo's.
-            self.has_gap = false;
-            self.is_skipping = false;
+            // It was counted beforehand.
         } else if key == Some(opencl::PLATFORM_NAME) && (precedes_devices || self.current.is_some())
         {
             self.begin_section(Some(&field.value));

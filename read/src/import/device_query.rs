@@ -205,9 +205,13 @@ impl Parser {
         if SYSTEM.has(field_name) {
             self.system.add_line(field_name, value);
         } else if DEVICE.has(field_name) || is_within_device {
-            self.devices
-                .current_for(field_name)
-                .add_line(field_name, value);
+            // With no heading missing, a line that comes twice within a device was pasted twice.
+            let device = if self.has_every_heading && !self.has_ended() {
+                self.devices.current()
+            } else {
+                self.devices.current_for(field_name)
+            };
+            device.add_line(field_name, value);
             self.line_indent = Some(indent).filter(|indent| *indent > 0);
         }
     }

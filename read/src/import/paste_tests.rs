@@ -195,7 +195,9 @@ fn word_wrapped(line: &str, width: usize) -> String {
 
 #[test]
 fn a_change_to_every_line_reads_as_the_clean_text_does() {
-    let changes: [(&str, fn(usize, &str) -> String); 12] = [
+    /// A line as it arrives, given its number.
+    type Change = fn(usize, &str) -> String;
+    let changes: [(&str, Change); 12] = [
         ("collapsed", |_, line| line.split_whitespace().join(" ")),
         ("dedented", |_, line| line.trim_start().into()),
         ("indented", |_, line| format!("    {line}")),
@@ -265,6 +267,8 @@ fn devices_without_headings_stay_apart_and_a_quoted_line_is_no_device() {
         "  Name: A CPU\n  Marketing Name: A CPU\n  Name: gfx90a\n{ROCMINFO}  Name: gfx90a\n"
     );
     assert_eq!(import(&names_first), import(ROCMINFO));
+    let after_prose = format!("Version: 22.04\nSee below...\n{AMD_CLINFO}");
+    assert_eq!(import(&after_prose), import(AMD_CLINFO));
 }
 
 #[test]

@@ -277,10 +277,11 @@ impl Parser {
         let is_other_node = nodes.is_some_and(|(own, other)| own != other);
         if is_cpu(last)
             || is_other_node
+            || self.agents.excerpt_repeats()
             || (is_chips_target && own_name.is_some() && own_name != target)
         {
             self.agents.keep_excerpt();
-        } else if is_chips_target && own_name == target && !self.agents.excerpt_repeats() {
+        } else if is_chips_target && own_name == target {
             self.agents.merge_excerpt();
         }
     }

@@ -9,8 +9,6 @@ use itertools::Itertools;
 use super::importer::{indent, starts_with_any};
 
 const LEAST_WIDTH: usize = 60;
-/// Where clinfo's and deviceQuery's values start. A break before a value takes the padding with it.
-const VALUE_COLUMN: usize = 50;
 
 /// How the tools' own lines start that are at the margin.
 const HEADINGS: &[&str] = &[
@@ -90,7 +88,7 @@ impl Wrapping {
                 (length(line) == width && !is_own_line).then_some("")
             }
             Self::BetweenWords(width) => {
-                let is_bare_name = is_field(line) && length(line) < VALUE_COLUMN;
+                let is_bare_name = length(line) < value_column(line);
                 overflows(line, next, width).then_some(if is_bare_name { "  " } else { " " })
             }
         }
@@ -106,9 +104,18 @@ fn is_field(line: &str) -> bool {
     indent(line) > 0 || line.starts_with('[')
 }
 
+/// Where clinfo and deviceQuery start a line's value. A break before the value takes the padding with it.
+fn value_column(line: &str) -> usize {
+    match line.chars().next() {
+        Some(' ') => 50,
+        Some('[') => 58,
+        _ => 0,
+    }
+}
+
 /// Whether the next line starts at the margin with a word for which this one had no room.
 fn overflows(line: &str, next: &str, width: usize) -> bool {
     let word = next.split(' ').next().unwrap_or(next);
-    let used = length(line).max(if is_field(line) { VALUE_COLUMN } else { 0 });
+    let used = length(line).max(value_column(line));
     !word.is_empty() && !starts_with_any(next, HEADINGS) && used + 1 + length(word) > width
 }
