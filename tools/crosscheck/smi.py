@@ -105,6 +105,9 @@ def claims(text: str, report: Report) -> Iterator[Claim]:
     for gpu in log.iter("gpu"):
         ours = report.device("nvml.pci_info.bus_id", gpu.get("id"))
         found = {key: gpu.findtext(path) for path, key in PATHS.items()}
+        # Without a chassis, the positions in it are made up.
+        if not found["platform_info.chassis_serial_number"]:
+            found = {key: text for key, text in found.items() if not key.startswith("platform_info.")}
         found["driver_version"] = log.findtext("driver_version")
         found["device_count"] = log.findtext("attached_gpus")
         found["cuda_driver_version"] = str(cuda_version(log.findtext("cuda_version", "0.0")))

@@ -13,7 +13,7 @@ use super::call::struct_version;
 use crate::driver::status::or_older;
 use crate::session::Session;
 
-/// In the summary and in each part of the mask, this says that the driver does not know.
+/// In the state, the summary and each part of the mask, this says that the driver does not know.
 const NOT_SUPPORTED: u32 = 0;
 /// In a part of the mask that is a flag. False is 2.
 const TRUE: u32 = 1;
@@ -61,7 +61,9 @@ pub fn record(gpu: Gpu) {
         let cluster = Uuid::from_bytes(fabric.cluster_uuid);
         session.set(CLUSTER_UUID, cluster.to_string());
     }
-    record_health(session, &fabric);
+    if u32::from(fabric.state) != NOT_SUPPORTED {
+        record_health(session, &fabric);
+    }
 }
 
 fn record_health(session: &Session, fabric: &Fabric) {
