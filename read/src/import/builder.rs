@@ -10,7 +10,7 @@ use serde_json::Number;
 
 use super::numbers::{self, Converted};
 use super::table::{Action, Table, Target};
-use super::values::{self, Placeholder};
+use super::values;
 
 /// No real list is this long, and each number that is appended copies the list.
 const MAX_LIST_LENGTH: usize = 64;
@@ -168,19 +168,12 @@ impl DeviceBuilder {
             self.open_set = None;
         }
         self.open_list = None;
-        match values::placeholder(text) {
-            Some(Placeholder::Error(why)) => {
-                if let Some(Action::Store(target)) = action {
-                    self.answers.insert(self.resolve(target), Err(why));
-                }
-            }
-            Some(Placeholder::NoValue) => {}
-            None => {
-                let is_understood = action.is_some_and(|action| self.apply(action, text).is_some());
-                if !is_understood {
-                    self.keep_as_text(field_name, text);
-                }
-            }
+        if values::is_placeholder(text) {
+            return;
+        }
+        let is_understood = action.is_some_and(|action| self.apply(action, text).is_some());
+        if !is_understood {
+            self.keep_as_text(field_name, text);
         }
     }
 

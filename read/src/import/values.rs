@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use schema::catalogue::{Column, Kind, Names};
-use schema::{Key, Reason, Role, Unavailable, Value, opencl, parse_unsigned};
+use schema::{Key, Role, Value, opencl, parse_unsigned};
 
 use super::field_name::normalize;
 use super::numbers::{self, Converted};
@@ -10,27 +10,11 @@ use super::numbers::{self, Converted};
 /// Our names for the phrases that do not end in them, by normalized phrase.
 static WORDS: phf::Map<&str, &str> = include!(concat!(env!("OUT_DIR"), "/import_words.rs"));
 
-/// What a tool prints in place of a value.
-pub enum Placeholder {
-    /// It says nothing of the device.
-    NoValue,
-    Error(Unavailable),
-}
-
-pub fn placeholder(text: &str) -> Option<Placeholder> {
+/// Whether a tool printed this in place of a value. It says nothing of the device.
+pub fn is_placeholder(text: &str) -> bool {
     let text = text.trim_matches(['[', ']']);
     let is_clinfo_error = text.starts_with('<') && text.contains("error");
-    if is_clinfo_error || text.starts_with("Requested functionality") {
-        return Some(Placeholder::NoValue);
-    }
-    match text {
-        "N/A" | "Not Supported" | "Function Not Found" => Some(Placeholder::NoValue),
-        "Insufficient Permissions" => Some(Placeholder::Error(Reason::Denied.because(text))),
-        "Unknown Error" | "GPU is lost" | "GPU requires reset" | "ERR!" => {
-            Some(Placeholder::Error(Reason::Error.because(text)))
-        }
-        _ => None,
-    }
+    is_clinfo_error || matches!(text, "N/A" | "Not Supported")
 }
 
 /// A yes or a no, from the first word.

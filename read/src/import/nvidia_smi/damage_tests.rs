@@ -75,7 +75,7 @@ const LINE_DAMAGE: &[fn(usize, &str) -> String] = &[
     |_, line| format!("// {}", line.trim_start()),
     |_, line| format!("> > {line}"),
     |number, line| format!("{number:6}\t{line}"),
-    |number, line| format!("Jan  5 10:00:{:02} n1 check[{number}]: {line}", number % 60),
+    |number, line| format!("Jan  5 10:00:{:02} n1 check[812]: {line}", number % 60),
     |number, line| format!("I0105 10:00:00.{number:06} main.go:12] {line}"),
 ];
 

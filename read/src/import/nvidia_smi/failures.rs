@@ -5,7 +5,7 @@ use schema::join::{DeviceIndex, Listing, address};
 use schema::keys::nvml;
 use schema::{Device, Key, PciAddress, Reason, Source, SourceId, Status, Unavailable};
 
-use super::{messages, paste};
+use super::messages;
 
 /// More than any node has GPUs. Each line is compared with every GPU.
 const MAX_LINES: usize = 256;
@@ -30,7 +30,6 @@ const CORRUPT_INFOROM: &str = "WARNING: infoROM is corrupted at gpu ";
 
 /// Records a text's failures on its output of nvidia-smi, and adds one where the tool printed nothing else.
 pub fn record_failures(text: &str, outputs: &mut Vec<Vec<Listing>>) {
-    let text = paste::without_prefix(text);
     let is_decoration = |character: char| !character.is_alphabetic();
     let lines = text
         .lines()

@@ -12,14 +12,15 @@ use super::paste;
 use super::placement::{Line, Place, Placement};
 use crate::error::ReadError;
 use crate::import::importer::{Importer, indent};
+use crate::import::paste::is_elision;
 use crate::limits::MAX_DEVICES;
 
 pub const IMPORTER: Importer = Importer {
     tool: "nvidia-smi -q",
-    is_first_line: |line| line.contains(TITLE),
+    is_first_line: |line| line.starts_with(TITLE),
     is_own_line: |line| {
-        let has_field = |name| {
-            let after_name = line.split_once(name).map(|(_, rest)| rest.trim_start());
+        let has_field = |name: &str| {
+            let after_name = line.strip_prefix(name).map(str::trim_start);
             after_name.is_some_and(|rest| rest.starts_with(':'))
         };
         has_field("Attached GPUs") || has_field("Product Brand") || gpu_heading(line).is_some()
@@ -56,7 +57,6 @@ struct Blocks<'a> {
 }
 
 fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
-    let text = paste::without_prefix(text);
     // What stands before the title is the shell's, or other commands'.
     let (before, text) = text.split_at(text.find(TITLE).unwrap_or(0));
     let mut log = Log::new();
@@ -173,7 +173,7 @@ impl<'a> Blocks<'a> {
             block.is_of_vgpus = true;
         } else if block.is_of_vgpus {
             // These lines have a GPU's field names, and are of its guests.
-        } else if !is_known && line.value.is_empty() && paste::is_elision(whole) {
+        } else if !is_known && line.value.is_empty() && is_elision(whole.trim()) {
             self.is_after_elision = true;
             block.placement.close_sections();
         } else if is_known || (is_inside && is_field_name(line.name)) {

@@ -9,6 +9,7 @@ use super::log::Log;
 use super::paste;
 use crate::error::ReadError;
 use crate::import::importer::Importer;
+use crate::import::paste::is_elision;
 use crate::limits::MAX_DEPTH;
 
 pub const IMPORTER: Importer = Importer {
@@ -33,7 +34,6 @@ struct Document {
 
 /// Entities are never fetched or expanded, except for XML's own five.
 fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
-    let text = paste::without_prefix(text);
     let start = text.find("<nvidia_smi_log").or(text.find("<gpu "));
     let start = start.unwrap_or(0);
     let mut reader = quick_xml::Reader::from_str(&text[start..]);
@@ -55,7 +55,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
                 is_closed = false;
             }
             Ok(Event::Text(text)) => document.value.push_str(&text),
-            Ok(Event::Comment(text)) => document.has_elision |= paste::is_elision(&text),
+            Ok(Event::Comment(text)) => document.has_elision |= is_elision(text.trim()),
             Ok(Event::GeneralRef(name)) => {
                 let character = quick_xml::escape::resolve_xml_entity(&name);
                 document.value.push_str(character.unwrap_or(""));
@@ -72,7 +72,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
             Ok(_) => {}
             Err(error) => {
                 let offset = start + reader.error_position() as usize;
-                return Err(malformed(&text, offset, &error));
+                return Err(malformed(text, offset, &error));
             }
         }
     }
@@ -83,7 +83,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
 
 impl Document {
     fn open(&mut self, element: &BytesStart) {
-        self.has_elision |= paste::is_elision(&self.value);
+        self.has_elision |= self.value.lines().map(str::trim).any(is_elision);
         self.value.clear();
         let name = element.name().as_ref().to_string();
         if name == "gpu" {
@@ -102,7 +102,7 @@ impl Document {
         let below = |name| Some(&path[path.iter().rposition(|own| *own == name)? + 1..]);
         let value = paste::without_remark(&self.value);
         // A process's name can hold anything.
-        if paste::is_elision(value) && below("process_info").is_none() {
+        if is_elision(value) && below("process_info").is_none() {
             self.has_elision = true;
         } else if let Some(path) = below("mig_device") {
             self.log.add_to_slice(path, value);
