@@ -36,7 +36,7 @@ fn assert_whole_node(rocm: Rocm, node: Node) -> Collected {
 #[test]
 fn rocminfos_saved_outputs_agree_with_the_runtime() {
     let mut nodes = vec![
-        ("mi210", Rocm::Five, Node::of(2, MI210)),
+        ("mi210", Rocm::Five, Node::of(1, MI210)),
         ("rx6800xt", Rocm::Five, Node::of(1, RX_6800_XT)),
         ("radeon680m", Rocm::Five, Node::of(1, RADEON_680M)),
     ];

@@ -8,19 +8,15 @@ use schema::keys::{cuda, hsa};
 use schema::{Device, Key, Report, Role, Value};
 
 use super::numbers::delocalized;
-use super::tests::{AMD_CLINFO, CLINFO, DEVICE_QUERY, HIP_INFO, ROCMINFO, import, read};
+use super::tests::{
+    AMD_CLINFO, CLINFO, DEVICE_QUERY, HIP_INFO, MI210_MEMORY, ROCMINFO, import, part, read,
+};
 
 const RAW_CLINFO: &str = include_str!("../../../tests/fixtures/captures/h100/clinfo-raw.txt");
 
-/// The part of a text from one phrase up to another.
-fn part<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
-    let rest = &text[text.find(start).unwrap()..];
-    &rest[..rest.find(end).unwrap_or(rest.len())]
-}
-
 /// A device's lines with other values, so that a value that strays from one device to the other is seen.
 fn varied(lines: &str) -> String {
-    const CHANGES: [(&str, &str); 12] = [
+    const CHANGES: [(&str, &str); 14] = [
         ("H100", "H800"),
         ("132", "114"),
         ("1980", "1755"),
@@ -31,6 +27,8 @@ fn varied(lines: &str) -> String {
         ("2150", "1900"),
         ("Example", "Another"),
         ("100", "104"),
+        ("104(0x68)", "110(0x6e)"),
+        ("2575", "2250"),
         ("gfx90a", "gfx908"),
         ("Yes", "No"),
     ];
@@ -53,8 +51,8 @@ fn outputs() -> Vec<String> {
     let gpu = part(ROCMINFO, "Agent 2", "*** Done");
     let second = varied(gpu)
         .replace("Agent 2", "Agent 3")
-        .replace("8960", "9216")
-        .replace("00dd", "00de");
+        .replace("4864", "8960")
+        .replace("c0de0000", "c0de0001");
     let rocminfo = with_second(ROCMINFO, gpu, &second);
 
     let gpu = part(HIP_INFO, "device#                           1", "\0");
@@ -273,9 +271,12 @@ fn devices_without_headings_stay_apart_and_a_quoted_line_is_no_device() {
 
 #[test]
 fn an_elision_in_an_agent_keeps_its_later_lines_if_the_next_agent_has_its_heading() {
-    let report = import(&outputs()[1].replacen("  Later Feature:           Maybe", "...", 1));
+    let report = import(&outputs()[1].replacen("  Fast F16 Operation:      TRUE", "...", 1));
     let size = report.devices[0].integer(hsa::pool::SIZE.with("global_coarse"));
-    assert_eq!((size, report.sources[0].truncated), (Some(1 << 30), true));
+    assert_eq!(
+        (size, report.sources[0].truncated),
+        (Some(MI210_MEMORY), true)
+    );
 }
 
 #[test]

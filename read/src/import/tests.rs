@@ -19,13 +19,15 @@ macro_rules! fixture {
     };
 }
 
-pub(super) const ROCMINFO: &str = fixture!("made-up/rocminfo.txt");
-pub(super) const HIP_INFO: &str = fixture!("made-up/hipInfo.txt");
+pub(super) const ROCMINFO: &str = fixture!("simulated/mi210-rocminfo.txt");
+pub(super) const HIP_INFO: &str = fixture!("simulated/rx6800xt-hipInfo.txt");
 pub(super) const AMD_CLINFO: &str = fixture!("made-up/clinfo-amd.txt");
 pub(super) const CLINFO: &str = fixture!("captures/h100/clinfo.txt");
 pub(super) const DEVICE_QUERY: &str = fixture!("captures/h100/deviceQuery.txt");
 const SMI_TEXT: &str = fixture!("captures/h100/nvidia-smi-q.txt");
 const SMI_XML: &str = fixture!("captures/h100/nvidia-smi.xml");
+
+pub(super) const MI210_MEMORY: u64 = 68_702_699_520;
 
 const ALL: &[&str] = &[
     ROCMINFO,
@@ -53,6 +55,12 @@ pub(super) fn import(text: &str) -> Report {
     reports.remove(0)
 }
 
+/// The part of a text from one phrase up to another.
+pub(super) fn part<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
+    let rest = &text[text.find(start).unwrap()..];
+    &rest[..rest.find(end).unwrap_or(rest.len())]
+}
+
 #[track_caller]
 fn assert_values<const N: usize>(device: &Device, expected: [(Key, Value); N]) {
     for (key, value) in expected {
@@ -62,12 +70,20 @@ fn assert_values<const N: usize>(device: &Device, expected: [(Key, Value); N]) {
 
 #[test]
 fn rocminfo_gives_agents_pools_and_instruction_sets() {
-    let report = import(ROCMINFO);
+    // Lines of later releases, a second pool of one kind, and axes that can be told apart.
+    let text = ROCMINFO
+        .replace(
+            "  Max Waves Per CU",
+            "  SDMA engine uCode:: 9\n  Later Feature: Maybe\n  Max Waves Per CU",
+        )
+        .replace("FLAGS: FINE GRAINED", "FLAGS: COARSE GRAINED")
+        .replacen("y                        1024(0x400)", "y 512(0x200)", 1);
+    let report = import(&text);
     let source = &report.sources[0];
     assert_eq!((source.status, source.truncated), (Status::Ok, false));
     assert_eq!(
         source.properties.get(hsa::system::VERSION_MINOR),
-        Some(&14.into())
+        Some(&1.into())
     );
     let [gpu, cpu] = &report.devices[..] else {
         panic!("{:?}", report.devices)
@@ -75,7 +91,7 @@ fn rocminfo_gives_agents_pools_and_instruction_sets() {
     assert_eq!((gpu.kind(), cpu.kind()), (DeviceKind::Gpu, DeviceKind::Cpu));
     assert_values(
         cpu,
-        [(hsa::CACHE_SIZE, Value::numbers([49152 << 10, 0, 0, 0]))],
+        [(hsa::CACHE_SIZE, Value::numbers([32768 << 10, 0, 0, 0]))],
     );
     assert_values(
         gpu,
@@ -83,16 +99,16 @@ fn rocminfo_gives_agents_pools_and_instruction_sets() {
             (hsa::INDEX, 0.into()),
             (hsa::NAME, "gfx90a".into()),
             (hsa::CHIP_ID, "0x740f".into()),
-            (hsa::COMPUTE_UNIT_COUNT, 100.into()),
+            (hsa::COMPUTE_UNIT_COUNT, 104.into()),
             (hsa::SDMA_UCODE_VERSION, 9.into()),
             (hsa::CACHE_SIZE, Value::numbers([16 << 10, 8 << 20, 0, 0])),
-            (hsa::WORKGROUP_MAX_DIM, Value::numbers([1024, 512, 256])),
-            (hsa::pool::SIZE.with("global_coarse"), (1 << 30).into()),
-            (hsa::pool::SIZE.with("global_coarse_2"), (2 << 20).into()),
+            (hsa::WORKGROUP_MAX_DIM, Value::numbers([1024, 512, 1024])),
+            (hsa::pool::SIZE.with("global_coarse"), MI210_MEMORY.into()),
+            (hsa::pool::SIZE.with("global_coarse_2"), MI210_MEMORY.into()),
             (hsa::pool::SIZE.with("group"), 65536.into()),
             (
                 hsa::isa::WORKGROUP_MAX_DIM.with("native"),
-                Value::numbers([128, 64, 32]),
+                Value::numbers([1024; 3]),
             ),
             (Key::parse("hsa.imported.later_feature"), "Maybe".into()),
         ],
@@ -102,27 +118,34 @@ fn rocminfo_gives_agents_pools_and_instruction_sets() {
 
 #[test]
 fn hip_info_gives_members_features_and_peers() {
-    let report = import(HIP_INFO);
+    let text = HIP_INFO
+        .replace(
+            "maxThreadsDim.y:                  1024",
+            "maxThreadsDim.y: 512\nlaterMember: 7",
+        )
+        .replace(
+            "peers:                            device#0 \nnon-peers:",
+            "peers:\nnon-peers: device#0",
+        );
+    let report = import(&text);
     assert!(!report.sources[0].truncated);
     assert_values(
         &report.devices[1],
         [
             (hip::INDEX, 1.into()),
-            (pci::ADDRESS, "0000:24:00.0".into()),
-            (hip::properties::CLOCK_RATE, 2_150_000.into()),
-            (hip::properties::TOTAL_GLOBAL_MEM, (31_u64 << 29).into()),
+            (pci::ADDRESS, "0000:23:00.0".into()),
+            (hip::properties::CLOCK_RATE, 2_575_000.into()),
+            (hip::properties::TOTAL_GLOBAL_MEM, 17_158_394_348_u64.into()),
             (
                 hip::properties::MAX_THREADS_DIM,
-                Value::numbers([1024, 512, 256]),
+                Value::numbers([1024, 512, 1024]),
             ),
             (hip::properties::INTEGRATED, false.into()),
-            (
-                hip::properties::ARCH,
-                Value::names(["doubles", "warp_vote"]),
-            ),
             (Key::parse("hip.imported.latermember"), "7".into()),
         ],
     );
+    let features = report.devices[1].get(hip::properties::ARCH).unwrap();
+    assert!(features.has("doubles") && features.has("warp_vote") && !features.has("funnel_shift"));
     // A hundredth of a GiB.
     assert_eq!(
         report.devices[1].rounding(hip::properties::TOTAL_GLOBAL_MEM),
@@ -205,7 +228,7 @@ fn a_paste_without_its_header_is_still_of_a_gpu() {
 #[test]
 fn lines_left_out_of_rocminfo_lose_no_gpu() {
     for left_out in [
-        "*******\nAgent 2\n*******",
+        part(ROCMINFO, "Agent 2", "  Name"),
         "  Device Type:             GPU",
     ] {
         let report = import(&ROCMINFO.replace(left_out, "[...]"));
@@ -215,7 +238,7 @@ fn lines_left_out_of_rocminfo_lose_no_gpu() {
             .map(|device| (device.kind(), device.integer(hsa::COMPUTE_UNIT_COUNT)));
         assert_eq!(
             Vec::from_iter(devices),
-            [(DeviceKind::Gpu, Some(100)), (DeviceKind::Cpu, Some(16))]
+            [(DeviceKind::Gpu, Some(104)), (DeviceKind::Cpu, Some(1))]
         );
     }
     let before_type = &ROCMINFO[..ROCMINFO.find("  Device Type").unwrap()];
