@@ -35,7 +35,7 @@ fn queries_that_crash_or_hang_on_every_gpu_cost_only_their_own_values() {
     let functions = [
         "nvmlDeviceGetSerial",
         "nvmlDeviceGetVbiosVersion",
-        "nvmlDeviceGetTemperature",
+        "nvmlDeviceGetTemperatureV",
     ];
     for (gpus, action, status) in [
         (1, "segv", Status::Crashed),
