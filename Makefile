@@ -26,7 +26,7 @@ lint: setup
 	$(PYTHON_TOOL) ruff format --check --quiet
 	$(PYTHON_TOOL) mypy tools/crosscheck
 	$(PYTHON_TOOL) mypy bench tools/licences.py
-	clang-format --dry-run --Werror tests/fakes/*.[ch] tests/simulators/*.c probes/src/measure/*.cl
+	clang-format --dry-run --Werror tests/fakes/*.[ch] tests/simulators/*.c bench/*.c probes/src/measure/*.cl
 	clang-tidy --quiet tests/fakes/*.c tests/simulators/*.c 2>/dev/null
 	shellcheck .ci/run tests/*.sh tools/*.sh
 	.tools/node_modules/.bin/biome ci --error-on-warnings --colors=off
@@ -35,7 +35,7 @@ lint: setup
 format: setup
 	cargo fmt --all
 	$(PYTHON_TOOL) ruff format --quiet
-	clang-format -i tests/fakes/*.[ch] tests/simulators/*.c probes/src/measure/*.cl
+	clang-format -i tests/fakes/*.[ch] tests/simulators/*.c bench/*.c probes/src/measure/*.cl
 	.tools/node_modules/.bin/biome check --write --colors=off
 
 # Rewrites the pages and snapshots that are generated from the code.

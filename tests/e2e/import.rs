@@ -294,12 +294,16 @@ fn what_a_tool_says_is_wrong_leads_to_its_own_finding() {
             "[opencl.build_failed]",
         ),
         (&clinfo("build program : error -6"), "[opencl.build_failed]"),
-        (overridden, "ROCm reports gfx1030; chip 0x73df is a gfx1031"),
     ] {
         let path = scratch.write("output.txt", text);
         let checked = run(["check", "--fail-on", "warning", &path]).exits(1);
         assert_has(&checked.stdout, &[expected]);
     }
+    let checked = run(["check", &scratch.write("output.txt", overridden)]).exits(0);
+    assert_has(
+        &checked.stdout,
+        &["ROCm reports gfx1030; chip 0x73df is a gfx1031"],
+    );
 }
 
 #[test]

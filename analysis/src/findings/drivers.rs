@@ -106,13 +106,20 @@ fn duplicate_platform(spec: &DeviceSpec) -> Option<Finding> {
 fn overridden_target(spec: &DeviceSpec) -> Option<Finding> {
     let GfxOverride { reported, real } = GfxOverride::of(&spec.device, &spec.host)?;
     let mut facts = vec![format!("ROCm reports {reported}")];
+    // A table of chips is weaker evidence than the kernel or the variable.
+    let is_inferred = real.as_ref().is_some_and(|real| real.chip_id.is_some())
+        && override_settings(&spec.host).into_iter().next().is_none();
     facts.extend(real.map(|real| match real.chip_id {
         Some(id) => format!("chip {id:#06x} is a {}", real.name),
         None => format!("the kernel says {}", real.name),
     }));
     facts.extend(override_settings(&spec.host));
     let finding = Finding::new(FindingId::ArchOverride, facts.join("; "));
-    Some(finding.about([device::ARCHITECTURE, hsa::NAME]))
+    Some(
+        finding
+            .about([device::ARCHITECTURE, hsa::NAME])
+            .at_most_if(is_inferred, Severity::Note),
+    )
 }
 
 /// A GPU that OpenCL lists, and says cannot run commands.

@@ -1,8 +1,8 @@
 //! What the errors of a device's queries say about it.
 
 use itertools::Itertools;
-use schema::keys::health;
-use schema::{ErrorCause, Key, Reason, SourceId, Unavailable};
+use schema::keys::{health, nvml};
+use schema::{ErrorCause, Key, Reason, Role, SourceId, Unavailable};
 
 use super::finding::Finding;
 use super::id::FindingId;
@@ -17,9 +17,7 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
         .unavailable
         .iter()
         .filter(|(key, why)| is_failure(*key, why));
-    let by_id = failed.into_group_map_by(|(_, why)| {
-        hardware_fault(why.cause()).unwrap_or(FindingId::ValueUnreadable)
-    });
+    let by_id = failed.into_group_map_by(|(key, why)| finding_id(*key, why));
     let mut findings = Vec::new();
     for (id, queries) in by_id.into_iter().sorted_by_key(|(id, _)| id.name()) {
         let (key, why) = queries[0];
@@ -30,6 +28,14 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
         findings.push(Finding::new(id, evidence).about(queries.iter().map(|(key, _)| *key)));
     }
     findings
+}
+
+fn finding_id(key: Key, why: &Unavailable) -> FindingId {
+    // A GPU that has fallen off the bus cannot even be opened, and NVML has no name for that.
+    if key.has(Role::Uuid) && why.cause() == Some(ErrorCause::Unexplained) {
+        return FindingId::GpuLost;
+    }
+    hardware_fault(why.cause()).unwrap_or(FindingId::ValueUnreadable)
 }
 
 /// The finding for an error that speaks of the GPU itself, and not of one query.
@@ -46,10 +52,13 @@ pub fn hardware_fault(cause: Option<ErrorCause>) -> Option<FindingId> {
 
 fn is_failure(key: Key, why: &Unavailable) -> bool {
     // These read files of sysfs, which fail in many harmless ways, as when a GPU is asleep.
-    let may_be_harmless = matches!(
+    let reads_sysfs = matches!(
         key.source(),
         SourceId::Drm | SourceId::Pci | SourceId::Sysman
-    ) && hardware_fault(why.cause()).is_none()
+    );
+    // Some drivers of the 535 series fail this one on healthy GPUs.
+    let may_be_harmless = (reads_sysfs || key == nvml::ADDRESSING_MODE)
+        && hardware_fault(why.cause()).is_none()
         && !is_input_of(health::UNCORRECTED_ERRORS, key);
     matches!(
         why.reason,

@@ -17,6 +17,12 @@ pub fn findings(readings: &Values) -> Vec<Finding> {
             findings.extend(earlier_errors(signal, readings));
         }
     }
+    if findings
+        .iter()
+        .any(|finding| finding.id == FindingId::GpuSlowdown)
+    {
+        findings.retain(|finding| finding.id != FindingId::GpuThrottled);
+    }
     findings
 }
 

@@ -1,8 +1,10 @@
 //! Health, links and settings: a case for each finding, and the healthy machines that look like one.
 
+use schema::keys::nvml;
+use schema::{DriverError, Reason};
 use serde_json::{Value as Json, json};
 
-use super::fixture::{Case, Machine, amd, case, fails, h100_case, nvml_fails_a_query};
+use super::fixture::{Case, Machine, amd, case, fails, h100_case, healthy, nvml_fails_a_query};
 
 fn named(name: &str, values: Json) -> Machine {
     let mut machine = Machine::h100_with(values);
@@ -43,6 +45,14 @@ pub fn health_cases() -> Vec<Case> {
             json!({"nvml.gpu_recovery_action": "gpu_reset"}),
             "error gpu.recovery: nvml.gpu_recovery_action is gpu_reset",
         ),
+        case(
+            healthy().unavailable(nvml::UUID, Reason::Error.because_of(DriverError::new(None, 999, Some("NVML_ERROR_UNKNOWN")))),
+            "error gpu.lost: nvml.uuid (error: the driver returned 999 (NVML_ERROR_UNKNOWN))",
+        ),
+        case(
+            healthy().source(json!({"name": "nvml", "status": "ok", "imported_from": "nvidia-smi", "properties": {"nvml.device_count": 8}})),
+            "note source.partial: it shows 1 of 8",
+        ),
         h100_case(
             json!({"nvml.reset_status.reset_required": true}),
             "error gpu.recovery: nvml.reset_status.reset_required is yes",
@@ -64,8 +74,7 @@ pub fn health_cases() -> Vec<Case> {
             "note gpu.throttled: nvml.current_clocks_event_reasons is hw_slowdown",
         ),
         h100_case(
-            json!({"nvml.current_clocks_event_reasons": ["hw_slowdown", "hw_thermal_slowdown"]}),
-            "warning gpu.slowdown: nvml.current_clocks_event_reasons is hw_slowdown, hw_thermal_slowdown",
+            json!({"nvml.current_clocks_event_reasons": ["hw_slowdown", "hw_thermal_slowdown", "sw_thermal_slowdown"]}), "warning gpu.slowdown: nvml.current_clocks_event_reasons is hw_slowdown, hw_thermal_slowdown, sw_thermal_slowdown",
         ),
         h100_case(
             json!({"nvml.total_ecc_errors.uncorrected.volatile": 0, "nvml.total_ecc_errors.uncorrected.aggregate": 2}),

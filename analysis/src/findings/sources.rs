@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use schema::keys::host::{self, device_node};
+use schema::keys::nvml;
 use schema::{ErrorCause, Key, KeyTemplate, KnownError, Role, Source, SourceId, Status, Value};
 
 use super::failed_queries::hardware_fault;
@@ -39,8 +40,23 @@ pub fn findings(node: &NodeType, source: &Source) -> Vec<Finding> {
             .as_deref()
             .unwrap_or(source.name.name());
         findings.push(Finding::new(FindingId::SourceTruncated, tool));
+    } else {
+        findings.extend(unlisted_gpus(node, source));
     }
     findings
+}
+
+/// `nvidia-smi -i` prints one GPU, and the count of them all.
+fn unlisted_gpus(node: &NodeType, source: &Source) -> Option<Finding> {
+    let attached = source.properties.get(nvml::DEVICE_COUNT)?.as_u64()?;
+    let listed = node
+        .inventory
+        .gpus()
+        .filter(|gpu| gpu.spec().is_seen_by(source.name))
+        .count();
+    let evidence = format!("it shows {listed} of {attached}");
+    (source.is_imported() && (listed as u64) < attached)
+        .then(|| Finding::new(FindingId::SourcePartial, evidence).about([nvml::DEVICE_COUNT]))
 }
 
 /// A vendor's API is not needed on a machine that is known to have none of that vendor's GPUs.
@@ -105,7 +121,7 @@ fn by_error_alone(source: &Source) -> Option<Finding> {
         ErrorCause::KfdRefused => FindingId::DriverKfd,
         ErrorCause::BlockedByOs => FindingId::DriverPermission,
         ErrorCause::UncorrectableEcc => FindingId::EccUncorrected,
-        ErrorCause::ResetRequired => FindingId::GpuRecovery,
+
         ErrorCause::BuildFailed => FindingId::OpenclBuildFailed,
         ErrorCause::NoPlatform => FindingId::OpenclNoDriver,
         _ => return None,

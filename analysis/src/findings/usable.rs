@@ -17,6 +17,10 @@ pub fn finding(node: &NodeType) -> Option<Finding> {
     }
     let gpus = node.inventory.gpus();
     if gpus.len() == 0 {
+        // Its GPUs may be in the part that was cut off, which is an error of its own.
+        if node.sources().iter().any(|source| source.truncated) {
+            return None;
+        }
         return Some(Finding::new(FindingId::GpuNone, why_none_is_listed(node)));
     }
     let mut reasons = Vec::new();
