@@ -92,13 +92,16 @@ fn column_names(table: &Table) -> Vec<String> {
     let columns_of_machine = table.columns.iter().counts_by(|column| &column.node);
     let mut names = Vec::new();
     for (index, column) in table.columns.iter().enumerate() {
-        names.push(if table.columns[..index].contains(column) {
-            format!("{} ({})", column.node, index + 1)
-        } else if columns_of_machine[&column.node] > 1 && !column.devices.is_empty() {
+        let mut name = if columns_of_machine[&column.node] > 1 && !column.devices.is_empty() {
             column.place()
         } else {
             column.node.clone()
-        });
+        };
+        // Columns of one name would be written as one.
+        while names.contains(&name) {
+            name += &format!(" ({})", index + 1);
+        }
+        names.push(name);
     }
     names
 }
@@ -123,13 +126,15 @@ fn describe(table: &Table, row: &Row) -> Vec<String> {
     ]
 }
 
+/// A value that was asked for and not given reads as its reason, in brackets. One that was not collected is empty.
 fn raw(cell: Option<&Cell>) -> String {
     let Some(cell) = cell else {
         return String::new();
     };
-    match &cell.value {
-        Some(value) => value.to_string(),
-        None => cell
+    match (&cell.value, &cell.unavailable) {
+        (Some(value), _) => value.to_string(),
+        (_, Some(why)) => format!("({})", why.reason),
+        _ => cell
             .each
             .iter()
             .filter_map(|own| Some(format!("{}={}", own.id, own.value.as_ref()?)))
