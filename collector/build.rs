@@ -16,6 +16,11 @@ use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 
+/// A later one overrides an earlier one.
+const STYLE_SHEETS: [&str; 9] = [
+    "base", "layout", "widgets", "table", "reports", "compare", "machine", "links", "fleet",
+];
+
 fn main() -> Result<()> {
     let root = PathBuf::from(var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(var("OUT_DIR")?);
@@ -49,7 +54,10 @@ fn page(root: &Path, out: &Path) -> Result<String> {
 
     let script = fs::read_to_string(out.join("viewer.js"))?
         + &fs::read_to_string(root.join("viewer/start.js"))?;
-    let style = fs::read_to_string(root.join("viewer/style.css"))?;
+    let mut style = String::new();
+    for name in STYLE_SHEETS {
+        style += &fs::read_to_string(root.join(format!("viewer/style/{name}.css")))?;
+    }
     let hash = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
     let parts = [
         ("{{script-hash}}", hash(&script)),
