@@ -1,5 +1,6 @@
 //! What `collect --measure` found, beside what the drivers claim.
 
+use foldhash::HashMap;
 use schema::keys::{device, measured};
 use schema::{Key, Role, Value};
 
@@ -98,6 +99,51 @@ pub fn rates(device: DeviceView<'_>) -> impl Iterator<Item = Rate> {
             peak,
         })
     })
+}
+
+/// One rate on each of several devices.
+pub struct RateOnDevices<'a> {
+    pub key: Key,
+    pub devices: Vec<DeviceRate<'a>>,
+}
+
+pub struct DeviceRate<'a> {
+    pub device: DeviceView<'a>,
+    /// `None` if it was not measured there.
+    pub rate: Option<Rate>,
+    /// Its share of the fastest like device's rate, if it is further below that than healthy ones are.
+    pub slow_share: Option<f64>,
+}
+
+/// Each rate that was measured on any of the devices.
+pub fn side_by_side<'a>(devices: &[DeviceView<'a>]) -> Vec<RateOnDevices<'a>> {
+    let mut all = Vec::new();
+    for rule in RATES {
+        let rate_of = |device: DeviceView| rates(device).find(|rate| rate.key == rule.key);
+        let mut fastest: HashMap<&str, f64> = HashMap::default();
+        for device in devices {
+            if let Some(rate) = rate_of(*device) {
+                let most = fastest.entry(device.device_type().name()).or_default();
+                *most = most.max(rate.measured);
+            }
+        }
+        let on_device = |&device: &DeviceView<'a>| {
+            let rate = rate_of(device);
+            let share = rate.map(|rate| rate.measured / fastest[device.device_type().name()]);
+            DeviceRate {
+                device,
+                rate,
+                slow_share: share.filter(|share| *share < 1.0 - rule.tolerance),
+            }
+        };
+        if !fastest.is_empty() {
+            all.push(RateOnDevices {
+                key: rule.key,
+                devices: devices.iter().map(on_device).collect(),
+            });
+        }
+    }
+    all
 }
 
 fn rule_for(key: Key) -> Option<&'static RateRule> {

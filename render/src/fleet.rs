@@ -1,12 +1,15 @@
 //! A fleet, and the changes between two collections of one, as documents.
 
 use analysis::findings::{Finding, Severity};
-use analysis::fleet::{Coverage, Departure, Fleet, FleetChanges, FleetFinding, Group};
+use analysis::fleet::{
+    Coverage, DepartingValue, Departure, Fleet, FleetChanges, FleetFinding, Group,
+};
 use analysis::hosts::HostSet;
 use analysis::keys;
 use analysis::units::{self, count};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
+use schema::Key;
 
 use crate::csv;
 use crate::document::{Document, Text, Tone};
@@ -161,56 +164,46 @@ pub fn majority(group: &Group) -> String {
 }
 
 /// One thing that is wrong, with the key or finding id that a waiver would name.
-pub struct Cause {
+pub struct Cause<'a> {
+    pub severity: Severity,
     pub text: String,
     pub name: &'static str,
+    /// The keys that show it, the most telling first.
+    pub keys: Vec<Key>,
+    pub devices: &'a [String],
 }
 
-/// A departure's main causes, the gravest first, and then a count of the others.
-pub fn causes(departure: &Departure) -> Vec<Cause> {
-    let values = departure.causes().into_iter().map(|value| {
-        let text = on_devices(&value.devices, &format!("{}: {}", value.label, value.text));
-        (
-            value.severity,
-            Cause {
-                text,
-                name: value.key.name(),
-            },
-        )
-    });
-    let findings = departure.other_findings().map(|finding| {
-        (
-            finding.severity,
-            Cause {
-                text: finding_line(finding),
-                name: finding.id.name(),
-            },
-        )
-    });
-    let (values, findings) = (values.collect_vec(), findings.collect_vec());
-    let total = values.len() + findings.len();
-    let shown = values
-        .into_iter()
-        .take(MAX_CAUSES)
-        .chain(findings.into_iter().take(MAX_CAUSES));
-    let mut causes = shown
-        .sorted_by_key(|(severity, _)| *severity)
-        .map(|(_, cause)| cause)
-        .collect_vec();
-    if total > causes.len() {
-        causes.push(Cause {
-            text: format!("and {} more", total - causes.len()),
-            name: "",
-        });
+impl<'a> Cause<'a> {
+    pub fn of_value(value: &'a DepartingValue) -> Self {
+        Self {
+            severity: value.severity,
+            text: on_devices(&value.devices, &format!("{}: {}", value.label, value.text)),
+            name: value.key.name(),
+            keys: vec![value.key, value.topic],
+            devices: &value.devices,
+        }
     }
-    causes
+
+    pub fn of_finding(finding: &'a Finding) -> Self {
+        Self {
+            severity: finding.severity,
+            text: on_devices(
+                &finding.devices,
+                &format!("{}: {}", finding.id.title(), finding.evidence),
+            ),
+            name: finding.id.name(),
+            keys: finding.keys.clone(),
+            devices: &finding.devices,
+        }
+    }
 }
 
-fn finding_line(finding: &Finding) -> String {
-    on_devices(
-        &finding.devices,
-        &format!("{}: {}", finding.id.title(), finding.evidence),
-    )
+/// A departure's causes, the gravest first, with at most so many differences and as many findings.
+pub fn causes(departure: &Departure, most: usize) -> Vec<Cause<'_>> {
+    let values = departure.causes().into_iter().map(Cause::of_value);
+    let findings = departure.other_findings().map(Cause::of_finding);
+    let shown = values.take(most).chain(findings.take(most));
+    shown.sorted_by_key(|cause| cause.severity).collect()
 }
 
 fn shortened(line: String) -> String {
@@ -221,10 +214,15 @@ fn shortened(line: String) -> String {
 }
 
 fn row(lead: Text, departure: &Departure) -> Vec<Text> {
-    let (texts, names): (Vec<_>, Vec<_>) = causes(departure)
+    let (mut texts, mut names): (Vec<_>, Vec<_>) = causes(departure, MAX_CAUSES)
         .into_iter()
         .map(|cause| (shortened(cause.text), cause.name.to_string()))
         .unzip();
+    let left_out = departure.causes().len() + departure.other_findings().count() - texts.len();
+    if left_out > 0 {
+        texts.push(format!("and {left_out} more"));
+        names.push(String::new());
+    }
     vec![
         lead,
         brief(&departure.hosts).into(),

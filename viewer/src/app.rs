@@ -7,10 +7,11 @@ use read::Loaded;
 use schema::Problem;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{ClipboardEvent, Element};
+use web_sys::{ClipboardEvent, Element, KeyboardEvent};
 use yew::prelude::*;
 
 use crate::browser;
+use crate::focus::FocusPlace;
 use crate::load::{self, Input, Progress};
 use crate::message::{Message, ScreenProps, UrlChange};
 use crate::screens::{CompareScreen, FleetScreen, MachineScreen, ReportsScreen};
@@ -28,7 +29,8 @@ pub struct App {
     shows_problems: bool,
     progress: Option<Progress>,
     paste_count: usize,
-    _listeners: [EventListener; 2],
+    focus: FocusPlace,
+    _listeners: [EventListener; 3],
 }
 
 impl Component for App {
@@ -42,6 +44,7 @@ impl Component for App {
             _listeners: [
                 listen_to_history(send.clone()),
                 listen_to_pastes(send.clone()),
+                listen_to_escape(send.clone()),
             ],
             props: ScreenProps {
                 library: Rc::default(),
@@ -54,10 +57,12 @@ impl Component for App {
             shows_problems: false,
             progress: None,
             paste_count: 0,
+            focus: FocusPlace::default(),
         }
     }
 
     fn update(&mut self, context: &Context<Self>, message: Message) -> bool {
+        self.focus = FocusPlace::now();
         match message {
             Message::Load(input) => self.start_loading(context, input),
             Message::Paste(text) => {
@@ -86,12 +91,16 @@ impl Component for App {
         true
     }
 
+    fn rendered(&mut self, _: &Context<Self>, _: bool) {
+        self.focus.restore();
+    }
+
     fn view(&self, context: &Context<Self>) -> Html {
         let ondrop = context.link().callback_future(load_dropped);
         html! {
             <div class="app" {ondrop} ondragover={|event: DragEvent| event.prevent_default()}>
                 { self.header() }
-                <main>{ self.problem_alert() }{ self.screen() }</main>
+                <main tabindex="-1">{ self.problem_alert() }{ self.screen() }</main>
             </div>
         }
     }
@@ -105,7 +114,13 @@ impl App {
     }
 
     fn navigate(&mut self, url: UrlState) {
+        if url == *self.props.url {
+            return;
+        }
         browser::push_fragment(&url.to_fragment());
+        if url.is_other_page_than(&self.props.url) {
+            gloo_utils::window().scroll_to_with_x_and_y(0.0, 0.0);
+        }
         self.props.url = url.into();
     }
 
@@ -151,7 +166,7 @@ impl App {
             .fleet
             .as_ref()
             .is_some_and(|fleet| fleet.is_of(library, url));
-        if url.screen == Screen::Fleet && !is_current {
+        if matches!(url.screen, Screen::Fleet | Screen::Machine) && !is_current {
             self.fleet = Some(LoadedFleet::new(library.clone(), url, browser::now()).into());
         }
     }
@@ -209,7 +224,9 @@ impl App {
             (Screen::Compare | Screen::Machines | Screen::Fit, _) => {
                 html!(<CompareScreen ..props />)
             }
-            (Screen::Machine, _) if self.has_reports() => html!(<MachineScreen ..props />),
+            (Screen::Machine, Some(loaded)) if self.has_reports() => {
+                html!(<MachineScreen screen={props} {loaded} />)
+            }
             (Screen::Fleet, Some(loaded)) if self.has_reports() => {
                 html!(<FleetScreen screen={props} {loaded} />)
             }
@@ -222,6 +239,19 @@ fn listen_to_history(send: Callback<Message>) -> EventListener {
     EventListener::new(&gloo_utils::window(), "popstate", move |_| {
         let restored = UrlState::parse(&browser::fragment()).unwrap_or_default();
         send.emit(Message::ReplaceUrl(Box::new(|url| *url = restored)));
+    })
+}
+
+/// Escape closes the panel of the open row.
+fn listen_to_escape(send: Callback<Message>) -> EventListener {
+    EventListener::new(&gloo_utils::document(), "keydown", move |event| {
+        if event.dyn_ref().map(KeyboardEvent::key).as_deref() == Some("Escape")
+            && !event.default_prevented()
+        {
+            send.emit(Message::Navigate(Box::new(|url| {
+                url.table_mut().row.clear()
+            })));
+        }
     })
 }
 

@@ -4,6 +4,7 @@
 
 mod app;
 mod browser;
+mod focus;
 mod load;
 mod message;
 mod screens;

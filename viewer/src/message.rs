@@ -40,12 +40,14 @@ impl ScreenProps {
         self.change_url(change, Message::Navigate)
     }
 
-    /// A handler that keeps a field of the URL as it is typed. Back does not undo it letter by letter.
+    /// As `navigate`, for the many small steps that Back should not undo one by one.
+    pub fn adjust<E: 'static>(&self, change: impl Fn(&mut UrlState, E) + 'static) -> Callback<E> {
+        self.change_url(change, Message::ReplaceUrl)
+    }
+
+    /// A handler that keeps a field of the URL as it is typed.
     pub fn bind_text(&self, field: fn(&mut UrlState) -> &mut String) -> Callback<InputEvent> {
-        self.change_url(
-            move |url, event| *field(url) = browser::field_value(&event),
-            Message::ReplaceUrl,
-        )
+        self.adjust(move |url, event| *field(url) = browser::field_value(&event))
     }
 
     fn change_url<E: 'static>(
@@ -62,13 +64,20 @@ impl ScreenProps {
 
     /// A link to the first of some screens, which is marked while any of them is showing.
     pub fn link(&self, text: &'static str, screens: &[Screen]) -> Html {
+        let screen = screens[0];
         let target = UrlState {
-            screen: screens[0],
-            search: String::new(),
-            row: String::new(),
+            screen,
             ..UrlState::clone(&self.url)
         };
+        let go = self.navigate(move |url, ()| url.screen = screen);
+        let onclick = move |event: MouseEvent| {
+            // With one of these keys, the browser opens the link somewhere else.
+            if !(event.ctrl_key() || event.meta_key() || event.shift_key()) {
+                event.prevent_default();
+                go.emit(());
+            }
+        };
         let current = screens.contains(&self.url.screen).then_some("page");
-        html!(<a href={target.to_fragment()} aria-current={current}>{ text }</a>)
+        html!(<a href={target.to_fragment()} aria-current={current} {onclick}>{ text }</a>)
     }
 }

@@ -16,7 +16,7 @@ pub use freshness::Freshness;
 pub(crate) use freshness::{STALE_AFTER, freshness};
 pub use history::DiffVerdict;
 pub(crate) use history::new_errors;
-pub use requirement::{Requirement, RequirementError};
+pub use requirement::{Answer, Requirement, RequirementError};
 pub use rules::{Rules, Scope, Waiver};
 pub use run::CheckRun;
 pub(crate) use silent::ReportedNames;

@@ -14,6 +14,9 @@ pub struct Column {
     pub name: String,
     pub node: String,
     pub devices: Vec<String>,
+    /// Its devices are parts of a GPU.
+    #[serde(skip)]
+    pub is_partition: bool,
 }
 
 impl Column {
@@ -41,6 +44,7 @@ impl Column {
             name,
             node,
             devices: real.map(|device| device.id.clone()).collect(),
+            is_partition: devices[0].is_partition(),
         }
     }
 
@@ -50,6 +54,7 @@ impl Column {
             name: node.clone(),
             node,
             devices: Vec::new(),
+            is_partition: false,
         }
     }
 

@@ -236,6 +236,10 @@ impl Row {
             };
             reads_the_same |= self.cells[index].text == self.cells[first].text;
             self.cells[index].mark_change(change, base.value(), self.unit);
+            // A ratio is read as one to the first column.
+            if first > 0 {
+                self.cells[index].ratio = None;
+            }
         }
         if reads_the_same {
             for cell in &mut self.cells {

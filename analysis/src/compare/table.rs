@@ -8,6 +8,7 @@ use schema::keys::device;
 use schema::{Key, Role, SourceId};
 use serde::Serialize;
 
+use super::change::Change;
 use super::column::{self, Column};
 use super::facts::Facts;
 use super::row::{Cell, DeviceValue, Row};
@@ -37,6 +38,8 @@ pub struct Filter {
     pub common_only: bool,
     pub groups: Vec<Group>,
     pub search: String,
+    /// These are shown whatever the rest says.
+    pub pinned: Vec<Key>,
 }
 
 pub struct Section<'a> {
@@ -69,6 +72,14 @@ impl Table {
             for (cell, devices) in row.cells.iter_mut().zip(columns) {
                 if let Some(varying) = varying_cell(row.key, devices) {
                     *cell = varying;
+                }
+            }
+        }
+        if !leaders.iter().map(|leader| &leader.name).all_equal() {
+            // Two models' firmware has no order.
+            for row in rows.iter_mut().filter(|row| row.key.has(Role::Firmware)) {
+                for cell in &mut row.cells {
+                    cell.change = cell.change.and(Some(Change::Different));
                 }
             }
         }
@@ -161,6 +172,9 @@ impl Table {
         // A real device's traits would bury its summary, but they are all that a bare architecture has.
         let shows_traits = !self.across_vendors && self.rows.iter().all(Row::is_common);
         self.rows.iter().filter(move |row| {
+            if filter.pinned.contains(&row.key) {
+                return true;
+            }
             // A driver's own row says little across vendors, and nothing new where a common row tells it.
             let says_little = row.told_by.is_some()
                 || (self.across_vendors && row.key.source() != SourceId::Device);

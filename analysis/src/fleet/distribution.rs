@@ -1,18 +1,23 @@
 //! One key across a fleet.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use schema::catalogue::Unit;
 use schema::{Key, Value};
 
 use super::coverage::FleetNode;
+use super::verdict::Fleet;
 use crate::compare::Facts;
+use crate::node::DeviceView;
 use crate::{keys, units};
 
 /// More distinct numbers than this are put into ranges.
 const MAX_BARS: usize = 12;
+
+const NO_VALUE: &str = "no value";
 
 /// A value or a range of them, and who has it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,66 +61,136 @@ pub fn keys_of(nodes: &[FleetNode]) -> BTreeSet<Key> {
     keys
 }
 
-/// The commonest values first, or ranges in their order.
-pub fn distribution(key: Key, nodes: &[FleetNode]) -> Vec<Bar> {
-    let mut bars: HashMap<Option<&Value>, Bar> = HashMap::default();
-    for (position, node) in nodes.iter().map(FleetNode::node).enumerate() {
-        let mut add = |count, value| {
-            let bar = bars.entry(value).or_default();
-            bar.count += count;
-            bar.nodes.push(position);
-        };
-        if keys::is_of_machine(key) {
-            add(1, node.get(key));
-        } else if key.class().is_some_and(|class| class.is_compared()) {
-            // Like GPUs share such a value, so it is looked up once for each run of them.
-            let types = node.gpus().map(|gpu| gpu.device_type());
-            for (count, device_type) in types.dedup_by_with_count(|a, b| a.id == b.id) {
-                add(count, device_type.get(key));
-            }
-        } else {
-            for gpu in node.gpus() {
-                add(1, gpu.get(key));
-            }
-        }
+/// A key's values among like GPUs, or for a key of the host among like nodes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Distribution {
+    /// The GPUs' model, or the nodes' hardware.
+    pub title: String,
+    /// What is counted: "GPU" or "node".
+    pub noun: &'static str,
+    /// The commonest values first, or ranges in their order.
+    pub bars: Vec<Bar>,
+}
+
+impl Distribution {
+    pub fn has_no_value(&self) -> bool {
+        self.bars.iter().all(|bar| bar.text == NO_VALUE)
     }
-    match bars
-        .keys()
-        .filter_map(|value| (*value)?.as_f64())
-        .minmax()
-        .into_option()
-    {
-        Some((least, most)) if bars.len() > MAX_BARS && least < most => {
-            in_ranges(key, bars, least, most)
-        }
-        _ => {
-            let named = bars.into_iter().map(|(value, bar)| Bar {
-                text: describe(key, value),
-                ..bar
-            });
-            named
-                .sorted_by_cached_key(|bar| (Reverse(bar.count), bar.text.clone()))
-                .collect()
-        }
+
+    pub fn total(&self) -> usize {
+        self.bars.iter().map(|bar| bar.count).sum()
     }
 }
 
-fn in_ranges(key: Key, bars: HashMap<Option<&Value>, Bar>, least: f64, most: f64) -> Vec<Bar> {
-    let width = (most - least) / MAX_BARS as f64;
-    let edge = |index: usize| describe(key, Value::float(least + width * index as f64).as_ref());
-    let range = |index| Bar {
-        text: format!("{} to {}", edge(index), edge(index + 1)),
+type BarsByValue<'a> = HashMap<Option<&'a Value>, Bar>;
+
+fn add<'a>(bars: &mut BarsByValue<'a>, value: Option<&'a Value>, count: usize, node: usize) {
+    let bar = bars.entry(value).or_default();
+    bar.count += count;
+    bar.nodes.push(node);
+}
+
+/// One for each model, or for each group of nodes, since unlike hardware is not meant to agree.
+pub fn distributions(key: Key, fleet: &Fleet) -> Vec<Distribution> {
+    let distribution = |title: String, noun, bars| Distribution {
+        title,
+        noun,
+        bars: in_order(key, bars),
+    };
+    if !keys::is_of_machine(key) {
+        let models = by_model(key, &fleet.nodes).into_iter();
+        return models
+            .map(|(model, bars)| distribution(model.into(), "GPU", bars))
+            .collect();
+    }
+    let mut all = Vec::new();
+    for group in &fleet.groups {
+        let mut bars = BarsByValue::default();
+        for &position in &group.nodes {
+            add(
+                &mut bars,
+                fleet.nodes[position].node().get(key),
+                1,
+                position,
+            );
+        }
+        let title = group
+            .label
+            .iter()
+            .cloned()
+            .chain([group.hardware.to_string()])
+            .join(": ");
+        all.push(distribution(title, "node", bars));
+    }
+    all
+}
+
+fn by_model(key: Key, nodes: &[FleetNode]) -> BTreeMap<&str, BarsByValue<'_>> {
+    let is_of_type = key.class().is_some_and(|class| class.is_compared());
+    let mut models: BTreeMap<&str, BarsByValue> = BTreeMap::new();
+    for (position, node) in nodes.iter().map(FleetNode::node).enumerate() {
+        // Like GPUs share a compared value, so it is looked up once for each run of them.
+        let share_it =
+            |a: &DeviceView, b: &DeviceView| is_of_type && a.device_type().id == b.device_type().id;
+        for (count, gpu) in node.gpus().dedup_by_with_count(share_it) {
+            let bars = models.entry(gpu.device_type().name()).or_default();
+            if gpu.get(key).is_none() && gpu.partitions().any(|part| part.get(key).is_some()) {
+                for partition in gpu.partitions() {
+                    add(bars, partition.get(key), count, position);
+                }
+            } else {
+                add(bars, gpu.get(key), count, position);
+            }
+        }
+    }
+    models
+}
+
+fn in_order(key: Key, bars: BarsByValue) -> Vec<Bar> {
+    let amounts = bars.keys().filter_map(|value| (*value)?.as_f64());
+    if let Some((least, most)) = amounts.minmax().into_option()
+        && bars.len() > MAX_BARS
+        && least < most
+    {
+        return in_ranges(key, bars, least, most);
+    }
+    let (values, bars): (Vec<_>, Vec<_>) = bars.into_iter().unzip();
+    let labelled = bars
+        .into_iter()
+        .zip(distinct_labels(key, &values))
+        .map(|(bar, text)| Bar { text, ..bar });
+    labelled
+        .sorted_by_cached_key(|bar| (Reverse(bar.count), bar.text.clone()))
+        .collect()
+}
+
+fn in_ranges(key: Key, bars: BarsByValue, least: f64, most: f64) -> Vec<Bar> {
+    let mut width = (most - least) / MAX_BARS as f64;
+    if bars
+        .keys()
+        .flatten()
+        .all(|value| value.as_f64().is_none_or(|amount| amount.fract() == 0.0))
+    {
+        width = width.ceil();
+    }
+    let count = ((most - least) / width).ceil().min(MAX_BARS as f64) as usize;
+    let edges = (0..=count)
+        .map(|index| Value::float(least + width * index as f64))
+        .collect_vec();
+    let edges = distinct_labels(key, &edges.iter().map(Option::as_ref).collect_vec());
+    let range = |(from, to)| Bar {
+        text: format!("{from} to {to}"),
         ..Bar::default()
     };
-    let mut ranges = (0..MAX_BARS).map(range).collect_vec();
+    let mut ranges = edges.iter().tuple_windows().map(range).collect_vec();
     let mut others = Bar {
-        text: describe(key, None),
+        text: NO_VALUE.into(),
         ..Bar::default()
     };
     for (value, bar) in bars {
         match value.and_then(Value::as_f64) {
             Some(amount) => {
-                ranges[(((amount - least) / width) as usize).min(MAX_BARS - 1)].absorb(bar)
+                ranges[(((amount - least) / width) as usize).min(count - 1)].absorb(bar)
             }
             None => others.absorb(bar),
         }
@@ -126,6 +201,18 @@ fn in_ranges(key: Key, bars: HashMap<Option<&Value>, Bar>, least: f64, most: f64
     ranges
 }
 
-fn describe(key: Key, value: Option<&Value>) -> String {
-    value.map_or("no value".into(), |value| units::of_key(key, value))
+/// Rounded, unless two would then read the same.
+fn distinct_labels(key: Key, values: &[Option<&Value>]) -> Vec<String> {
+    let labels = |describe: fn(&Value, Unit) -> String| {
+        let label = |value: &Option<&Value>| {
+            value.map_or(NO_VALUE.into(), |value| describe(value, key.unit()))
+        };
+        values.iter().map(label).collect_vec()
+    };
+    let rounded = labels(units::human);
+    if rounded.iter().all_unique() {
+        rounded
+    } else {
+        labels(units::exact)
+    }
 }

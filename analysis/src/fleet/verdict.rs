@@ -16,7 +16,6 @@ use super::options::Options;
 use crate::check::Freshness;
 use crate::findings::{Finding, FindingId};
 use crate::hosts::{self, HostSet};
-use crate::keys;
 
 #[derive(Debug, Serialize)]
 pub struct Fleet {
@@ -133,31 +132,6 @@ impl Fleet {
         self.groups
             .iter()
             .find(|group| group.nodes.binary_search(&node).is_ok())
-    }
-
-    /// Whether a node's worst departure is in its host or its totals, and not in a device.
-    pub fn departs_as_a_whole(&self, node: usize) -> bool {
-        let departures = self
-            .group_of(node)
-            .into_iter()
-            .flat_map(|group| group.departures.iter().chain(&group.splits));
-        let mut values = departures
-            .filter(|departure| departure.nodes.contains(&node))
-            .flat_map(|departure| &departure.differences);
-        values
-            .next()
-            .is_some_and(|worst| keys::is_of_machine(worst.key))
-    }
-
-    /// Another node of the same group: one that is no outlier, if there is any.
-    pub fn typical_for(&self, node: usize) -> Option<usize> {
-        let others = self
-            .group_of(node)?
-            .nodes
-            .iter()
-            .copied()
-            .filter(|other| *other != node);
-        others.min_by_key(|other| self.outlying.contains(other))
     }
 }
 

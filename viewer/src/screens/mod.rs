@@ -2,6 +2,7 @@
 
 mod compare;
 mod fleet;
+mod fleet_props;
 mod machine;
 mod reports;
 

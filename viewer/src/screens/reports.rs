@@ -87,7 +87,7 @@ fn recipes() -> Html {
 
 fn report_list(screen: &ScreenProps) -> Html {
     let reports = screen.library.reports();
-    let search = screen.url.search.to_lowercase();
+    let search = screen.url.report_search.to_lowercase();
     let matching = reports
         .iter()
         .filter(|report| report.search_text.contains(&search));
@@ -99,8 +99,8 @@ fn report_list(screen: &ScreenProps) -> Html {
                     type="search"
                     aria-label="Search the reports"
                     placeholder="Search"
-                    value={screen.url.search.clone()}
-                    oninput={screen.bind_text(|url| &mut url.search)}
+                    value={screen.url.report_search.clone()}
+                    oninput={screen.bind_text(|url| &mut url.report_search)}
                 />
                 <button onclick={screen.send.reform(|_| Message::RemoveAll)}>{ "Remove all" }</button>
             </div>

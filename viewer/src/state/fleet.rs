@@ -3,24 +3,26 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use analysis::check::Requirement;
-use analysis::fleet::{Fleet, FleetNode, Options};
+use analysis::check::{Answer, Requirement};
+use analysis::fleet::{Evidence, Fleet, FleetNode, Options, Side};
 use analysis::hosts::HostSet;
 use analysis::{Node, Selection, keys};
+use itertools::Itertools;
 use jiff::Timestamp;
+use render::fleet::{Cause, causes};
+use schema::Key;
 use schema::catalogue::Class;
 
 use super::library::{Library, LibraryReport};
-use super::url::{Screen, UrlState};
+use super::url::{Screen, TableState, UrlState};
 
 pub struct LoadedFleet {
     pub fleet: Fleet,
     /// The names of the labels that the nodes have.
     pub labels: BTreeSet<String>,
-    /// Why the list of expected hosts was not used.
-    pub expect_error: Option<String>,
+
     library: Rc<Library>,
-    expect: String,
+    expected: HostSet,
     by: String,
     nodes_by_id: HashMap<String, usize>,
 }
@@ -34,13 +36,8 @@ impl PartialEq for LoadedFleet {
 
 impl LoadedFleet {
     pub fn new(library: Rc<Library>, url: &UrlState, now: Option<Timestamp>) -> Self {
-        let expected = match url.expect.trim() {
-            "" => Ok(HostSet::default()),
-            list => HostSet::parse(list),
-        };
-        let expect_error = expected.as_ref().err().cloned();
         let options = Options {
-            expected: expected.unwrap_or_default(),
+            expected: expected_hosts(url).unwrap_or_default(),
             by: Some(url.by.clone()).filter(|label| !label.is_empty()),
             now,
             ..Options::default()
@@ -60,9 +57,8 @@ impl LoadedFleet {
         Self {
             fleet,
             labels,
-            expect_error,
             library,
-            expect: url.expect.clone(),
+            expected: options.expected,
             by: url.by.clone(),
             nodes_by_id,
         }
@@ -70,7 +66,9 @@ impl LoadedFleet {
 
     /// Whether `new` would be given the same.
     pub fn is_of(&self, library: &Rc<Library>, url: &UrlState) -> bool {
-        self.library == *library && self.expect == url.expect && self.by == url.by
+        self.library == *library
+            && self.by == url.by
+            && self.expected == expected_hosts(url).unwrap_or_default()
     }
 
     pub fn report(&self, node: usize) -> &LibraryReport {
@@ -81,10 +79,11 @@ impl LoadedFleet {
         self.nodes_by_id.get(id).copied()
     }
 
-    /// "node[017-022]"
-    pub fn host_list(&self, nodes: &[usize]) -> String {
-        let names = nodes.iter().map(|node| &self.fleet.nodes[*node].name);
-        names.collect::<HostSet>().to_string()
+    pub fn hosts(&self, nodes: &[usize]) -> HostSet {
+        nodes
+            .iter()
+            .map(|node| &self.fleet.nodes[*node].name)
+            .collect()
     }
 
     /// The hosts and tasks that gave no report.
@@ -95,26 +94,69 @@ impl LoadedFleet {
 
     /// With no list of the hosts to expect, nobody knows that none is silent.
     pub fn has_expected_hosts(&self) -> bool {
-        !self.expect.trim().is_empty() && self.expect_error.is_none()
+        !self.expected.is_empty()
     }
 
-    /// Sets a node beside a typical one of its group, on the screen that shows how it departs.
-    pub fn compare_with_typical(&self, node: usize, url: &mut UrlState) {
-        url.chosen.clear();
-        if let Some(typical) = self.fleet.typical_for(node) {
-            url.chosen.push(self.report(typical).id.clone());
-        }
-        url.chosen.push(self.report(node).id.clone());
-        url.shows_equal_rows = false;
-        url.screen = if self.fleet.departs_as_a_whole(node) {
-            Screen::Machines
-        } else {
-            Screen::Compare
+    /// The hosts of the map's cells: the nodes, and after them the silent ones.
+    pub fn cell_names(&self) -> impl Iterator<Item = &str> {
+        let silence = &self.fleet.coverage.silence;
+        let nodes = self.fleet.nodes.iter().map(|node| node.name.as_str());
+        nodes
+            .chain(silence.hosts.iter())
+            .chain(silence.tasks.iter().map(String::as_str))
+    }
+
+    /// All the ways in which a node departs from its group, the gravest first.
+    pub fn causes_of(&self, node: usize) -> Vec<Cause<'_>> {
+        let departures = self.fleet.departures_of(node);
+        departures
+            .flat_map(|departure| causes(departure, usize::MAX))
+            .collect()
+    }
+
+    /// Sets a node beside a peer that differs in one of the keys, with that row open. Where none does, the node's own
+    /// screen has the evidence.
+    pub fn show_evidence(&self, node: usize, keys: &[Key], devices: &[String], url: &mut UrlState) {
+        let Some(Evidence { key, own, peer }) = self.fleet.evidence(node, keys, devices) else {
+            url.open_machine(&self.report(node).id);
+            let machine = self.fleet.nodes[node].node();
+            if let Some(&key) = keys.iter().find(|key| keys::is_in_report(**key, machine)) {
+                url.shows_host = machine
+                    .devices()
+                    .all(|device| device.get(key).is_none() && device.why_missing(key).is_none());
+                url.machine_table = TableState::with_open_row(key);
+            }
+            return;
         };
+        let screen = if own.device.is_some() {
+            Screen::Compare
+        } else {
+            Screen::Machines
+        };
+        url.compare(
+            screen,
+            vec![self.reference_to(&peer), self.reference_to(&own)],
+        );
+        *url.table_mut() = TableState::with_open_row(key);
     }
 
-    /// The nodes that meet a typed requirement, or why it cannot be read.
-    pub fn nodes_meeting(&self, text: &str) -> Result<Vec<usize>, String> {
+    pub fn compare_with_typical(&self, node: usize, url: &mut UrlState) {
+        let nodes = self.fleet.peers_of(node).into_iter().take(1).chain([node]);
+        url.compare(
+            Screen::Compare,
+            nodes.map(|node| self.report(node).id.clone()).collect(),
+        );
+    }
+
+    fn reference_to(&self, side: &Side) -> String {
+        let id = &self.report(side.node).id;
+        side.device
+            .as_ref()
+            .map_or(id.clone(), |device| format!("{id}#{device}"))
+    }
+
+    /// Each node's answer to a typed requirement, or why it cannot be read.
+    pub fn judge(&self, text: &str) -> Result<NodeAnswers, String> {
         let requirement = text
             .parse::<Requirement>()
             .map_err(|error| error.to_string())?;
@@ -125,130 +167,52 @@ impl LoadedFleet {
 
         // This runs at each keystroke. Nodes of one type share their devices' compared values, and so the answer.
         let is_of_type = !keys::is_of_machine(key) && key.class().is_some_and(Class::is_compared);
-        let mut answers = HashMap::new();
-        let judge = |node: &Node| requirement.is_met(&Selection::whole(node));
-        let mut meeting = Vec::new();
-        for (position, node) in nodes.enumerate() {
-            let is_met = if is_of_type {
-                *answers
+        let mut by_type = HashMap::new();
+        let judge = |node: &Node| requirement.answer(&Selection::whole(node));
+        let answer = |node: &Node| {
+            if is_of_type {
+                *by_type
                     .entry(node.node_type().id)
                     .or_insert_with(|| judge(node))
             } else {
                 judge(node)
-            };
-            if is_met {
-                meeting.push(position);
             }
-        }
-        Ok(meeting)
+        };
+        Ok(NodeAnswers {
+            answers: nodes.map(answer).collect(),
+            requirement,
+        })
+    }
+}
+
+pub struct NodeAnswers {
+    pub requirement: Requirement,
+    /// One for each node.
+    pub answers: Vec<Answer>,
+}
+
+/// It never changes, so its address tells the screens whether to draw again.
+impl PartialEq for NodeAnswers {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl NodeAnswers {
+    pub fn nodes_with(&self, answer: Answer) -> Vec<usize> {
+        self.answers
+            .iter()
+            .positions(|own| *own == answer)
+            .collect()
+    }
+}
+
+pub fn expected_hosts(url: &UrlState) -> Result<HostSet, String> {
+    match url.expect.trim() {
+        "" => Ok(HostSet::default()),
+        list => HostSet::parse(list),
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::state::fixture::{add, add_hosts, read, report};
-
-    /// n1 to n3 are alike, but n3 has another serial and less host memory. n4 has less GPU memory.
-    fn library() -> Library {
-        let mut odd = report("n3");
-        odd["devices"][0]["identity"]["nvml.serial"] = "S3".into();
-        odd["host"]["properties"]["host.memory"] = (1 << 30).into();
-        let mut small = report("n4");
-        small["devices"][0]["properties"]["cuda.total_mem"] = (1 << 30).into();
-        let mut library = Library::default();
-        add(&mut library, read("n4.json", small));
-        add(&mut library, read("n3.json", odd));
-        add_hosts(&mut library, &["n2", "n1"]);
-        library
-    }
-
-    fn fleet(library: Library, expect: &str, now: &str) -> LoadedFleet {
-        let url = UrlState {
-            expect: expect.into(),
-            ..UrlState::default()
-        };
-        LoadedFleet::new(library.into(), &url, now.parse().ok())
-    }
-
-    #[test]
-    fn the_filter_judges_each_nodes_own_values_as_well_as_its_types() {
-        let loaded = fleet(library(), "", "");
-        let hosts = |text| {
-            loaded
-                .nodes_meeting(text)
-                .map(|nodes| loaded.host_list(&nodes))
-        };
-        assert_eq!(hosts("cuda.total_mem > 2 GiB").unwrap(), "n[1-3]");
-        assert_eq!(hosts("nvml.serial == S3").unwrap(), "n3");
-        assert_eq!(hosts("host.memory > 2 GiB").unwrap(), "n[1-2,4]");
-        assert!(
-            hosts("device.memroy > 1")
-                .unwrap_err()
-                .contains("Did you mean \"device.memory\"")
-        );
-    }
-
-    #[test]
-    fn the_filter_gives_the_evaluators_answer_for_every_number_of_a_report() {
-        let loaded = fleet(library(), "", "");
-        let nodes = &loaded.fleet.nodes;
-        let first = nodes[0].node();
-        let mut judged = 0;
-        for key in analysis::fleet::keys_of(nodes) {
-            let value = first.get(key).or(first.device(0).get(key));
-            let Some(number) = value.and_then(|value| value.as_f64()) else {
-                continue;
-            };
-            let text = format!("{key} == {number}");
-            let Ok(requirement) = text.parse::<Requirement>() else {
-                continue;
-            };
-            let is_met = |node: &usize| requirement.is_met(&Selection::whole(nodes[*node].node()));
-            assert_eq!(
-                loaded.nodes_meeting(&text),
-                Ok((0..nodes.len()).filter(is_met).collect()),
-                "{text}"
-            );
-            judged += 1;
-        }
-        assert!(judged > 200, "{judged}");
-    }
-
-    #[test]
-    fn problems_expected_hosts_and_the_clock_reach_the_verdict() {
-        let mut ahead = report("n5");
-        ahead["collected_at"] = "2030-01-01T00:00:00Z".into();
-        let mut library = library();
-        add(
-            &mut library,
-            read(
-                "pdsh.txt",
-                format!("n5: {ahead}\nn6: gpucaps: command not found\n"),
-            ),
-        );
-        let loaded = fleet(library, "n[1-5,7]", "2027-01-03T00:00:00Z");
-        assert_eq!(loaded.fleet.coverage.silence.hosts.to_string(), "n[6-7]");
-        assert_eq!(loaded.fleet.coverage.future_dated.to_string(), "n5");
-    }
-
-    #[test]
-    fn a_host_list_that_cannot_be_read_says_so() {
-        let loaded = fleet(library(), "n[1-", "");
-        assert!(loaded.expect_error.is_some() && !loaded.has_expected_hosts());
-    }
-
-    #[test]
-    fn an_outlier_is_compared_with_a_typical_node() {
-        let loaded = fleet(library(), "", "");
-        let mut url = UrlState::default();
-        loaded.compare_with_typical(3, &mut url);
-        let nodes: Vec<_> = url
-            .chosen
-            .iter()
-            .map(|id| loaded.node_with_id(id).unwrap())
-            .collect();
-        assert_eq!(loaded.host_list(&nodes), "n[1,4]");
-        assert!(url.chosen[1].starts_with("n4-"));
-    }
-}
+mod tests;

@@ -42,7 +42,6 @@ impl LibraryReport {
 
 /// What a reference in the URL stands for: a report or an architecture, and which of its devices are meant.
 pub struct ChosenReport {
-    pub id: String,
     checked: Arc<CheckedNode>,
     selector: Option<String>,
 }
@@ -140,7 +139,6 @@ impl Library {
             }
         };
         Some(ChosenReport {
-            id: id.into(),
             checked,
             selector: selector.map(String::from),
         })

@@ -9,6 +9,34 @@ const MAX_SUGGESTIONS: usize = 12;
 const MAX_MACHINES_AMONG_DEVICES: usize = 6;
 const MAX_DEVICES: usize = 8;
 
+/// The products that people know an architecture by.
+const KNOWN_BY: &[(&str, &str)] = &[
+    ("sm_60", "P100"),
+    ("sm_61", "P40, GTX 1080"),
+    ("sm_70", "V100"),
+    ("sm_75", "T4, RTX 2080"),
+    ("sm_80", "A100, A30"),
+    ("sm_86", "A10, A40, RTX 3090"),
+    ("sm_87", "Jetson Orin"),
+    ("sm_89", "L4, L40S, RTX 4090"),
+    ("sm_90", "H100, H200, GH200"),
+    ("sm_100", "B200, GB200"),
+    ("sm_103", "B300, GB300"),
+    ("sm_120", "RTX 5090, RTX PRO 6000"),
+    ("sm_121", "GB10"),
+    ("gfx906", "MI50"),
+    ("gfx908", "MI100"),
+    ("gfx90a", "MI210, MI250X"),
+    ("gfx942", "MI300X, MI300A, MI325X"),
+    ("gfx950", "MI350X, MI355X"),
+    ("gfx1030", "RX 6900 XT"),
+    ("gfx1100", "RX 7900 XTX"),
+    ("gfx1201", "RX 9070 XT"),
+    ("xe_hpg", "Arc A770"),
+    ("xe_hpc", "Max 1550"),
+    ("xe2", "Arc B580"),
+];
+
 pub struct Suggestion {
     /// As the URL holds it.
     pub reference: String,
@@ -83,15 +111,25 @@ fn architectures(words: &[String]) -> impl Iterator<Item = Suggestion> {
     let all = architecture::all().iter().map(|architecture| Suggestion {
         reference: format!("arch:{}", architecture.target),
         title: architecture.name(),
-        note: format!("{} architecture", architecture.vendor),
+        note: match KNOWN_BY
+            .iter()
+            .find(|(target, _)| *target == architecture.target)
+        {
+            Some((_, products)) => {
+                format!("{} architecture, as of the {products}", architecture.vendor)
+            }
+            None => format!("{} architecture", architecture.vendor),
+        },
     });
-    all.filter(
-        |Suggestion {
-             reference,
-             title,
-             note,
-         }| has_all(&format!("{reference} {title} {note}").to_lowercase(), words),
-    )
+    all.filter(|suggestion| {
+        let text = format!(
+            "{} {} {}",
+            suggestion.reference, suggestion.title, suggestion.note
+        )
+        .to_lowercase();
+        // People also write sm90 and rtx4090.
+        has_all(&format!("{text} {}", text.replace(['_', ' '], "")), words)
+    })
 }
 
 #[cfg(test)]
@@ -126,5 +164,13 @@ mod tests {
             ["sm_80 (Ampere)"]
         );
         assert!(suggest_machines(&library, "sm_80").is_empty());
+        for typed in ["a100", "sm80", "SM_80"] {
+            assert_eq!(titles(suggest_columns(&library, typed)), ["sm_80 (Ampere)"]);
+        }
+        assert!(
+            KNOWN_BY
+                .iter()
+                .all(|(target, _)| architecture::find(target).is_some())
+        );
     }
 }

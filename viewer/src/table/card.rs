@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use analysis::compare::{Filter, Table};
+use render::{Document, Tone};
 use yew::prelude::*;
 
-use super::annotated::AnnotatedTable;
 use super::detail::row_detail;
-use super::grid::Grid;
+use super::grid::{Grid, why_empty};
 use crate::browser;
 use crate::message::ScreenProps;
-use crate::state::UrlState;
+use crate::state::{AnnotatedTable, UrlState};
 
 #[derive(PartialEq, Properties)]
 pub struct Props {
@@ -29,9 +29,9 @@ pub fn TableCard(props: &Props) -> Html {
         .table
         .rows
         .iter()
-        .find(|row| row.key.name() == screen.url.row);
+        .find(|row| row.key.name() == screen.url.table().row);
     html! {
-        <section class="card properties" aria-label="Properties">
+        <section class="card properties" aria-label="Properties" tabindex="-1">
             { props.toolbar() }
             <Grid screen={screen.clone()} {annotated} filter={props.filter()} shows_floor={props.shows_floor()} />
             if let Some(row) = open_row { { row_detail(screen, annotated, row) } }
@@ -60,11 +60,8 @@ impl Props {
 
     fn filter(&self) -> Filter {
         let url = &self.screen.url;
-        Filter {
-            differences_only: self.can_differ() && !url.shows_equal_rows,
-            search: url.search.clone(),
-            ..Filter::default()
-        }
+        self.annotated
+            .filter(url.table(), self.can_differ() && !url.shows_equal_rows)
     }
 
     fn toolbar(&self) -> Html {
@@ -86,9 +83,9 @@ impl Props {
                 <input
                     type="search"
                     aria-label="Search the properties"
-                    placeholder="Search labels, keys, constants and values"
-                    value={url.search.clone()}
-                    oninput={self.screen.bind_text(|url| &mut url.search)}
+                    placeholder="Search labels, keys, values and findings"
+                    value={url.table().search.clone()}
+                    oninput={self.screen.adjust(search)}
                 />
                 if self.can_differ() { { differences } }
                 if self.has_floor() { { floor } }
@@ -133,6 +130,22 @@ impl Props {
     }
 }
 
+/// The open row would stay among the matches, so it closes.
+fn search(url: &mut UrlState, event: InputEvent) {
+    let table = url.table_mut();
+    table.search = browser::field_value(&event);
+    table.row.clear();
+}
+
 fn to_markdown(table: &Table, filter: &Filter) -> String {
-    render::comparison::table(table, filter).to_markdown()
+    if table.visible(filter).next().is_some() {
+        return render::comparison::table(table, filter).to_markdown();
+    }
+    let mut document = Document::default();
+    let names = table
+        .columns
+        .iter()
+        .map(|column| format!("{} {}", column.title, column.place()));
+    document.paragraph(Tone::Plain.lines(names.chain([why_empty(filter).into()])));
+    document.to_markdown()
 }

@@ -1,12 +1,14 @@
 //! One row, opened: what it means, and each column's raw value with its origin or the reason that there is none.
 
 use analysis::compare::{Cell, DeviceValue, Row};
+use analysis::units;
+use schema::Value;
 use schema::catalogue::Unit;
 use yew::prelude::*;
 
-use super::annotated::AnnotatedTable;
 use crate::message::ScreenProps;
-use crate::widgets::finding_item;
+use crate::state::AnnotatedTable;
+use crate::widgets::{finding_item, with_code};
 
 pub fn row_detail(screen: &ScreenProps, annotated: &AnnotatedTable, row: &Row) -> Html {
     let meaning = row
@@ -15,7 +17,7 @@ pub fn row_detail(screen: &ScreenProps, annotated: &AnnotatedTable, row: &Row) -
         .map_or("This gpucaps has no description of the key.", |property| {
             property.meaning
         });
-    let close = screen.navigate(|url, _| url.row.clear());
+    let close = screen.navigate(|url, _| url.table_mut().row.clear());
     html! {
         <aside class="detail" aria-label="About the row" aria-live="polite">
             <div class="bar">
@@ -23,16 +25,16 @@ pub fn row_detail(screen: &ScreenProps, annotated: &AnnotatedTable, row: &Row) -
                 <button class="icon" aria-label="Close" onclick={close}>{ "×" }</button>
             </div>
             <p><code>{ row.key.name() }</code></p>
-            <p>{ meaning }</p>
+            <p>{ with_code(meaning) }</p>
             <p class="quiet">{ catalogue_line(row) }</p>
             <dl tabindex="0">
                 for (index, (column, cell)) in annotated.table.columns.iter().zip(&row.cells).enumerate() {
                     <dt>{ &column.title }<small>{ column.place() }</small></dt>
                     <dd>
-                        { raw_value(cell) }
+                        { raw_value(cell, row.unit) }
                         if let Some(origin) = &cell.origin { <small>{ format!("From {origin}") }</small> }
                         if let Some(finding) = annotated.worst_finding(index, row.key) {
-                            <ul class="rows">{ finding_item(finding) }</ul>
+                            <ul class="rows">{ finding_item(finding, "", None) }</ul>
                         }
                     </dd>
                 }
@@ -54,18 +56,27 @@ fn catalogue_line(row: &Row) -> String {
     parts.join(" · ")
 }
 
-fn raw_value(cell: &Cell) -> Html {
+fn raw_value(cell: &Cell, unit: Unit) -> Html {
     match (&cell.value, &cell.unavailable) {
-        (Some(value), _) => html!(<code>{ value.to_string() }</code>),
+        (Some(value), _) => value_and_digits(value, unit),
         (_, Some(why)) => html!({ format!("No value: {why}") }),
         _ if cell.each.is_empty() => html!({ "Not collected: no source that was asked gives it." }),
-        _ => cell.each.iter().map(device_value).collect(),
+        _ => cell
+            .each
+            .iter()
+            .map(|own| device_value(own, unit))
+            .collect(),
     }
 }
 
-fn device_value(DeviceValue { id, value }: &DeviceValue) -> Html {
+fn value_and_digits(value: &Value, unit: Unit) -> Html {
+    let (for_people, raw) = (units::human(value, unit), value.to_string());
+    html!(<>if value.as_f64().is_some() && for_people != raw { { for_people }{ " · " } }<code>{ raw }</code></>)
+}
+
+fn device_value(DeviceValue { id, value }: &DeviceValue, unit: Unit) -> Html {
     let value = value
         .as_ref()
-        .map_or("no value".into(), ToString::to_string);
-    html!(<div><code>{ format!("{id}: {value}") }</code></div>)
+        .map_or(html!({ "no value" }), |value| value_and_digits(value, unit));
+    html!(<div>{ id }{ ": " }{ value }</div>)
 }

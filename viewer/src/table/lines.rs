@@ -1,12 +1,13 @@
-//! The lines of a table as it is shown, and which of them are in sight.
-
-use std::ops::Range;
+//! The lines of a table as it is shown.
 
 use analysis::compare::{Filter, Row, Table};
 use schema::SourceId;
 
 /// A set with more names than this is told name by name.
 pub const SHORT_SET: usize = 3;
+
+/// How many rows Page Up and Page Down move by.
+const PAGE: usize = 10;
 
 /// Each `row` is a position in the table's rows.
 pub enum Line {
@@ -73,12 +74,21 @@ fn names_to_list<'a>(row: &'a Row, filter: &Filter) -> Vec<&'a str> {
     names.into_iter().filter(is_listed).collect()
 }
 
-/// The lines or columns to draw: the `visible` ones from `first` on, with a margin before and two after.
-pub fn drawn_range(first: usize, visible: usize, margin: usize, total: usize) -> Range<usize> {
-    let start = first
-        .saturating_sub(margin)
-        .min(total.saturating_sub(visible));
-    start..total.min(start + visible + 3 * margin)
+/// The line that a key moves the focus to. Only sections and rows take it.
+pub fn line_after_key(lines: &[Line], from: usize, key: &str, is_shifted: bool) -> Option<usize> {
+    let takes_focus = |line: &usize| !matches!(lines[*line], Line::Name { .. });
+    let mut before = (0..from.min(lines.len())).rev().filter(takes_focus);
+    let mut after = (from + 1..lines.len()).filter(takes_focus);
+    match key {
+        "Tab" if is_shifted => before.next(),
+        "Tab" | "ArrowDown" => after.next(),
+        "ArrowUp" => before.next(),
+        "PageDown" => after.take(PAGE).last(),
+        "PageUp" => before.take(PAGE).last(),
+        "Home" => before.next_back(),
+        "End" => after.next_back(),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -86,10 +96,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_drawn_range_covers_what_is_visible_and_stays_inside_the_table() {
-        assert_eq!(drawn_range(0, 20, 8, 5), 0..5);
-        assert_eq!(drawn_range(96, 20, 8, 500), 88..132);
-        // A search has shortened the table under the scroll position.
-        assert_eq!(drawn_range(400, 20, 8, 30), 10..30);
+    fn keys_pass_over_names_and_tab_leaves_at_the_ends() {
+        let name = Line::Name {
+            row: 0,
+            name: "fp16".into(),
+        };
+        let lines = [
+            Line::Row { row: 0 },
+            name,
+            Line::Row { row: 1 },
+            Line::Row { row: 2 },
+        ];
+        assert_eq!(line_after_key(&lines, 0, "Tab", false), Some(2));
+        assert_eq!(line_after_key(&lines, 2, "Tab", true), Some(0));
+        assert_eq!(line_after_key(&lines, 0, "End", false), Some(3));
+        assert_eq!(line_after_key(&lines, 3, "Tab", false), None);
+        assert_eq!(line_after_key(&lines, 0, "Tab", true), None);
     }
 }

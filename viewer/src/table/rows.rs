@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use analysis::compare::{Cell, Change, Row};
+use analysis::findings::Severity;
 use analysis::units;
+use itertools::Itertools;
 use schema::Value;
+use schema::catalogue::Class;
 use yew::prelude::*;
 
-use super::annotated::AnnotatedTable;
 use super::lines::{Line, SHORT_SET};
 use crate::message::ScreenProps;
+use crate::state::{AnnotatedTable, toggle};
 
-/// In pixels, as in `style.css`.
-pub const LINE_HEIGHT: usize = 44;
-pub const COLUMN_WIDTH: usize = 190;
 /// A set whose text is longer than this does not fit a cell, and is counted instead.
 const MAX_SET_TEXT: usize = 34;
 
@@ -32,23 +32,32 @@ impl RowWriter<'_> {
             let column = &self.annotated.table.columns[index];
             html! {
                 <th scope="col" title={column.title.clone()}>
-                    <span>{ &column.title }</span>
-                    <small>{ column.place() }</small>
+                    <div class="heading"><span>{ &column.title }</span>{ self.alarm_count(index) }</div>
+                    <small>{ column.place() }{ column.is_partition.then_some(", a part of a GPU") }</small>
                 </th>
             }
         };
         html!(<tr><th scope="col">{ "Property" }</th>{ self.cells(floor, heading) }</tr>)
     }
 
-    pub fn line(&self, line: &Line) -> Html {
+    fn alarm_count(&self, column: usize) -> Html {
+        let alarms = self.annotated.alarms(column);
+        let Some(worst) = alarms.clone().next() else {
+            return Html::default();
+        };
+        flag(worst.severity, &units::count(alarms.count(), "finding"))
+    }
+
+    /// `index` is its position among the lines.
+    pub fn line(&self, index: usize, line: &Line) -> Html {
         let rows = &self.annotated.table.rows;
         match line {
             Line::Section {
                 title,
                 row_count,
                 is_open,
-            } => self.section(title, *row_count, *is_open),
-            Line::Row { row } => self.row(&rows[*row]),
+            } => self.section(index, title, *row_count, *is_open),
+            Line::Row { row } => self.row(index, &rows[*row]),
             Line::Name { row, name } => self.name(&rows[*row], name),
         }
     }
@@ -56,7 +65,7 @@ impl RowWriter<'_> {
     /// The cells in sight, between two that stand for the rest.
     fn cells(&self, floor: Html, cell: impl Fn(usize) -> Html) -> Html {
         let spacer = |count: usize| {
-            let style = format!("width:{}px", count * COLUMN_WIDTH);
+            let style = format!("width:calc({count} * var(--column-width))");
             html!(if count > 0 { <td class="gap" {style} /> })
         };
         html! {
@@ -69,15 +78,12 @@ impl RowWriter<'_> {
         }
     }
 
-    fn section(&self, title: &'static str, row_count: usize, is_open: bool) -> Html {
-        let onclick = self.screen.navigate(move |url, _| {
-            url.folded.retain(|folded| folded != title);
-            if is_open {
-                url.folded.push(title.into());
-            }
-        });
+    fn section(&self, index: usize, title: &'static str, row_count: usize, is_open: bool) -> Html {
+        let onclick = self
+            .screen
+            .navigate(move |url, _| toggle(&mut url.table_mut().folded, title));
         html! {
-            <tr key={title} class="group">
+            <tr key={format!("{title} {index}")} data-line={index.to_string()} class="group">
                 <th scope="row">
                     <button aria-expanded={is_open.to_string()} {onclick}>{ title }<small>{ row_count }</small></button>
                 </th>
@@ -93,23 +99,23 @@ impl RowWriter<'_> {
             None => html!(<td />),
         };
         html! {
-            <tr key={format!("{} {name}", row.key)} class="checked">
+            <tr key={format!("{} {name}", row.key)} class="name">
                 <th scope="row" title={name.to_string()}><code>{ name }</code></th>
                 { self.cells(mark(row.floor.as_ref()), |column| mark(row.cells.get(column))) }
             </tr>
         }
     }
 
-    fn row(&self, row: &Row) -> Html {
+    fn row(&self, index: usize, row: &Row) -> Html {
         let key = row.key.name();
-        let is_open = self.screen.url.row == key;
-        let onclick = self
-            .screen
-            .navigate(move |url, _| url.row = if is_open { String::new() } else { key.into() });
+        let is_open = self.screen.url.table().row == key;
+        let onclick = self.screen.navigate(move |url, _| {
+            url.table_mut().row = if is_open { String::new() } else { key.into() }
+        });
         let floor =
             html!(<td class="floor">{ row.floor.as_ref().map_or("–".into(), short_text) }</td>);
         html! {
-            <tr {key} data-key={key} class={classes!(is_open.then_some("open"))} {onclick}>
+            <tr {key} data-key={key} data-line={index.to_string()} class={classes!(is_open.then_some("open"))} {onclick}>
                 <th scope="row">
                     <button aria-expanded={is_open.to_string()}>
                         <span>{ &row.label }</span>
@@ -123,27 +129,47 @@ impl RowWriter<'_> {
 
     fn cell(&self, row: &Row, column: usize) -> Html {
         let cell = &row.cells[column];
+        // A mark is read as one against the first column.
+        let has_baseline = row.cells[0].value.is_some()
+            || row.cells[0]
+                .unavailable
+                .as_ref()
+                .is_some_and(|why| why.reason.is_absence());
+        let is_compared = row.is_difference() || self.annotated.alarming.contains(&row.key);
         html! {
             <td class={classes!(cell.value.is_none().then_some("quiet"))} title={cell.text.clone()}>
                 <div>
-                    <span>{ short_text(cell) }</span>
-                    if let Some(change) = cell.change.filter(|_| row.is_difference()) {
+                    <span>{ range_text(row, cell).unwrap_or_else(|| short_text(cell)) }</span>
+                    if let Some(change) = cell.change.filter(|_| has_baseline && is_compared) {
                         { change_mark(change, cell.ratio) }
                     }
                     if let Some(finding) = self.annotated.worst_finding(column, row.key) {
-                        <b
-                            class={classes!("flag", finding.severity.to_string())}
-                            role="img"
-                            aria-label={finding.id.title()}
-                            title={finding.id.title()}
-                        >
-                            { "!" }
-                        </b>
+                        { flag(finding.severity, finding.id.title()) }
                     }
                 </div>
             </td>
         }
     }
+}
+
+fn flag(severity: Severity, label: &str) -> Html {
+    let label = label.to_string();
+    html!(<b class={classes!("flag", severity.to_string())} role="img" aria-label={label.clone()} title={label}>{ "!" }</b>)
+}
+
+/// The least and the most of a reading on which a column's devices disagree.
+fn range_text(row: &Row, cell: &Cell) -> Option<String> {
+    let amounts: Vec<f64> = cell
+        .each
+        .iter()
+        .map(|own| own.value.as_ref()?.as_f64())
+        .collect::<Option<_>>()?;
+    let (least, most) = amounts.into_iter().minmax().into_option()?;
+    let texts = [least, most]
+        .into_iter()
+        .filter_map(Value::float)
+        .map(|value| units::human(&value, row.unit));
+    (row.class == Class::Reading).then(|| texts.dedup().join(" to "))
 }
 
 fn change_mark(change: Change, ratio: Option<f64>) -> Html {

@@ -62,6 +62,9 @@ pub fn Finder(
                 onblur={set.reform(|_| None)}
                 onkeydown={key_handler(query.clone(), &suggestions, set.clone(), pick.clone())}
             />
+            if !is_open && !query.typed.is_empty() {
+                <p role="status">{ "Nothing that is loaded or built in matches." }</p>
+            }
             { suggestion_list(suggestions, query.marked, &pick) }
         </div>
     }
@@ -86,7 +89,12 @@ fn key_handler(
             ("ArrowDown", _) => set.emit(Some(moved_by(1))),
             ("ArrowUp", _) => set.emit(Some(moved_by(count - 1))),
             ("Enter", Some(reference)) => pick.emit(reference.clone()),
-            ("Escape", _) => set.emit(None),
+            ("Escape", Some(_)) => {
+                // The list closes, and the open row stays.
+                event.prevent_default();
+                set.emit(None);
+            }
+            ("Escape", None) => set.emit(None),
             _ => {}
         },
     )

@@ -1,25 +1,25 @@
 //! Small pieces of markup with no state.
 
 use analysis::findings::Finding;
-use analysis::measured::{self, Rate};
-use analysis::{DeviceView, keys, units};
-use itertools::Itertools;
-use schema::Value;
 use yew::prelude::*;
 
-/// How many colours `style.css` has for telling columns, groups or links apart.
+/// How many colours `base.css` has for telling columns, groups or links apart.
 pub const SERIES_COUNT: usize = 8;
 
 pub fn series_class(index: usize) -> String {
     format!("series-{}", index % SERIES_COUNT)
 }
 
-/// A label, a bar that fills a share of its track, and a figure.
-pub fn meter(label: &str, share: f64, class: impl Into<Classes>, figure: Html) -> Html {
+/// A label, a bar that fills a share of its track, and a figure. An unknown share is hatched, and not drawn as zero.
+pub fn meter(label: &str, share: Option<f64>, class: impl Into<Classes>, figure: Html) -> Html {
     html! {
         <div class={classes!("meter", class.into())}>
-            <span class="name" title={label.to_string()}>{ label }</span>
-            <span class="track"><span style={format!("width:{:.1}%", 100.0 * share.clamp(0.0, 1.0))} /></span>
+            <span class="name">{ label }</span>
+            if let Some(share) = share {
+                <span class="track"><span style={format!("width:{:.1}%", 100.0 * share.clamp(0.0, 1.0))} /></span>
+            } else {
+                <span class="track unknown" />
+            }
             <span class="figure">{ figure }</span>
         </div>
     }
@@ -31,45 +31,46 @@ pub fn badge(name: impl ToString) -> Html {
     html!(<span class={classes!("badge", &name)}>{ name.replace('_', " ") }</span>)
 }
 
-pub fn finding_item(finding: &Finding) -> Html {
+/// `onclick` shows the finding's rows, where it has any.
+pub fn finding_item(finding: &Finding, place: &str, onclick: Option<Callback<MouseEvent>>) -> Html {
+    let title = finding.id.title();
     html! {
         <li>
             { badge(finding.severity) }
             <div class="grow">
-                <strong>{ finding.id.title() }</strong>
+                <strong>{ title }</strong>
                 { " " }
                 <code class="quiet">{ finding.id.name() }</code>
-                <p>{ render::findings::located_evidence(finding) }</p>
-                <p class="quiet">{ "Next: " }{ finding.id.advice() }</p>
+                { cause(&format!("{place} {}", render::findings::located_evidence(finding)), onclick) }
+                <p class="quiet">{ "Next: " }{ with_code(finding.id.advice()) }</p>
             </div>
         </li>
     }
 }
 
-/// What a device delivered. `None` if it was not measured.
-pub fn measurements(title: &str, device: DeviceView) -> Option<Html> {
-    let meters = measured::rates(device).map(rate_meter).collect_vec();
-    if meters.is_empty() {
-        return None;
+/// A line that tells what is wrong, and leads to its evidence if it can.
+pub fn cause(text: &str, onclick: Option<Callback<MouseEvent>>) -> Html {
+    match onclick {
+        Some(onclick) => html!(<button class="cause" {onclick}>{ text.trim() }</button>),
+        None => html!(<p>{ text.trim() }</p>),
     }
-    Some(html! {
-        <section class="card measured">
-            <h3>{ title }<small>{ "measured, against the theoretical peak" }</small></h3>
-            { meters }
-        </section>
-    })
 }
 
-fn rate_meter(rate: Rate) -> Html {
-    let label = keys::label(rate.key);
-    let in_units = |amount| {
-        Value::float(amount).map_or(String::new(), |value| units::of_key(rate.key, &value))
+/// The project's own texts put commands between backticks.
+pub fn with_code(text: &str) -> Html {
+    let part = |(index, part): (usize, &str)| {
+        if index % 2 == 1 {
+            html!(<code>{ part }</code>)
+        } else {
+            html!({ part })
+        }
     };
-    let Some(peak) = rate.peak else {
-        return meter(&label, 0.0, "wide bare", html!({ in_units(rate.measured) }));
-    };
-    let share = rate.measured / peak;
-    let of_peak = format!("{:.0}% of {}", 100.0 * share, in_units(peak));
-    let figure = html!(<>{ in_units(rate.measured) }<small>{ of_peak }</small></>);
-    meter(&label, share, "wide", figure)
+    text.split('`').enumerate().map(part).collect()
+}
+
+/// A link or a reload can name reports that the page does not hold.
+pub fn not_loaded(ids: &str) -> Html {
+    let text =
+        format!("Not loaded: {ids}. A link holds no reports, so open or drop their files here.");
+    html!(<p class="caveat" role="status">{ text }</p>)
 }

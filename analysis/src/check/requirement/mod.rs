@@ -75,6 +75,15 @@ impl fmt::Display for Requirement {
     }
 }
 
+/// From the best to the worst. Only the first passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Answer {
+    Meets,
+    /// The value was not collected, or could not be.
+    Unknown,
+    Fails,
+}
+
 /// One way in which a selection falls short.
 enum Shortfall<'a> {
     NoGpu,
@@ -87,9 +96,24 @@ impl Requirement {
         self.expression.key
     }
 
-    /// Missing data never passes.
-    pub fn is_met(&self, selection: &Selection) -> bool {
-        self.shortfalls(selection).is_empty()
+    pub fn answer(&self, selection: &Selection) -> Answer {
+        let answer = |shortfall: &Shortfall| match shortfall {
+            Shortfall::Machine(None) => Answer::Unknown,
+            Shortfall::Device(device) if device.get(self.key()).is_none() => {
+                let why = device.why_missing(self.key());
+                if why.is_some_and(|why| why.reason.is_absence()) {
+                    Answer::Fails
+                } else {
+                    Answer::Unknown
+                }
+            }
+            _ => Answer::Fails,
+        };
+        self.shortfalls(selection)
+            .iter()
+            .map(answer)
+            .max()
+            .unwrap_or(Answer::Meets)
     }
 
     /// A finding for each way in which the selection falls short.

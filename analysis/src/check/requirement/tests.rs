@@ -44,7 +44,7 @@ fn each_type_of_value_is_judged_in_its_own_way() {
     ] {
         let requirement: Requirement = text.parse().unwrap();
         assert_eq!(
-            requirement.is_met(&Selection::whole(&node)),
+            requirement.unmet(&Selection::whole(&node)).is_empty(),
             is_met,
             "{text}"
         );
@@ -121,6 +121,6 @@ fn a_cpu_never_stands_in_for_a_gpu() {
     .unwrap()];
     let node = Node::new(Location::default(), report);
     let requirement: Requirement = "device.memory >= 1 GiB".parse().unwrap();
-    assert!(!requirement.is_met(&Selection::whole(&node)));
-    assert!(requirement.is_met(&Selection::new(&node, Some("cpu0")).unwrap()));
+    assert!(!requirement.unmet(&Selection::whole(&node)).is_empty());
+    assert!(requirement.unmet(&Selection::new(&node, Some("cpu0")).is_empty().unwrap()));
 }

@@ -1,42 +1,33 @@
-//! Each column's name, with the buttons that move and remove it. The first column is the baseline.
+//! What is compared, with the buttons that move and remove each. The first column is the baseline.
+
+use std::rc::Rc;
 
 use yew::prelude::*;
 
-use super::comparison::Comparison;
 use crate::message::ScreenProps;
+use crate::state::{ColumnEdit, Entry};
 use crate::widgets::{badge, series_class};
 
-pub fn list(screen: &ScreenProps, comparison: &Comparison) -> Html {
-    let chips = (0..comparison.references.len()).map(|index| chip(screen, comparison, index));
-    html!(<ol class="chips" aria-label="Columns">{ for chips }</ol>)
+pub fn list(screen: &ScreenProps, entries: &Rc<Vec<Entry>>) -> Html {
+    let chips = (0..entries.len()).map(|index| chip(screen, entries, index));
+    html!(<ol class="chips" aria-label="Columns" tabindex="-1">{ for chips }</ol>)
 }
 
-fn chip(screen: &ScreenProps, comparison: &Comparison, index: usize) -> Html {
-    let column = &comparison.devices.table.columns[index];
-    let button = |sign: &'static str, action: &'static str, new_index: Option<usize>| {
-        let references = comparison.references.clone();
-        let onclick = screen.navigate(move |url, _| {
-            url.chosen = references.to_vec();
-            let moved = url.chosen.remove(index);
-            if let Some(new_index) = new_index {
-                url.chosen.insert(new_index, moved);
-            }
-        });
-        let label = format!("{action}: {}", column.title);
+fn chip(screen: &ScreenProps, entries: &Rc<Vec<Entry>>, index: usize) -> Html {
+    let entry = &entries[index];
+    let button = |sign: &'static str, action: &'static str, edit: ColumnEdit| {
+        let entries = entries.clone();
+        let onclick = screen.navigate(move |url, _| url.chosen = edit.apply(&entries, index));
+        let label = format!("{action}: {} {}", entry.title, entry.note);
         html!(<button class="icon" title={action} aria-label={label} {onclick}>{ sign }</button>)
     };
-    let place = if column.devices.is_empty() {
-        "architecture".into()
-    } else {
-        column.place()
-    };
     html! {
-        <li key={comparison.references[index].clone()} class={series_class(index)}>
-            <span><strong>{ &column.title }</strong><small>{ place }</small></span>
-            if index == 0 && comparison.references.len() > 1 { { badge("baseline") } }
-            if index > 0 { { button("⇤", "Make it the baseline", Some(0)) } }
-            if index > 1 { { button("←", "Move it left", Some(index - 1)) } }
-            { button("×", "Remove it", None) }
+        <li key={entry.references.join(" ")} class={entry.column.map_or("missing".into(), series_class)}>
+            <span><strong>{ &entry.title }</strong><small>{ &entry.note }</small></span>
+            if entry.column == Some(0) && entries.len() > 1 { { badge("baseline") } }
+            if entry.column > Some(0) { { button("⇤", "Make it the baseline", ColumnEdit::MakeBaseline) } }
+            if entry.column > Some(1) { { button("←", "Move it left", ColumnEdit::MoveLeft) } }
+            { button("×", "Remove it", ColumnEdit::Remove) }
         </li>
     }
 }

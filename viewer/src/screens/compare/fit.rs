@@ -4,6 +4,7 @@ use analysis::compare::Column;
 use analysis::occupancy::{Fit, Kernel};
 use analysis::{DeviceView, units};
 use itertools::Itertools;
+use schema::Vendor;
 use schema::catalogue::Unit;
 use yew::prelude::*;
 
@@ -100,10 +101,10 @@ pub fn form_and_cards(
     let url = &screen.url;
     let results = match typed_kernel(url) {
         Ok(kernel) => {
-            let cards = columns
-                .iter()
-                .enumerate()
-                .map(|(index, column)| card(index, column, devices[index][0], kernel));
+            let cards = columns.iter().enumerate().map(|(index, column)| {
+                let device = devices[index][0];
+                card(index, column, device, kernel, assumption(url, device))
+            });
             html!(<div class="cards" id="fits">{ for cards }</div>)
         }
         Err(problem) => html!(<p class="caveat" role="status">{ problem }</p>),
@@ -121,7 +122,28 @@ pub fn form_and_cards(
     }
 }
 
-fn card(index: usize, column: &Column, device: DeviceView, kernel: Kernel) -> Html {
+/// Each vendor's compiler has its own count of registers, so one that is typed says nothing of the other.
+fn assumption(url: &UrlState, device: DeviceView) -> Option<String> {
+    let (field, typed, noun) = match device.vendor()? {
+        Vendor::Nvidia => (REGISTERS, &url.registers, "registers"),
+        Vendor::Amd => (VGPRS, &url.vgprs, "VGPRs"),
+        Vendor::Intel => return None,
+    };
+    typed.is_empty().then(|| {
+        format!(
+            "This assumes {} {noun}. Fill in your compiler's count.",
+            field.default
+        )
+    })
+}
+
+fn card(
+    index: usize,
+    column: &Column,
+    device: DeviceView,
+    kernel: Kernel,
+    assumption: Option<String>,
+) -> Html {
     let fit = kernel.fit(device);
     let headline = match (fit.launches, fit.occupancy) {
         (Some(true), Some(share)) => {
@@ -136,6 +158,7 @@ fn card(index: usize, column: &Column, device: DeviceView, kernel: Kernel) -> Ht
             <p class="headline">{ headline }</p>
             <p>{ explanation(&fit) }</p>
             <p class="quiet">{ fit.note.clone() }</p>
+            <p class="different">{ assumption }</p>
             { chart(device, kernel, fit.occupancy.unwrap_or(0.0)) }
         </section>
     }

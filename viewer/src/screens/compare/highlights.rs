@@ -22,9 +22,13 @@ fn card(table: &Table, row: &Row) -> Html {
     let most = cells.clone().filter_map(amount).fold(0.0, f64::max);
     let has_bars = most > 0.0;
     let meters = cells.enumerate().map(|(index, cell)| {
+        let lacks_it = cell
+            .unavailable
+            .as_ref()
+            .is_some_and(|why| why.reason.is_absence());
         let share = amount(cell)
-            .filter(|_| has_bars)
-            .map_or(0.0, |amount| amount / most);
+            .map(|amount| amount / most)
+            .or(lacks_it.then_some(0.0));
         meter(
             &table.short_title(index),
             share,

@@ -1,19 +1,19 @@
 //! Devices, architectures and whole machines side by side.
 
 mod chips;
-mod comparison;
+mod findings;
 mod fit;
 mod highlights;
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use yew::prelude::*;
 
-use self::comparison::Comparison;
 use crate::message::ScreenProps;
-use crate::state::{self, Screen};
-use crate::table::{AnnotatedTable, TableCard};
-use crate::widgets::{self, Finder, SERIES_COUNT};
+use crate::state::{self, AnnotatedTable, Comparison, Screen};
+use crate::table::TableCard;
+use crate::widgets::{self, Finder};
 
 #[component]
 pub fn CompareScreen(screen: &ScreenProps) -> Html {
@@ -21,13 +21,9 @@ pub fn CompareScreen(screen: &ScreenProps) -> Html {
     let comparison = use_memo(inputs, |(library, references)| {
         Comparison::new(library, references)
     });
-    // These stay as they are while the table is searched.
-    let highlights = use_memo(comparison.devices.clone(), |devices| {
-        highlights::cards(&devices.table)
-    });
-    let measurements = use_memo(comparison.devices.clone(), |_| {
-        measurement_cards(&comparison)
-    });
+    // These stay as they are while the table is searched or scrolled.
+    let tab = (comparison.devices.clone(), screen.url.screen);
+    let above = use_memo(tab, |_| above_the_table(screen, &comparison));
 
     let table = |annotated: &Rc<AnnotatedTable>| {
         let screen = screen.clone();
@@ -44,11 +40,37 @@ pub fn CompareScreen(screen: &ScreenProps) -> Html {
             hint("Add a GPU from your reports, or an architecture such as sm_90 or gfx942.")
         }
         Screen::Fit => fit::form_and_cards(screen, columns, &comparison.columns()),
+        _ => table(&comparison.devices),
+    };
+    html!(<>{ toolbar(screen) }{ (*above).clone() }{ body }</>)
+}
+
+fn above_the_table(screen: &ScreenProps, comparison: &Comparison) -> Html {
+    let (entries, cards) = match screen.url.screen {
+        Screen::Machines => (
+            comparison.machine_entries(),
+            findings::card(screen, &comparison.machines),
+        ),
+        Screen::Fit => (comparison.device_entries(), Html::default()),
         _ => {
-            html!(<>{ (*highlights).clone() }{ table(&comparison.devices) }{ (*measurements).clone() }</>)
+            let cards = html! {
+                <>
+                    { findings::card(screen, &comparison.devices) }
+                    { highlights::cards(&comparison.devices.table) }
+                    { widgets::measurements(&comparison.columns().concat()) }
+                </>
+            };
+            (comparison.device_entries(), cards)
         }
     };
-    html!(<>{ toolbar(screen) }{ chips::list(screen, &comparison) }{ body }</>)
+    let missing = comparison.missing();
+    html! {
+        <>
+            { chips::list(screen, &entries.into()) }
+            if !missing.is_empty() { { widgets::not_loaded(&missing.iter().join(", ")) } }
+            { cards }
+        </>
+    }
 }
 
 fn toolbar(screen: &ScreenProps) -> Html {
@@ -66,13 +88,4 @@ fn toolbar(screen: &ScreenProps) -> Html {
             </nav>
         </div>
     }
-}
-
-fn measurement_cards(comparison: &Comparison) -> Html {
-    let columns = comparison.columns();
-    let table = &comparison.devices.table;
-    let cards = columns.iter().enumerate().filter_map(|(index, devices)| {
-        widgets::measurements(&table.short_title(index), devices[0])
-    });
-    html!(<div class="cards two">{ for cards.take(SERIES_COUNT) }</div>)
 }

@@ -4,16 +4,17 @@
 
 use std::collections::BTreeMap;
 
+use analysis::check::Answer;
 use analysis::fleet::Freshness;
 use itertools::Itertools;
 
-use crate::state::LoadedFleet;
+use crate::state::{LoadedFleet, NodeAnswers};
 use crate::widgets::{SERIES_COUNT, series_class};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Colour {
-    /// It does not meet the filter.
-    Dimmed,
+    /// A requirement is typed, and this is the node's answer to it.
+    Answer(Answer),
     Group(usize),
     Silent,
     /// Stale, or dated in the future.
@@ -24,7 +25,7 @@ pub enum Colour {
 impl Colour {
     pub fn class(self) -> String {
         match self {
-            Self::Dimmed => "dimmed".into(),
+            Self::Answer(answer) => answer_name(answer).into(),
             Self::Group(index) => series_class(index),
             Self::Silent => "silent".into(),
             Self::Stale => "stale".into(),
@@ -33,10 +34,23 @@ impl Colour {
     }
 }
 
+/// It is also the class that colours it.
+pub fn answer_name(answer: Answer) -> &'static str {
+    match answer {
+        Answer::Meets => "meets",
+        Answer::Unknown => "unknown",
+        Answer::Fails => "fails",
+    }
+}
+
 /// One for each node, and after them one for each silent host.
-pub fn colours(loaded: &LoadedFleet, meeting: Option<&[usize]>) -> Vec<Colour> {
+pub fn colours(loaded: &LoadedFleet, answers: Option<&NodeAnswers>) -> Vec<Colour> {
     let fleet = &loaded.fleet;
     let mut colours = vec![Colour::Silent; fleet.node_count + loaded.silent_count()];
+    if let Some(NodeAnswers { answers, .. }) = answers {
+        colours.splice(..answers.len(), answers.iter().copied().map(Colour::Answer));
+        return colours;
+    }
     for (index, group) in fleet.groups.iter().enumerate() {
         for &node in &group.nodes {
             let is_current = fleet.nodes[node].freshness == Freshness::Current;
@@ -50,14 +64,7 @@ pub fn colours(loaded: &LoadedFleet, meeting: Option<&[usize]>) -> Vec<Colour> {
     for &node in &fleet.outlying {
         colours[node] = Colour::Outlier;
     }
-    let Some(meeting) = meeting else {
-        return colours;
-    };
-    let mut filtered = vec![Colour::Dimmed; colours.len()];
-    for &node in meeting {
-        filtered[node] = colours[node];
-    }
-    filtered
+    colours
 }
 
 /// How many cells a row has: a round number that makes the map about twice as wide as it is high.

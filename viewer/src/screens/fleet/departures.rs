@@ -1,36 +1,43 @@
-//! What departs from each group, which hosts did not report, and the findings by host.
+//! What each group runs and what departs from it, which hosts did not report, and the list for the scheduler.
 
-use analysis::fleet::{Coverage, Departure, Fleet, FleetFinding, Group};
+use analysis::findings::Severity;
+use analysis::fleet::{Coverage, Departure, FleetFinding, Group, Majority};
 use analysis::hosts::HostSet;
+use analysis::{keys, units};
 use render::fleet::{
-    brief, causes, collection_time, coverage_lines, group_title, group_verdict, majority,
+    Cause, brief, causes, collection_time, coverage_lines, group_title, group_verdict,
 };
 use yew::prelude::*;
 
-use super::props::FleetProps;
 use crate::browser;
+use crate::screens::fleet_props::FleetProps;
 use crate::widgets::{CopyButton, badge};
 
 /// Where every node differs, a longer list would say no more.
 const MAX_LISTED: usize = 40;
+/// So many of a departure's causes show until it is expanded.
+const MAX_CAUSES: usize = 3;
 
 pub fn cards(props: &FleetProps) -> Html {
     let fleet = &props.loaded.fleet;
+    // The errors and warnings stand in their nodes' rows.
+    let notes: Vec<_> = fleet
+        .findings
+        .iter()
+        .filter(|found| found.finding.severity == Severity::Note)
+        .collect();
     html! {
         <div class="stack" id="departures">
             { for fleet.groups.iter().take(MAX_LISTED).map(|group| group_card(props, group)) }
             { note_if_cut(fleet.groups.len()) }
             { coverage_card(&fleet.coverage) }
-            if !fleet.findings.is_empty() {
+            if !notes.is_empty() {
                 <section class="card">
-                    <h2>{ "Findings" }</h2>
-                    <ul class="rows">
-                        { for fleet.findings.iter().take(MAX_LISTED).map(|found| finding_row(props, found)) }
-                    </ul>
-                    { note_if_cut(fleet.findings.len()) }
+                    <h2>{ "Notes" }</h2>
+                    <ul class="rows">{ for notes.iter().take(MAX_LISTED).map(|found| note_row(props, found)) }</ul>
+                    { note_if_cut(notes.len()) }
                 </section>
             }
-            { hosts_to_exclude(fleet) }
         </div>
     }
 }
@@ -40,63 +47,84 @@ fn group_card(props: &FleetProps, group: &Group) -> Html {
     let splits = group.splits.iter().take(MAX_LISTED);
     html! {
         <section class="card">
-            <h2>
-                { group_title(group) }
-                <small>{ group_verdict(group) }</small>
-                <small>{ majority(group) }</small>
-            </h2>
+            <h2>{ group_title(group) }<small>{ group_verdict(group) }</small></h2>
+            <dl class="majority">{ for group.majority.iter().map(|usual| majority(usual, group)) }</dl>
             <ul class="rows">
-                { for departures.map(|departure| departure_row(props, badge(departure.severity), departure)) }
-                { for splits.map(|side| departure_row(props, badge("split"), side)) }
+                { for departures.map(|departure| departure_row(props, departure.severity, departure)) }
+                { for splits.map(|side| departure_row(props, "split", side)) }
             </ul>
             { note_if_cut(group.departures.len().max(group.splits.len())) }
         </section>
     }
 }
 
-fn departure_row(props: &FleetProps, badge: Html, departure: &Departure) -> Html {
-    let lines = causes(departure)
-        .into_iter()
-        .map(|cause| cause.text)
-        .collect();
+fn majority(usual: &Majority, group: &Group) -> Html {
+    let share = format!(
+        " on {} of {}",
+        units::grouped(usual.node_count),
+        units::grouped(group.nodes.len())
+    );
+    html! {
+        <div>
+            <dt>{ keys::label(usual.key) }</dt>
+            <dd>
+                { units::of_key(usual.key, &usual.value) }
+                if usual.node_count < group.nodes.len() { <span class="quiet">{ share }</span> }
+            </dd>
+        </div>
+    }
+}
+
+fn departure_row(props: &FleetProps, kind: impl ToString, departure: &Departure) -> Html {
     host_row(
-        badge,
+        props,
+        &kind.to_string(),
         &departure.hosts,
-        lines,
-        "Compare",
-        props.compare(departure.nodes[0]),
+        departure.nodes[0],
+        &causes(departure, usize::MAX),
     )
 }
 
-fn finding_row(props: &FleetProps, found: &FleetFinding) -> Html {
-    let lines = vec![found.finding.id.title().into()];
+fn note_row(props: &FleetProps, found: &FleetFinding) -> Html {
     host_row(
-        badge(found.finding.severity),
+        props,
+        "note",
         &found.hosts,
-        lines,
-        "Open",
-        props.open(found.nodes[0]),
+        found.nodes[0],
+        &[Cause::of_finding(&found.finding)],
     )
 }
 
+/// Its causes and buttons lead to `first`, which is one of the hosts.
 fn host_row(
-    badge: Html,
+    props: &FleetProps,
+    kind: &str,
     hosts: &HostSet,
-    lines: Vec<String>,
-    action: &'static str,
-    onclick: Callback<MouseEvent>,
+    first: usize,
+    causes: &[Cause],
 ) -> Html {
-    let title = brief(hosts);
+    let name = format!("{kind} {}", props.loaded.fleet.nodes[first].name);
+    let causes_name = format!("{name} causes");
+    let shown = if props.is_expanded(&causes_name) {
+        causes.len()
+    } else {
+        causes.len().min(MAX_CAUSES)
+    };
+    let button = |action: &'static str, onclick| html!(<button class="small" aria-label={format!("{action} {}", brief(hosts))} {onclick}>{ action }</button>);
     html! {
         <li>
-            { badge }
+            { badge(kind) }
             <div class="grow">
-                <strong>{ &title }</strong>
-                for line in lines { <p>{ line }</p> }
+                { props.host_list(&name, hosts) }
+                { props.causes(first, &causes[..shown]) }
+                if causes.len() > MAX_CAUSES {
+                    { props.expander(&causes_name, &format!("And {} more", causes.len() - MAX_CAUSES)) }
+                }
             </div>
             <div class="buttons">
-                <button class="small" aria-label={format!("{action} {title}")} {onclick}>{ action }</button>
-                <CopyButton text={host_list(hosts.clone())} />
+                if let Some(gravest) = causes.first() { { button("Compare", props.show(first, gravest)) } }
+                { button("Open", props.open(first)) }
+                <CopyButton label="Copy" text={host_list(hosts.clone())} />
             </div>
         </li>
     }
@@ -117,18 +145,31 @@ fn coverage_card(coverage: &Coverage) -> Html {
     }
 }
 
-fn hosts_to_exclude(fleet: &Fleet) -> Html {
+/// What `gpucaps fleet --format hosts` prints.
+pub fn hosts_to_exclude(props: &FleetProps) -> Html {
+    let fleet = &props.loaded.fleet;
     let hosts = fleet.hosts_to_exclude();
     let unnamed: HostSet = fleet.unnamed_suspects().into_iter().collect();
+    if hosts.is_empty() && unnamed.is_empty() {
+        return Html::default();
+    }
     html! {
-        <>
-            if !hosts.is_empty() {
-                <p id="exclude"><CopyButton label="Copy the hosts to exclude" text={host_list(hosts)} /></p>
-            }
+        <section class="card" id="exclude">
+            <div class="bar">
+                <h2 class="grow">
+                    { "Hosts to exclude" }
+                    <small>{ "worse than their peers, broken, silent or stale, as a scheduler takes them" }</small>
+                </h2>
+                if !hosts.is_empty() { <CopyButton label="Copy the list" text={host_list(hosts.clone())} /> }
+            </div>
+            if !hosts.is_empty() { { props.host_list("exclude", &hosts) } }
             if !unnamed.is_empty() {
-                <p class="quiet">{ format!("To exclude, but with no host name to copy: {}", brief(&unnamed)) }</p>
+                <div>
+                    <p>{ "These have no host name that a scheduler could know, so the list lacks them:" }</p>
+                    { props.host_list("unnamed", &unnamed) }
+                </div>
             }
-        </>
+        </section>
     }
 }
 

@@ -2,12 +2,16 @@
 
 use std::rc::Rc;
 
+use analysis::Selection;
+use analysis::check::Answer;
+use analysis::fleet::Freshness;
+use render::fleet::Cause;
 use web_sys::Element;
 use yew::prelude::*;
 
 use super::cells;
-use super::props::FleetProps;
-use crate::state::LoadedFleet;
+use crate::screens::fleet_props::FleetProps;
+use crate::state::{LoadedFleet, NodeAnswers};
 use crate::widgets::{SERIES_COUNT, series_class};
 
 /// More rings would hide the map.
@@ -18,20 +22,22 @@ const MAX_ROW_WITH_DOTS: usize = 60;
 #[derive(PartialEq, Properties)]
 pub struct Props {
     pub fleet: FleetProps,
-    /// The nodes that meet the filter, if there is one.
-    pub meeting: Option<Rc<[usize]>>,
+    /// The answers to the requirement, if one is typed.
+    pub answers: Option<Rc<NodeAnswers>>,
 }
 
 #[component]
-pub fn Map(Props { fleet, meeting }: &Props) -> Html {
+pub fn Map(Props { fleet, answers }: &Props) -> Html {
     let loaded = &fleet.loaded;
     let cell_count = loaded.fleet.node_count + loaded.silent_count();
     let row_length = cells::row_length(cell_count);
-    let drawing = use_memo((loaded.clone(), meeting.clone()), |(loaded, meeting)| {
-        draw_cells(loaded, meeting.as_deref(), row_length)
+    let drawing = use_memo((loaded.clone(), answers.clone()), |(loaded, answers)| {
+        draw_cells(loaded, answers.as_deref(), row_length)
     });
     let svg = use_node_ref();
-    let picked = loaded.node_with_id(&fleet.screen.url.node);
+    let picked = loaded
+        .cell_names()
+        .position(|name| name == fleet.screen.url.picked);
     let onkeydown = picker(fleet, move |event| {
         cell_after_key(&event, picked, row_length)
     });
@@ -57,14 +63,14 @@ pub fn Map(Props { fleet, meeting }: &Props) -> Html {
                 { (*drawing).clone() }
                 if let Some(node) = picked { { circle(node, row_length, "picked", picked_radius) } }
             </svg>
-            { legend(loaded) }
-            <div class="bar" role="status">{ picked_node(fleet, picked) }</div>
+            { legend(loaded, answers.is_some()) }
+            <div role="status">{ picked_cell(fleet, answers.as_deref(), picked) }</div>
         </section>
     }
 }
 
-fn draw_cells(loaded: &LoadedFleet, meeting: Option<&[usize]>, row_length: usize) -> Html {
-    let paths = cells::paths(&cells::colours(loaded, meeting), row_length);
+fn draw_cells(loaded: &LoadedFleet, answers: Option<&NodeAnswers>, row_length: usize) -> Html {
+    let paths = cells::paths(&cells::colours(loaded, answers), row_length);
     let outlying = &loaded.fleet.outlying;
     // A mark shows an outlier by more than colour, and where its cell is tiny.
     let mark = |node: &usize| {
@@ -77,30 +83,28 @@ fn draw_cells(loaded: &LoadedFleet, meeting: Option<&[usize]>, row_length: usize
     html! {
         <>
             for (colour, path) in paths { <path class={colour.class()} d={path} /> }
-            if meeting.is_none() && outlying.len() <= MAX_RINGS { { for outlying.iter().map(mark) } }
+            if answers.is_none() && outlying.len() <= MAX_RINGS { { for outlying.iter().map(mark) } }
         </>
     }
 }
 
 fn circle(node: usize, row_length: usize, class: &'static str, radius: f64) -> Html {
-    // A cell's dash is 0.84 long in `style.css`.
+    // A cell's dash is 0.84 long in `fleet.css`.
     let cx = format!("{}.42", node % row_length);
     let cy = format!("{}.5", node / row_length);
     html!(<circle {class} {cx} {cy} r={radius.to_string()} />)
 }
 
-/// A handler that picks the node in an event's cell. A silent host's cell has none.
+/// A handler that picks the host in an event's cell.
 fn picker<E: 'static>(
     props: &FleetProps,
     cell_of: impl Fn(E) -> Option<usize> + 'static,
 ) -> Callback<E> {
     let loaded = props.loaded.clone();
-    let pick = props.screen.navigate(|url, id| url.node = id);
+    let pick = props.screen.adjust(|url, name| url.picked = name);
     Callback::from(move |event| {
-        if let Some(cell) = cell_of(event)
-            && cell < loaded.fleet.node_count
-        {
-            pick.emit(loaded.report(cell).id.clone());
+        if let Some(name) = cell_of(event).and_then(|cell| loaded.cell_names().nth(cell)) {
+            pick.emit(name.to_string());
         }
     })
 }
@@ -129,34 +133,59 @@ fn cell_after_key(
     Some(picked.map_or(0, |node| node.saturating_add_signed(step)))
 }
 
-fn legend(loaded: &LoadedFleet) -> Html {
+fn legend(loaded: &LoadedFleet, has_requirement: bool) -> Html {
     let fleet = &loaded.fleet;
     let has_stale = !fleet.coverage.stale.is_empty() || !fleet.coverage.future_dated.is_empty();
     html! {
         <ul class="legend">
-            for (index, group) in fleet.groups.iter().enumerate().take(SERIES_COUNT) {
-                <li class={series_class(index)}>{ render::fleet::group_title(group) }</li>
+            if has_requirement {
+                for name in [Answer::Meets, Answer::Fails, Answer::Unknown].map(cells::answer_name) {
+                    <li class={name}>{ name }</li>
+                }
+            } else {
+                for (index, group) in fleet.groups.iter().enumerate().take(SERIES_COUNT) {
+                    <li class={series_class(index)}>{ render::fleet::group_title(group) }</li>
+                }
+                <li class="outlier">{ "outlier" }</li>
+                if has_stale { <li class="stale">{ "stale or future-dated" }</li> }
             }
-            <li class="outlier">{ "outlier" }</li>
-            if has_stale { <li class="stale">{ "stale or future-dated" }</li> }
             if loaded.silent_count() > 0 { <li class="silent">{ "silent" }</li> }
         </ul>
     }
 }
 
-fn picked_node(props: &FleetProps, picked: Option<usize>) -> Html {
-    let Some(node) = picked else {
-        return html!(<span class="quiet">{ "Pick a cell to open its node." }</span>);
+/// Says why the picked cell has its colour.
+fn picked_cell(props: &FleetProps, answers: Option<&NodeAnswers>, picked: Option<usize>) -> Html {
+    let Some(cell) = picked else {
+        return html!(<p class="quiet">{ "Pick a cell to see why it has its colour." }</p>);
+    };
+    let name = html!(<strong>{ &props.screen.url.picked }</strong>);
+    let Some(node) = props.loaded.fleet.nodes.get(cell) else {
+        return html!(<p>{ name }{ " gave no report." }</p>);
+    };
+    let unmet = answers.map_or(Vec::new(), |answers| {
+        answers.requirement.unmet(&Selection::whole(node.node()))
+    });
+    let mut causes: Vec<Cause> = unmet.iter().take(1).map(Cause::of_finding).collect();
+    causes.extend(props.loaded.causes_of(cell));
+    let loaded = props.loaded.clone();
+    let compare = match causes.first() {
+        Some(gravest) => props.show(cell, gravest),
+        None => props
+            .screen
+            .navigate(move |url, _| loaded.compare_with_typical(cell, url)),
     };
     html! {
         <>
-            <span class="grow">
-                <strong>{ &props.loaded.fleet.nodes[node].name }</strong>
-                { " " }
-                <span class="quiet">{ &props.loaded.report(node).hardware }</span>
-            </span>
-            <button class="small" onclick={props.open(node)}>{ "Open" }</button>
-            <button class="small" onclick={props.compare(node)}>{ "Compare with a typical node" }</button>
+            <div class="bar">
+                <span class="grow">{ name }{ " " }<span class="quiet">{ &props.loaded.report(cell).hardware }</span></span>
+                <button class="small" onclick={compare}>{ "Compare" }</button>
+                <button class="small" onclick={props.open(cell)}>{ "Open" }</button>
+            </div>
+            if node.freshness != Freshness::Current {
+                <p>{ "Its report is hours older than the rest, or is dated in the future." }</p>
+            }
+            { props.causes(cell, &causes) }
         </>
     }
 }

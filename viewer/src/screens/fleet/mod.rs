@@ -4,49 +4,49 @@ mod cells;
 mod departures;
 mod distribution;
 mod map;
-mod props;
+mod requirement;
 
 use std::rc::Rc;
 
-use analysis::units::{self, count};
+use analysis::units;
 use yew::prelude::*;
 
-use self::distribution::Distribution;
+use self::distribution::DistributionCard;
 use self::map::Map;
-use self::props::FleetProps;
+use super::fleet_props::FleetProps;
 use crate::browser;
-use crate::state::LoadedFleet;
-use crate::widgets::CopyButton;
-
-/// The nodes that meet a requirement, or why it cannot be read.
-type Filtered = Result<Rc<[usize]>, String>;
+use crate::state::{LoadedFleet, expected_hosts};
 
 #[component]
 pub fn FleetScreen(props: &FleetProps) -> Html {
-    let inputs = (props.loaded.clone(), props.screen.url.require.clone());
-    let filtered = use_memo(inputs, |(loaded, typed)| filter(loaded, typed));
-    let meeting = (*filtered).clone().and_then(Result::ok);
-    let departures = use_memo(props.loaded.clone(), |_| departures::cards(props));
+    let FleetProps { screen, loaded } = props;
+    let judged = use_memo(
+        (loaded.clone(), screen.url.require.clone()),
+        |(loaded, typed)| (!typed.trim().is_empty()).then(|| loaded.judge(typed).map(Rc::new)),
+    );
+    let answers = (*judged).clone().and_then(Result::ok);
+    let lists = (loaded.clone(), screen.url.expanded.clone());
+    let exclusions = use_memo(lists.clone(), |_| departures::hosts_to_exclude(props));
+    let departures = use_memo(lists.clone(), |_| departures::cards(props));
+    let result = use_memo((lists, judged.clone()), |_| {
+        (*judged)
+            .as_ref()
+            .map(|judged| requirement::result(props, judged))
+    });
     html! {
         <>
-            { totals(&props.loaded) }
-            { form(props, (*filtered).as_ref()) }
+            { totals(loaded) }
+            { (*exclusions).clone() }
+            { form(props, (*result).clone()) }
             <div class="cards two">
-                <div class="stack">
-                    <Map fleet={props.clone()} {meeting} />
-                    <Distribution ..props.clone() />
-                </div>
                 { (*departures).clone() }
+                <div class="stack">
+                    <Map fleet={props.clone()} {answers} />
+                    <DistributionCard ..props.clone() />
+                </div>
             </div>
         </>
     }
-}
-
-fn filter(loaded: &LoadedFleet, typed: &str) -> Option<Filtered> {
-    if typed.trim().is_empty() {
-        return None;
-    }
-    Some(loaded.nodes_meeting(typed).map(Rc::from))
 }
 
 fn totals(loaded: &LoadedFleet) -> Html {
@@ -75,12 +75,12 @@ fn total(number: usize, noun: &str, class: &'static str) -> Html {
     html!(<p class="headline"><span {class}>{ digits }</span><small>{ noun }</small></p>)
 }
 
-fn form(props: &FleetProps, filtered: Option<&Filtered>) -> Html {
+fn form(props: &FleetProps, result: Option<Html>) -> Html {
     let FleetProps { screen, loaded } = props;
     html! {
         <div class="card fields">
             <label class="long">
-                { "Show the nodes that meet" }
+                { "Which nodes meet" }
                 <input
                     id="require"
                     placeholder="device.memory >= 100 GiB"
@@ -94,14 +94,14 @@ fn form(props: &FleetProps, filtered: Option<&Filtered>) -> Html {
                     id="expect"
                     placeholder="node[001-500]"
                     value={screen.url.expect.clone()}
-                    onchange={screen.navigate(|url, event| url.expect = browser::field_value(&event))}
+                    oninput={screen.bind_text(|url| &mut url.expect)}
                 />
             </label>
             if !loaded.labels.is_empty() { { group_by(props) } }
-            <p class="quiet" role="status">
-                if let Some(error) = &loaded.expect_error { { format!("Expected hosts: {error}. ") } }
-                if let Some(filtered) = filtered { { filter_result(props, filtered) } }
-            </p>
+            <div class="result" role="status">
+                if let Err(error) = expected_hosts(&screen.url) { <p>{ format!("Expected hosts: {error}.") }</p> }
+                { result }
+            </div>
         </div>
     }
 }
@@ -118,16 +118,5 @@ fn group_by(FleetProps { screen, loaded }: &FleetProps) -> Html {
                 }
             </select>
         </label>
-    }
-}
-
-fn filter_result(props: &FleetProps, filtered: &Filtered) -> Html {
-    match filtered {
-        Ok(nodes) => {
-            let all = count(props.loaded.fleet.node_count, "node");
-            let tally = format!("{} of {all} meet it. ", nodes.len());
-            html!(<>{ tally }<CopyButton text={props.host_list(nodes.clone())} /></>)
-        }
-        Err(error) => html!({ error }),
     }
 }

@@ -1,74 +1,82 @@
 //! One machine: its findings, devices, sources, links and properties.
 
+mod findings;
 mod links;
 mod overview;
 
 use std::rc::Rc;
 
-use analysis::compare::fold;
-use analysis::fleet::CheckedNode;
+use analysis::findings::Inspector;
 use itertools::Itertools;
 use yew::prelude::*;
 
+use super::fleet_props::FleetProps;
 use crate::message::ScreenProps;
-use crate::state::{self, LibraryReport, Screen};
-use crate::table::{AnnotatedTable, TableCard};
-use crate::widgets::Finder;
+use crate::state::{self, AnnotatedTable, LibraryReport, Screen, columns_of};
+use crate::table::TableCard;
+use crate::widgets::{self, Finder};
 
 /// What stays as it is while the table is searched.
 struct Contents {
-    overview: Html,
+    cards: Html,
     devices: Rc<AnnotatedTable>,
     host: Rc<AnnotatedTable>,
 }
 
 impl Contents {
-    fn new(checked: &CheckedNode) -> Self {
-        let columns = fold(&checked.node.devices().collect_vec());
+    fn new(props: &FleetProps, report: &LibraryReport) -> Self {
+        let node = report.node();
+        let devices = AnnotatedTable::of_devices(&columns_of(
+            &node.devices().collect_vec(),
+            &mut Inspector::default(),
+        ));
+        let host = AnnotatedTable::of_nodes(&[node]);
         Self {
-            overview: overview::cards(checked),
-            devices: AnnotatedTable::of_devices(&columns).into(),
-            host: AnnotatedTable::of_nodes(&[&checked.node]).into(),
+            cards: html!(<>{ findings::card(props, report, &devices, &host) }{ overview::cards(node) }</>),
+            devices: devices.into(),
+            host: host.into(),
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Tab {
-    Devices,
-    Host,
-}
-
-/// The library must hold a report.
+/// With no machine in the URL, it shows the first.
 #[component]
-pub fn MachineScreen(screen: &ScreenProps) -> Html {
-    let library = &screen.library;
-    let report = library
-        .get(&screen.url.node)
-        .unwrap_or(&library.reports()[0]);
-    let contents = use_memo((library.clone(), report.id.clone()), |_| {
-        Contents::new(&report.checked)
-    });
-    let current_tab = use_state(|| Tab::Devices);
-    let tab_button = |text: &'static str, tab: Tab| {
-        let setter = current_tab.setter();
-        let is_pressed = *current_tab == tab;
-        html!(<button aria-pressed={is_pressed.to_string()} onclick={move |_| setter.set(tab)}>{ text }</button>)
+pub fn MachineScreen(props: &FleetProps) -> Html {
+    let screen = &props.screen;
+    let report = match screen.url.machine.as_str() {
+        "" => screen.library.reports().first(),
+        id => screen.library.get(id),
     };
-    let annotated = match *current_tab {
-        Tab::Devices => &contents.devices,
-        Tab::Host => &contents.host,
+    let inputs = (props.loaded.clone(), screen.url.machine.clone());
+    let contents = use_memo(inputs, |_| {
+        report.map(|report| Contents::new(props, report))
+    });
+    let (Some(report), Some(contents)) = (report, &*contents) else {
+        return html!(<>{ widgets::not_loaded(&screen.url.machine) }<div class="bar">{ machine_finder(screen) }</div></>);
+    };
+    let tab = |text: &'static str, shows_host: bool| {
+        let onclick = screen.navigate(move |url, _| url.shows_host = shows_host);
+        html!(<button aria-pressed={(screen.url.shows_host == shows_host).to_string()} {onclick}>{ text }</button>)
+    };
+    let annotated = if screen.url.shows_host {
+        &contents.host
+    } else {
+        &contents.devices
     };
     html! {
         <>
             { title_bar(screen, report) }
-            { contents.overview.clone() }
-            <div class="bar">
-                <div class="tabs">{ tab_button("Devices", Tab::Devices) }{ tab_button("Host", Tab::Host) }</div>
-            </div>
+            { contents.cards.clone() }
+            <div class="bar"><div class="tabs">{ tab("Devices", false) }{ tab("Host", true) }</div></div>
             <TableCard screen={screen.clone()} {annotated} is_comparison=false />
         </>
     }
+}
+
+fn machine_finder(screen: &ScreenProps) -> Html {
+    let library = screen.library.clone();
+    let suggest = move |typed: String| state::suggest_machines(&library, &typed);
+    html!(<Finder label="Go to a machine" {suggest} onpick={screen.navigate(|url, id| url.machine = id)} />)
 }
 
 fn title_bar(screen: &ScreenProps, report: &LibraryReport) -> Html {
@@ -77,17 +85,13 @@ fn title_bar(screen: &ScreenProps, report: &LibraryReport) -> Html {
         url.screen = Screen::Compare;
         url.choose([id.clone()]);
     });
-    let library = screen.library.clone();
-    let suggest = move |typed: String| state::suggest_machines(&library, &typed);
     html! {
         <div class="bar">
             <div class="grow">
                 <h2 class="title">{ report.node().title() }</h2>
                 <p class="quiet">{ render::summary::host_line(report.node()) }</p>
             </div>
-            if screen.library.reports().len() > 1 {
-                <Finder label="Go to a machine" {suggest} onpick={screen.navigate(|url, id| url.node = id)} />
-            }
+            if screen.library.reports().len() > 1 { { machine_finder(screen) } }
             <button onclick={compare}>{ "Compare" }</button>
         </div>
     }

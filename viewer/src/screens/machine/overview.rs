@@ -1,46 +1,27 @@
 //! The cards above a machine's table.
 
-use analysis::Selection;
 use analysis::check::{ListedDevice, Summary};
 use analysis::compare::Filter;
-use analysis::findings::Finding;
-use analysis::fleet::CheckedNode;
+use analysis::{Node, Selection};
 use itertools::Itertools;
 use schema::{Source, SourceId};
 use yew::prelude::*;
 
 use super::links;
-use crate::widgets::{self, badge, finding_item};
+use crate::widgets::{self, badge};
 
-pub fn cards(checked: &CheckedNode) -> Html {
+pub fn cards(node: &Node) -> Html {
     let filter = Filter {
         common_only: true,
         ..Filter::default()
     };
-    let summary = Summary::new(&Selection::whole(&checked.node), &filter);
-    let measurements = checked
-        .node
-        .gpus()
-        .filter_map(|gpu| widgets::measurements(&gpu.id, gpu));
+    let summary = Summary::new(&Selection::whole(node), &filter);
     html! {
         <>
-            { findings_card(&checked.findings) }
-            <div class="cards two">
-                { devices_card(&summary) }
-                <div class="stack">{ sources_card(summary.sources) }{ summary.topology.map(links::card) }</div>
-                { for measurements }
-            </div>
+            <div class="cards two">{ devices_card(&summary) }{ sources_card(summary.sources) }</div>
+            { summary.topology.map(links::card) }
+            { widgets::measurements(&node.gpus().collect_vec()) }
         </>
-    }
-}
-
-fn findings_card(findings: &[Finding]) -> Html {
-    html! {
-        <section class="card" id="findings">
-            <h3>{ "Findings" }</h3>
-            if findings.is_empty() { <p class="better">{ "✓ Nothing is wrong that this report shows." }</p> }
-            <ul class="rows">{ for findings.iter().map(finding_item) }</ul>
-        </section>
     }
 }
 
@@ -65,14 +46,17 @@ fn devices_card(summary: &Summary) -> Html {
 }
 
 fn device_row(device: &ListedDevice, sources: &[SourceId]) -> Html {
-    let place = [device.id].into_iter().chain(device.address).join(" · ");
+    let place = match device.parent {
+        Some(parent) => format!("{} · a part of {parent}", device.id),
+        None => [device.id].into_iter().chain(device.address).join(" · "),
+    };
     let index = |source| match device.index_in(source) {
         Some(Some(index)) => index.to_string(),
         Some(None) => "✓".into(),
         None => "–".into(),
     };
     html! {
-        <tr>
+        <tr class={classes!(device.parent.map(|_| "partition"))}>
             <th scope="row">{ device.name }<small>{ place }</small></th>
             for source in sources { <td>{ index(*source) }</td> }
         </tr>

@@ -1,0 +1,69 @@
+//! What is wrong with a machine: by its own report, and beside its peers.
+
+use analysis::findings::Finding;
+use analysis::fleet::Freshness;
+use render::fleet::Cause;
+use yew::prelude::*;
+
+use crate::screens::fleet_props::FleetProps;
+use crate::state::{AnnotatedTable, LibraryReport, TableState};
+use crate::widgets::{badge, finding_item};
+
+pub fn card(
+    props: &FleetProps,
+    report: &LibraryReport,
+    devices: &AnnotatedTable,
+    host: &AnnotatedTable,
+) -> Html {
+    let item = |finding: &Finding| {
+        let on_devices = devices.first_row_of(&finding.keys).map(|key| (key, false));
+        let row = on_devices.or_else(|| host.first_row_of(&finding.keys).map(|key| (key, true)));
+        let id = finding.id.name();
+        let onclick = row.map(|(key, shows_host)| {
+            props.screen.navigate(move |url, _| {
+                url.shows_host = shows_host;
+                url.machine_table = TableState {
+                    search: id.into(),
+                    ..TableState::with_open_row(key)
+                };
+            })
+        });
+        finding_item(finding, "", onclick)
+    };
+    let mut items: Vec<Html> = report.checked.findings.iter().map(item).collect();
+    if let Some(node) = props.loaded.node_with_id(&report.id) {
+        items.splice(..0, beside_its_peers(props, node));
+    }
+    html! {
+        <section class="card" id="findings">
+            <h3>{ "Findings" }</h3>
+            if items.is_empty() { <p class="better">{ "✓ Nothing is wrong that this report shows." }</p> }
+            <ul class="rows">{ for items }</ul>
+        </section>
+    }
+}
+
+fn beside_its_peers(props: &FleetProps, node: usize) -> Vec<Html> {
+    let fleet = &props.loaded.fleet;
+    let item = |badge: Html, title: &str, lines: Html| html!(<li>{ badge }<div class="grow"><strong>{ title }</strong>{ lines }</div></li>);
+    let mut items = Vec::new();
+    if fleet.nodes[node].freshness != Freshness::Current {
+        let line = html!(<p>{ "It is hours older than the other reports, or is dated in the future." }</p>);
+        items.push(item(badge("stale"), "The report is not current", line));
+    }
+    for departure in fleet.departures_of(node) {
+        let causes: Vec<Cause> = departure
+            .causes()
+            .into_iter()
+            .map(Cause::of_value)
+            .collect();
+        if let Some(gravest) = causes.first() {
+            items.push(item(
+                badge(gravest.severity),
+                "It departs from its peers",
+                props.causes(node, &causes),
+            ));
+        }
+    }
+    items
+}

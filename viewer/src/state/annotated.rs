@@ -1,0 +1,119 @@
+//! A table with the findings that concern its columns and cells.
+
+use analysis::compare::{Filter, Table};
+use analysis::findings::{Finding, Inspector, Severity};
+use analysis::keys::KeyPatterns;
+use analysis::{DeviceView, Node, Selection, measured};
+use itertools::Itertools;
+use schema::Key;
+
+use super::url::TableState;
+
+pub struct AnnotatedTable {
+    pub table: Table,
+    /// For each column, the worst first.
+    pub findings: Vec<Vec<Finding>>,
+    /// Readings are no differences, but these show a fault: they have a finding, or some GPU is slow in them.
+    pub alarming: Vec<Key>,
+}
+
+/// It never changes, so its address tells the screens whether to draw again.
+impl PartialEq for AnnotatedTable {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl AnnotatedTable {
+    /// Each column is one or more identical devices.
+    pub fn of_devices(columns: &[Vec<DeviceView>]) -> Self {
+        let mut table = Table::of_columns(columns, &KeyPatterns::default());
+        table.add_floor();
+        let selections = columns.iter().map(|devices| Selection {
+            node: devices[0].node,
+            devices: devices.clone(),
+            is_whole: false,
+        });
+        let mut annotated = Self::new(table, selections);
+        for rate in measured::side_by_side(&columns.concat()) {
+            if rate
+                .devices
+                .iter()
+                .any(|device| device.slow_share.is_some())
+            {
+                annotated.alarming.push(rate.key);
+            }
+        }
+        annotated
+    }
+
+    pub fn of_nodes(nodes: &[&Node]) -> Self {
+        let table = Table::of_nodes(nodes, &KeyPatterns::default());
+        Self::new(table, nodes.iter().map(|node| Selection::whole(node)))
+    }
+
+    fn new<'a>(table: Table, columns: impl Iterator<Item = Selection<'a>>) -> Self {
+        let mut inspector = Inspector::default();
+        let findings = columns
+            .map(|column| inspector.findings(&column))
+            .collect_vec();
+        let alarms = findings
+            .iter()
+            .flatten()
+            .filter(|finding| is_alarm(finding));
+        let alarming = alarms
+            .filter_map(|finding| finding.keys.first().copied())
+            .collect();
+        Self {
+            table,
+            findings,
+            alarming,
+        }
+    }
+
+    pub fn worst_finding(&self, column: usize, key: Key) -> Option<&Finding> {
+        self.findings[column]
+            .iter()
+            .find(|finding| finding.keys.contains(&key))
+    }
+
+    /// A column's errors and warnings.
+    pub fn alarms(&self, column: usize) -> impl Iterator<Item = &Finding> + Clone {
+        self.findings[column]
+            .iter()
+            .filter(|finding| is_alarm(finding))
+    }
+
+    /// The first of the keys that has a row here.
+    pub fn first_row_of(&self, keys: &[Key]) -> Option<Key> {
+        let has_row = |key: &Key| self.table.rows.iter().any(|row| row.key == *key);
+        keys.iter().copied().find(has_row)
+    }
+
+    /// The open row is always shown. So are the rows of a finding whose id is searched for.
+    pub fn filter(&self, state: &TableState, differences_only: bool) -> Filter {
+        let search = state.search.trim().to_lowercase();
+        let mut pinned = Vec::new();
+        if search.is_empty() {
+            pinned.extend(&self.alarming);
+        } else {
+            for finding in self.findings.iter().flatten() {
+                if finding.id.name().contains(&search) {
+                    pinned.extend(&finding.keys);
+                }
+            }
+        }
+        let mut keys = self.table.rows.iter().map(|row| row.key);
+        pinned.extend(keys.find(|key| key.name() == state.row));
+        Filter {
+            differences_only,
+            search,
+            pinned,
+            ..Filter::default()
+        }
+    }
+}
+
+fn is_alarm(finding: &Finding) -> bool {
+    finding.severity <= Severity::Warning
+}

@@ -1,0 +1,224 @@
+//! The columns and tables that the URL's references stand for.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use analysis::compare::fold;
+use analysis::findings::{Finding, Inspector, Severity};
+use analysis::{DeviceView, Node, Selection, measured};
+use itertools::Itertools;
+
+use super::annotated::AnnotatedTable;
+use super::library::{ChosenReport, Library};
+
+/// One thing that is compared, as the user can move or remove it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub title: String,
+    pub note: String,
+    /// Its position among the table's columns. It has none if it is not loaded, or has nothing for that table.
+    pub column: Option<usize>,
+    pub references: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ColumnEdit {
+    MakeBaseline,
+    MoveLeft,
+    Remove,
+}
+
+impl ColumnEdit {
+    /// What is chosen once this is done to one of the entries.
+    pub fn apply(self, entries: &[Entry], index: usize) -> Vec<String> {
+        let mut order = entries.iter().collect_vec();
+        let entry = order.remove(index);
+        match self {
+            Self::MakeBaseline => order.insert(0, entry),
+            Self::MoveLeft => order.insert(index.saturating_sub(1), entry),
+            Self::Remove => {}
+        }
+        order
+            .iter()
+            .flat_map(|entry| &entry.references)
+            .cloned()
+            .collect()
+    }
+}
+
+struct Chosen {
+    reference: String,
+    report: Option<ChosenReport>,
+}
+
+impl Chosen {
+    fn id(&self) -> &str {
+        read::split_selector(&self.reference).0
+    }
+
+    fn devices(&self) -> Vec<DeviceView<'_>> {
+        let selection = self.report.as_ref().and_then(ChosenReport::selection);
+        selection.map_or(Vec::new(), |selection| selection.devices)
+    }
+
+    fn without_column(&self, why: &str, references: Vec<String>) -> Entry {
+        let (title, note) = match &self.report {
+            Some(report) => (report.node().title(), why),
+            None => (self.id(), "not loaded"),
+        };
+        Entry {
+            title: title.into(),
+            note: note.into(),
+            column: None,
+            references,
+        }
+    }
+}
+
+pub struct Comparison {
+    chosen: Vec<Chosen>,
+    pub devices: Rc<AnnotatedTable>,
+    pub machines: Rc<AnnotatedTable>,
+}
+
+impl Comparison {
+    pub fn new(library: &Library, references: &[String]) -> Self {
+        let resolve = |reference: &String| Chosen {
+            reference: reference.clone(),
+            report: library.resolve(reference),
+        };
+        let chosen = references.iter().map(resolve).collect_vec();
+        let machines = chosen
+            .iter()
+            .unique_by(|chosen| chosen.id())
+            .filter_map(machine_of)
+            .collect_vec();
+        Self {
+            devices: AnnotatedTable::of_devices(&columns_by_reference(&chosen).concat()).into(),
+            machines: AnnotatedTable::of_nodes(&machines).into(),
+            chosen,
+        }
+    }
+
+    /// The devices of each column.
+    pub fn columns(&self) -> Vec<Vec<DeviceView<'_>>> {
+        columns_by_reference(&self.chosen).concat()
+    }
+
+    /// The ids of the reports that are chosen and not loaded.
+    pub fn missing(&self) -> Vec<&str> {
+        let missing = self.chosen.iter().filter(|chosen| chosen.report.is_none());
+        missing.map(Chosen::id).unique().collect()
+    }
+
+    pub fn device_entries(&self) -> Vec<Entry> {
+        let mut headings = self.devices.table.columns.iter().enumerate();
+        let mut entries = Vec::new();
+        for (chosen, columns) in self.chosen.iter().zip(columns_by_reference(&self.chosen)) {
+            if chosen.devices().is_empty() {
+                entries.push(chosen.without_column("no such GPU", vec![chosen.reference.clone()]));
+            }
+            for (devices, (position, heading)) in columns.iter().zip(&mut headings) {
+                let reference = if *devices == devices[0].node.main_devices() {
+                    chosen.id().into()
+                } else {
+                    format!(
+                        "{}#{}",
+                        chosen.id(),
+                        devices.iter().map(|device| &device.id).join(",")
+                    )
+                };
+                entries.push(Entry {
+                    title: heading.title.clone(),
+                    note: if heading.devices.is_empty() {
+                        "architecture".into()
+                    } else {
+                        heading.place()
+                    },
+                    column: Some(position),
+                    references: vec![reference],
+                });
+            }
+        }
+        entries
+    }
+
+    /// A machine moves or goes with all of its devices.
+    pub fn machine_entries(&self) -> Vec<Entry> {
+        let mut headings = self.machines.table.columns.iter().enumerate();
+        let mut entries = Vec::new();
+        for first in self.chosen.iter().unique_by(|chosen| chosen.id()) {
+            let of_machine = self
+                .chosen
+                .iter()
+                .filter(|chosen| chosen.id() == first.id());
+            let references = of_machine.map(|chosen| chosen.reference.clone()).collect();
+            entries.push(
+                match machine_of(first).and_then(|node| Some((node, headings.next()?))) {
+                    Some((node, (position, heading))) => Entry {
+                        title: heading.title.clone(),
+                        note: analysis::fleet::Hardware::of(node).to_string(),
+                        column: Some(position),
+                        references,
+                    },
+                    None => first.without_column("no machine", references),
+                },
+            );
+        }
+        entries
+    }
+}
+
+fn machine_of(chosen: &Chosen) -> Option<&Node> {
+    let node = chosen.report.as_ref()?.node();
+    (!node.node_type().is_architecture()).then_some(node)
+}
+
+/// A device is in one column only: that of the last reference which names it. So a GPU that is picked out of a
+/// machine stands beside the rest of them.
+fn columns_by_reference(chosen: &[Chosen]) -> Vec<Vec<Vec<DeviceView<'_>>>> {
+    let mut taken = HashSet::new();
+    let mut inspector = Inspector::default();
+    let mut all = Vec::new();
+    for chosen in chosen.iter().rev() {
+        let mut devices = chosen.devices();
+        devices.retain(|device| taken.insert((chosen.id(), device.index)));
+        all.push(columns_of(&devices, &mut inspector));
+    }
+    all.reverse();
+    all
+}
+
+/// Identical devices of one machine share a column, unless one is slow or has an error or a warning of its own.
+pub fn columns_of<'a>(
+    devices: &[DeviceView<'a>],
+    inspector: &mut Inspector,
+) -> Vec<Vec<DeviceView<'a>>> {
+    let mut columns = Vec::new();
+    for like in fold(devices) {
+        let selection = Selection {
+            node: like[0].node,
+            devices: like.clone(),
+            is_whole: false,
+        };
+        let mut alarms = inspector.findings(&selection);
+        alarms.retain(|finding| finding.severity <= Severity::Warning);
+        let rates = measured::side_by_side(&like);
+        let ailments = |position: usize| {
+            let has = |finding: &Finding| finding.devices.contains(&like[position].id);
+            let slow = rates
+                .iter()
+                .map(|rate| rate.devices[position].slow_share.is_some());
+            alarms.iter().map(has).chain(slow).collect_vec()
+        };
+        let all = (0..like.len()).map(ailments).collect_vec();
+        for kind in all.iter().unique() {
+            let members = like.iter().zip(&all).filter(|(_, own)| *own == kind);
+            columns.push(members.map(|(device, _)| *device).collect());
+        }
+    }
+    columns
+}
+
+#[cfg(test)]
+mod tests;
