@@ -27,8 +27,9 @@ def chromium() -> webdriver.Chrome:
     browser = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
     browser.set_script_timeout(60)
     # The page keeps its WebAssembly memory to itself, so it is caught as it is made.
-    spy = """WebAssembly.Instance = new Proxy(WebAssembly.Instance, { construct(Type, given) {
-        const made = new Type(...given); window.wasmMemory = made.exports.memory; return made; } })"""
+    spy = """const { instantiate } = WebAssembly; WebAssembly.instantiate = async (...given) => {
+        const made = await instantiate(...given);
+        window.wasmMemory = (made.instance ?? made).exports.memory; return made; }"""
     browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": spy})
     return browser
 

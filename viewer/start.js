@@ -105,5 +105,6 @@ export function pageWith(reports, view) {
 // The module is inside the page, which is what lets it work from file://.
 const packed = Uint8Array.from(atob(embedded("wasm")), (byte) => byte.charCodeAt(0));
 const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+// Chromium refuses to start a module of over 8 MB, as a debug build's is, synchronously.
 // @ts-expect-error: the glue declares it.
-initSync({ module: await WebAssembly.compile(await new Response(unpacked).arrayBuffer()) });
+await __wbg_init({ module_or_path: await new Response(unpacked).arrayBuffer() });
