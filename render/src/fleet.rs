@@ -8,6 +8,7 @@ use analysis::hosts::HostSet;
 use analysis::keys;
 use analysis::units::{self, count};
 use itertools::Itertools;
+use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use schema::Key;
 
@@ -91,7 +92,10 @@ pub fn brief(hosts: &HostSet) -> String {
 pub fn collection_time(coverage: &Coverage, now: Option<Timestamp>) -> Option<String> {
     let first = coverage.collected_from.as_ref()?.instant()?;
     let last = coverage.collected_until.as_ref()?.instant()?;
-    let mut text = format!("Collected {} UTC", last.strftime("%F %R"));
+    // `strftime` would add the whole of its formatter to the viewer.
+    let utc = Offset::UTC.to_datetime(last);
+    let (date, hour, minute) = (utc.date(), utc.hour(), utc.minute());
+    let mut text = format!("Collected {date} {hour:02}:{minute:02} UTC");
     if let Some(age) = now
         .map(|now| now.duration_since(last))
         .filter(|age| !age.is_negative())

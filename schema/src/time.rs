@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
+use jiff::tz::Offset;
 
 use crate::intern::named_in_json;
 
@@ -17,7 +17,7 @@ impl Time {
     /// RFC 3339, with any offset. A time with none is in UTC.
     pub fn parse(text: &str) -> Self {
         let in_utc = || {
-            TimeZone::UTC
+            Offset::UTC
                 .to_timestamp(text.parse::<DateTime>().ok()?)
                 .ok()
         };
