@@ -18,11 +18,13 @@ impl<'a> Cursor<'a> {
 
     /// Passes these very bytes, if they come next.
     pub fn skip(&mut self, bytes: &[u8]) -> bool {
-        let Some(rest) = self.rest.strip_prefix(bytes) else {
-            return false;
-        };
-        self.rest = rest;
-        true
+        match self.rest.split_at_checked(bytes.len()) {
+            Some((next, rest)) if are_equal(next, bytes) => {
+                self.rest = rest;
+                true
+            }
+            _ => false,
+        }
     }
 
     /// Passes a punctuation mark, and the space before it.
@@ -140,7 +142,44 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// WebAssembly's `memcmp` takes one byte at a time, and comparing is most of the work of reading a fleet.
+fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    if cfg!(target_family = "wasm") {
+        are_equal_by_words(a, b)
+    } else {
+        a == b
+    }
+}
+
+fn are_equal_by_words(a: &[u8], b: &[u8]) -> bool {
+    let (a_words, a_rest) = a.as_chunks();
+    let (b_words, b_rest) = b.as_chunks();
+    let word = |bytes: &[u8; 16]| u128::from_ne_bytes(*bytes);
+    a.len() == b.len()
+        && std::iter::zip(a_words, b_words).all(|(a, b)| word(a) == word(b))
+        && a_rest == b_rest
+}
+
 pub fn parse_all<T: DeserializeOwned>(json: &[u8]) -> Option<T> {
     // Checking the whole is quicker than serde_json's check of each string.
     serde_json::from_str(str::from_utf8(json).ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comparing_by_words_sees_a_change_of_any_byte_and_of_the_length() {
+        for length in 0..50 {
+            let bytes = vec![7; length];
+            assert!(are_equal_by_words(&bytes, &bytes));
+            assert!(!are_equal_by_words(&bytes, &vec![7; length + 16]));
+            for position in 0..length {
+                let mut changed = bytes.clone();
+                changed[position] = 8;
+                assert!(!are_equal_by_words(&bytes, &changed));
+            }
+        }
+    }
 }
