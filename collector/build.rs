@@ -4,14 +4,11 @@
 
 use std::env::var;
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
-use flate2::Compression;
-use flate2::read::GzEncoder;
 use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
@@ -31,7 +28,9 @@ fn main() -> Result<()> {
         "analysis",
         "schema",
         "examples",
+        "tools/lzma",
         "index.html",
+        "Cargo.toml",
         "Cargo.lock",
     ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
@@ -41,9 +40,11 @@ fn main() -> Result<()> {
 }
 
 fn page(root: &Path, out: &Path) -> Result<String> {
+    let is_release = var("PROFILE")? == "release";
+    let builder = WasmBuilder::new(root, out);
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen
-        .input_path(build_viewer(root, out)?)
+        .input_path(builder.viewer(is_release)?)
         .out_name("viewer")
         .web(true)?
         .omit_default_module_path(true);
@@ -51,6 +52,9 @@ fn page(root: &Path, out: &Path) -> Result<String> {
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(out)?;
+    let level = if is_release { 9 } else { 0 };
+    let viewer = lzma::compress(&fs::read(out.join("viewer_bg.wasm"))?, level)?;
+    let decompressor = fs::read(builder.decompressor()?)?;
 
     let script = fs::read_to_string(out.join("viewer.js"))?
         + &fs::read_to_string(root.join("viewer/start.js"))?;
@@ -64,11 +68,8 @@ fn page(root: &Path, out: &Path) -> Result<String> {
         ("{{style-hash}}", hash(&style)),
         ("/* {{style}} */", style),
         ("/* {{script}} */", script),
-        (
-            "{{wasm}}",
-            BASE64_STANDARD.encode(gzip(&out.join("viewer_bg.wasm"))?),
-        ),
-        ("{{examples}}", examples(&root.join("examples"))?),
+        ("{{decompressor}}", BASE64_STANDARD.encode(decompressor)),
+        ("{{wasm}}", BASE64_STANDARD.encode(viewer)),
     ];
     let template = fs::read_to_string(root.join("index.html"))?;
     Ok(parts.iter().fold(template, |page, (marker, part)| {
@@ -76,83 +77,64 @@ fn page(root: &Path, out: &Path) -> Result<String> {
     }))
 }
 
-fn gzip(path: &Path) -> Result<Vec<u8>> {
-    let level = if var("PROFILE")? == "release" {
-        Compression::best()
-    } else {
-        Compression::fast()
-    };
-    let mut packed = Vec::new();
-    GzEncoder::new(fs::File::open(path)?, level).read_to_end(&mut packed)?;
-    Ok(packed)
+/// Runs Cargo for the browser's target.
+struct WasmBuilder<'a> {
+    root: &'a Path,
+    target_dir: PathBuf,
 }
 
-fn build_viewer(root: &Path, out: &Path) -> Result<PathBuf> {
-    // Cargo has the outer target folder locked. This one sits inside it, and every profile shares it.
-    let target = out
-        .ancestors()
-        .find(|folder| folder.join("CACHEDIR.TAG").exists())
-        .unwrap_or(out)
-        .join("viewer-build");
-    let (profile, folder) = if var("PROFILE")? == "release" {
-        ("viewer", "viewer")
-    } else {
-        ("dev", "debug")
-    };
-    let mut cargo = Command::new(var("CARGO")?);
-    cargo.args([
-        "build",
-        "--locked",
-        "--package",
-        "gpucaps-viewer",
-        "--target",
-        WASM_TARGET,
-        "--profile",
-        profile,
-        "--target-dir",
-    ]);
-    // The outer build's flags are for another target, and clippy is run on the viewer apart.
-    for variable in [
-        "CARGO_ENCODED_RUSTFLAGS",
-        "RUSTFLAGS",
-        "RUSTC_WORKSPACE_WRAPPER",
-        "CLIPPY_ARGS",
-    ] {
-        cargo.env_remove(variable);
+impl<'a> WasmBuilder<'a> {
+    fn new(root: &'a Path, out: &Path) -> Self {
+        // Cargo has the outer target folder locked. This one sits inside it, and every profile shares it.
+        let target_dir = out
+            .ancestors()
+            .find(|folder| folder.join("CACHEDIR.TAG").exists())
+            .unwrap_or(out)
+            .join("viewer-build");
+        Self { root, target_dir }
     }
-    let built = cargo
-        .arg(&target)
-        .current_dir(root)
-        .status()
-        .context("cannot run cargo")?
-        .success();
-    ensure!(
-        built,
-        "the viewer did not build. If the target is missing: rustup target add {WASM_TARGET}"
-    );
-    Ok(target
-        .join(WASM_TARGET)
-        .join(folder)
-        .join("gpucaps-viewer.wasm"))
-}
 
-/// The example reports, one after another.
-fn examples(folder: &Path) -> Result<String> {
-    let mut files: Vec<_> = folder
-        .read_dir()?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<_>>()?;
-    files.retain(|file| {
-        file.extension()
-            .is_some_and(|extension| extension == "json")
-    });
-    files.sort();
-    let compact = |file| {
-        Ok(fs::read_to_string(file)?
-            .lines()
-            .map(str::trim_start)
-            .collect::<String>()
-            .replace('<', "\\u003c"))
-    };
-    files.iter().map(compact).collect()
+    fn viewer(&self, is_release: bool) -> Result<PathBuf> {
+        let (profile, module) = if is_release {
+            ("--profile=viewer", "viewer/gpucaps-viewer.wasm")
+        } else {
+            ("--profile=dev", "debug/gpucaps-viewer.wasm")
+        };
+        self.cargo(&["build", "--package=gpucaps-viewer", profile], module)
+    }
+
+    fn decompressor(&self) -> Result<PathBuf> {
+        let arguments = [
+            "rustc",
+            "--package=gpucaps-lzma",
+            "--crate-type=cdylib",
+            "--profile=viewer",
+            "--config=profile.viewer.package.gpucaps-lzma.strip=true",
+        ];
+        self.cargo(&arguments, "viewer/gpucaps_lzma.wasm")
+    }
+
+    /// Returns the full path of the module that the command builds.
+    fn cargo(&self, arguments: &[&str], module: &str) -> Result<PathBuf> {
+        let mut cargo = Command::new(var("CARGO")?);
+        cargo
+            .args(arguments)
+            .args(["--locked", "--target", WASM_TARGET, "--target-dir"])
+            .arg(&self.target_dir)
+            .current_dir(self.root);
+        // The outer build's flags are for another target, and clippy is run on the viewer apart.
+        for variable in [
+            "CARGO_ENCODED_RUSTFLAGS",
+            "RUSTFLAGS",
+            "RUSTC_WORKSPACE_WRAPPER",
+            "CLIPPY_ARGS",
+        ] {
+            cargo.env_remove(variable);
+        }
+        ensure!(
+            cargo.status().context("cannot run cargo")?.success(),
+            "the viewer did not build. If the target is missing: rustup target add {WASM_TARGET}"
+        );
+        Ok(self.target_dir.join(WASM_TARGET).join(module))
+    }
 }

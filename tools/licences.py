@@ -31,6 +31,7 @@ def linked(package: str, target: str) -> set[tuple[str, ...]]:
 
 
 shipped = linked("gpucaps", "x86_64-unknown-linux-gnu") | linked("gpucaps-viewer", "wasm32-unknown-unknown")
+shipped |= linked("gpucaps-lzma", "wasm32-unknown-unknown")
 notices: dict[str, list[str]] = {}
 for crate in json.loads(cargo("metadata", "--format-version=1"))["packages"]:
     name, version, licence = crate["name"], crate["version"], crate["license"]

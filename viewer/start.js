@@ -80,6 +80,87 @@ function fromEntry(entry) {
   return entry.isFile ? { name, open } : { name, list };
 }
 
+/** A batch of files ends with the one that brings it to this size, or to this count. */
+const BATCH_BYTES = 2 << 20;
+const BATCH_FILES = 64;
+/** The browser reads the later ones while the first is analysed. */
+const BATCHES_AT_ONCE = 3;
+
+/**
+ * The bytes of each file in turn, or nothing for one that cannot be read. They are valid until the next is asked for.
+ * @param {PickedFile[]} picked
+ * @param {number} maxBytes
+ */
+export async function* fileContents(picked, maxBytes) {
+  const readers = Array.from({ length: BATCHES_AT_ONCE }, () => new BatchReader());
+  const started = [];
+  let count = 0;
+  for (const batch of batches(picked, maxBytes)) {
+    started.push(readers[count++ % BATCHES_AT_ONCE].read(batch));
+    if (started.length === BATCHES_AT_ONCE) yield* (await started.shift()) ?? [];
+  }
+  for (const contents of started) yield* await contents;
+}
+
+/**
+ * A file's size is asked for only when its batch is due, since Chromium blocks the page to look it up.
+ * @param {PickedFile[]} picked
+ * @param {number} maxBytes
+ */
+function* batches(picked, maxBytes) {
+  let batch = [];
+  for (const { file } of picked) {
+    batch.push(file && file.size <= maxBytes ? file : undefined);
+    if (batch.length === BATCH_FILES || totalSize(batch) >= BATCH_BYTES) {
+      yield batch;
+      batch = [];
+    }
+  }
+  yield batch;
+}
+
+/** @param {(File | undefined)[]} files */
+const totalSize = (files) => files.reduce((sum, file) => sum + (file?.size ?? 0), 0);
+
+/** Reads small files as one stream into memory that it uses again, which takes half the time of reading each. */
+class BatchReader {
+  buffer = new ArrayBuffer(2 * BATCH_BYTES);
+
+  /** @param {(File | undefined)[]} files */
+  async read(files) {
+    if (files.length > 1 && files.every((file) => !!file) && totalSize(files) < this.buffer.byteLength) {
+      try {
+        return await this.readTogether(files);
+      } catch {
+        // One of the files failed, or the browser has no such streams. A failed stream keeps the buffer.
+        this.buffer = new ArrayBuffer(2 * BATCH_BYTES);
+      }
+    }
+    const readAlone = async (/** @type {File} */ file) => new Uint8Array(await file.arrayBuffer());
+    return Promise.all(files.map((file) => file && readAlone(file).catch(() => undefined)));
+  }
+
+  /** @param {File[]} files */
+  async readTogether(files) {
+    const stream = new Blob(files).stream().getReader({ mode: "byob" });
+    let length = 0;
+    for (;;) {
+      const { value, done } = await stream.read(new Uint8Array(this.buffer, length));
+      if (!value) throw new Error("the stream was cancelled");
+      this.buffer = value.buffer;
+      length += value.length;
+      if (done) break;
+    }
+    // Cutting at the old sizes would give one file's bytes to another.
+    if (length !== totalSize(files)) throw new Error("a file has changed");
+    let end = 0;
+    return files.map((file) => {
+      end += file.size;
+      return new Uint8Array(this.buffer, end - file.size, file.size);
+    });
+  }
+}
+
 /**
  * @param {string} name
  * @param {string} text
@@ -102,9 +183,34 @@ export function pageWith(reports, view) {
   return `<!doctype html>\n${page.outerHTML}`;
 }
 
+/**
+ * The bytes of a data element that holds base64.
+ * @param {string} id
+ */
+function embeddedBytes(id) {
+  const text = atob(embedded(id));
+  const bytes = new Uint8Array(text.length);
+  // `Uint8Array.from` takes many times as long.
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return bytes;
+}
+
+/**
+ * Undoes LZMA with the module that is built from `tools/lzma`.
+ * @param {Uint8Array} packed
+ */
+async function decompressed(packed) {
+  const { instance } = await WebAssembly.instantiate(embeddedBytes("decompressor"));
+  const { memory, allocate, decompress } = /** @type {any} */ (instance.exports);
+  // The header has it after the properties and the dictionary's size.
+  const length = new DataView(packed.buffer).getUint32(5, true);
+  const [input, output] = [allocate(packed.length), allocate(length)];
+  new Uint8Array(memory.buffer).set(packed, input);
+  if (!decompress(input, packed.length, output, length)) throw new Error("this page is damaged");
+  return new Uint8Array(memory.buffer, output, length);
+}
+
 // The module is inside the page, which is what lets it work from file://.
-const packed = Uint8Array.from(atob(embedded("wasm")), (byte) => byte.charCodeAt(0));
-const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
 // Chromium refuses to start a module of over 8 MB, as a debug build's is, synchronously.
 // @ts-expect-error: the glue declares it.
-await __wbg_init({ module_or_path: await new Response(unpacked).arrayBuffer() });
+await __wbg_init({ module_or_path: await decompressed(embeddedBytes("wasm")) });

@@ -5,7 +5,7 @@ use read::LoadedReport;
 use read::page::Packer;
 use schema::Problem;
 
-/// `index.html` with the viewer and the examples inside, as `build.rs` made it.
+/// `index.html` with the viewer inside, as `build.rs` made it.
 const TEMPLATE: &str = include_str!(concat!(env!("OUT_DIR"), "/index.html"));
 
 /// Several of the packer's batches, and enough to be worth a thread.

@@ -8,6 +8,7 @@ use yew::TargetCast;
 #[wasm_bindgen]
 extern "C" {
     /// A file that the user chose or dropped, alone or in a folder.
+    #[derive(Clone)]
     pub type PickedFile;
 
     /// It starts with the name of the folder that was picked, if one was.
@@ -24,6 +25,10 @@ extern "C" {
 
     #[wasm_bindgen(js_name = listedFiles)]
     pub fn listed_files(files: &FileList) -> Vec<PickedFile>;
+
+    /// Gives a `Uint8Array` for each file, which is valid until the next is asked for, or else `undefined`.
+    #[wasm_bindgen(js_name = fileContents)]
+    pub fn file_contents(files: Vec<PickedFile>, max_bytes: f64) -> js_sys::AsyncIterator;
 
     pub fn download(name: &str, text: &str);
 

@@ -1,23 +1,21 @@
 //! Gets bytes from the page, from files and from pasted text, and hands them to `read`.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use analysis::check::Rules;
 use itertools::Itertools;
-use js_sys::{Date, Promise, Uint8Array};
+use js_sys::{AsyncIterator, Date, IteratorNext, Uint8Array};
 use read::{InputFile, Loaded, Reader, Splitter, page};
 use schema::Location;
+use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 use yew::Callback;
 
-use crate::browser::PickedFile;
+use crate::browser::{self, PickedFile};
 use crate::state::{self, LocatedFile, NewReport, ReportAnalyser};
 
 /// How long the page may go without drawing.
-const MAX_BUSY_MS: f64 = 80.0;
-/// The browser reads the files of this many hosts ahead while one is analysed.
-const READ_AHEAD: usize = 16;
+const MAX_BUSY_MS: f64 = 50.0;
 /// A larger file may hold a fleet, so it is read in pieces, between which the page can draw.
 const SMALL_FILE_BYTES: usize = 1 << 20;
 /// A browser cannot hold much more of one file.
@@ -92,18 +90,15 @@ impl Loader<'_> {
         self.keep(Loaded::new(Vec::new(), problems.into_vec()));
         self.progress.total = groups.len();
 
-        let start = |file: LocatedFile| PendingFile::start(file.location, &picked[file.position]);
-        let mut waiting = groups
-            .into_iter()
-            .map(|group| group.into_iter().map(start).collect_vec());
-        let mut started: VecDeque<_> = waiting.by_ref().take(READ_AHEAD).collect();
-        while let Some(group) = started.pop_front() {
-            started.extend(waiting.next());
+        let in_order = groups.iter().flatten();
+        let in_order = in_order.map(|file| picked[file.position].clone());
+        let contents = browser::file_contents(in_order.collect(), MAX_FILE_BYTES);
+        for group in groups {
             let mut files = Vec::new();
-            for PendingFile { location, buffer } in group {
-                match bytes_of(buffer).await {
-                    Ok(bytes) => files.push(InputFile { location, bytes }),
-                    Err(cause) => self.keep(Loaded::unreadable(location, cause)),
+            for LocatedFile { position, location } in group {
+                match next_bytes(&contents).await {
+                    Some(bytes) => files.push(InputFile { location, bytes }),
+                    None => self.keep(Loaded::unreadable(location, why_unread(&picked[position]))),
                 }
             }
             self.read_group(&files).await;
@@ -142,24 +137,15 @@ impl Loader<'_> {
     }
 }
 
-/// A file that the browser has begun to read.
-struct PendingFile {
-    location: Location,
-    buffer: Result<Promise, &'static str>,
+async fn next_bytes(contents: &AsyncIterator) -> Option<Vec<u8>> {
+    let next = JsFuture::from(contents.next().ok()?).await.ok()?;
+    let bytes = next.unchecked_into::<IteratorNext>().value();
+    Some(bytes.dyn_ref::<Uint8Array>()?.to_vec())
 }
 
-impl PendingFile {
-    fn start(location: Location, picked: &PickedFile) -> Self {
-        let buffer = match picked.file() {
-            None => Err(NOT_READ),
-            Some(file) if file.size() > MAX_FILE_BYTES => Err(TOO_LARGE),
-            Some(file) => Ok(file.array_buffer()),
-        };
-        Self { location, buffer }
+fn why_unread(picked: &PickedFile) -> &'static str {
+    match picked.file() {
+        Some(file) if file.size() > MAX_FILE_BYTES => TOO_LARGE,
+        _ => NOT_READ,
     }
-}
-
-async fn bytes_of(buffer: Result<Promise, &'static str>) -> Result<Vec<u8>, &'static str> {
-    let buffer = JsFuture::from(buffer?).await.map_err(|_| NOT_READ)?;
-    Ok(Uint8Array::new(&buffer).to_vec())
 }

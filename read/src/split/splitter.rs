@@ -40,7 +40,7 @@ enum State {
     PageReports {
         has_batches: bool,
     },
-    /// After that element, where the built-in examples are.
+    /// After that element, where older pages have the built-in examples.
     RestOfPage,
     Ended,
 }

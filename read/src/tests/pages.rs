@@ -10,9 +10,10 @@ use crate::page::{Packer, unpack};
 use crate::{Loaded, LoadedReport, ReadError, reports};
 
 fn page(batches: &str) -> String {
+    // Older pages hold the examples as text, after the reports.
     include_str!("../../../index.html")
         .replace("{{reports}}", batches)
-        .replace("{{examples}}", &line("example"))
+        .replace("{{wasm}}", &line("example"))
 }
 
 #[test]

@@ -10,6 +10,10 @@ use crate::message::{Message, ScreenProps};
 use crate::state::LibraryReport;
 
 const MAX_LISTED: usize = 50;
+const EXAMPLES: &str = concat!(
+    include_str!("../../../examples/h100.json"),
+    include_str!("../../../examples/h200.json")
+);
 
 #[component]
 pub fn ReportsScreen(screen: &ScreenProps) -> Html {
@@ -39,7 +43,7 @@ fn drop_area(screen: &ScreenProps) -> Html {
     let load_examples = screen.send.reform(|_| {
         Message::Load(Input::Text {
             name: "examples".into(),
-            text: browser::embedded("examples"),
+            text: EXAMPLES.into(),
         })
     });
     html! {
