@@ -51,6 +51,14 @@ const typing = (selector, texts) =>
     field.dispatchEvent(new InputEvent("input", { bubbles: true }));
   });
 
+/** Milliseconds from the start of navigation until the first screen has been drawn. */
+async function usableAt() {
+  await until("#load-examples");
+  await new Promise(requestAnimationFrame);
+  await nextTask();
+  return performance.now();
+}
+
 async function addPicker() {
   await until("#load-examples");
   return document.body.appendChild(
@@ -60,18 +68,36 @@ async function addPicker() {
 
 const picked = async () => [...((await until("#picker")).files ?? [])];
 
-async function parseAll() {
-  const files = await picked();
-  return timed(() => Promise.all(files.map(async (file) => JSON.parse(await file.text()).devices.length)));
+/** @param {number} atOnce */
+async function parseAll(atOnce) {
+  const waiting = (await picked()).values();
+  const parseWaiting = async () => {
+    for (const file of waiting) JSON.parse(await file.text());
+  };
+  return timed(() => Promise.all(Array.from({ length: atOnce }, parseWaiting)));
 }
 
+/** The total time, the longest time for which no timer could run, and how many states of progress were shown. */
 async function dropAll() {
   const dataTransfer = new DataTransfer();
   for (const file of await picked()) dataTransfer.items.add(file);
-  return timed(async () => {
+  const shown = new Set();
+  let pause = 0;
+  let last = performance.now();
+  const look = () => {
+    pause = Math.max(pause, performance.now() - last);
+    last = performance.now();
+    const progress = document.querySelector("progress");
+    if (progress) shown.add(progress.value);
+  };
+  const timer = setInterval(look, 5);
+  const total = await timed(async () => {
     (await until("h1")).dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     await until("#map");
   });
+  clearInterval(timer);
+  look();
+  return { total, pause, steps: shown.size };
 }
 
 async function tableActions() {

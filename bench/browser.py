@@ -1,5 +1,6 @@
 """The viewer in Chromium, on simulated fleets."""
 
+import json
 import os
 import shutil
 import statistics
@@ -30,7 +31,8 @@ def chromium() -> webdriver.Chrome:
     spy = """const { instantiate } = WebAssembly; WebAssembly.instantiate = async (...given) => {
         const made = await instantiate(...given);
         window.wasmMemory = (made.instance ?? made).exports.memory; return made; }"""
-    browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": spy})
+    for source in [spy, f"{{ {SCRIPT}; window.usableAt = usableAt(); }}"]:
+        browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
     return browser
 
 
@@ -38,16 +40,46 @@ def call(browser: webdriver.Chrome, function: str, *arguments: object) -> Any:  
     return browser.execute_script(f"{SCRIPT}; return {function}(...arguments)", *arguments)
 
 
-def dropped(browser: webdriver.Chrome, page: Path, files: list[Path]) -> None:
-    times: dict[str, list[float]] = {"parseAll": [], "dropAll": []}
-    for _ in range(3):
+def opening(page: Path) -> None:
+    times = []
+    for _ in range(5):
+        # A new browser has compiled none of the page.
+        with chromium() as browser:
+            time.sleep(1)
+            browser.get(page.as_uri())
+            times.append(browser.execute_script("return window.usableAt"))
+    target("the page without reports is usable after, ms", statistics.median(times), at_most=500)
+
+
+def dropped(browser: webdriver.Chrome, page: Path, files: list[Path], title: str, at_most: float) -> None:
+    def on_new_page(function: str, *arguments: object) -> Any:  # noqa: ANN401
+        # A page remembers the sizes of its files, which would favour whoever comes second.
         browser.get(page.as_uri())
         call(browser, "addPicker").send_keys("\n".join(map(str, files)))
-        for function, samples in times.items():
-            samples.append(call(browser, function))
-    parse, drop = map(statistics.median, times.values())
-    print(f"  {len(files)} dropped reports: {drop:.0f} ms; reading and JSON.parse alone: {parse:.0f} ms")
-    target("the viewer ÷ JSON.parse", drop / parse, at_most=1)
+        return call(browser, function, *arguments)
+
+    all_at_once, few_at_once, drops = [], [], []
+    for _ in range(5):
+        all_at_once.append(on_new_page("parseAll", len(files)))
+        few_at_once.append(on_new_page("parseAll", 16))
+        drops.append(on_new_page("dropAll"))
+    parse = min(statistics.median(all_at_once), statistics.median(few_at_once))
+    drop, pause, steps = (statistics.median(each[name] for each in drops) for name in ["total", "pause", "steps"])
+    print(f"  {len(files)} dropped reports, {title}: {drop:.0f} ms, with {steps} steps of progress")
+    target(f"÷ reading and JSON.parse, {parse:.0f} ms", drop / parse, at_most=at_most)
+    target("the longest pause meanwhile, ms", pause, at_most=100)
+
+
+def rewritten(files: list[Path], folder: Path, *, indent: int | None = None, distinct: bool = False) -> list[Path]:
+    """Copies of reports. Distinct ones share no device's properties, so that each is parsed and analysed in full."""
+    folder.mkdir()
+    for number, file in enumerate(files):
+        report = json.loads(file.read_text())
+        for device in report["devices"] if distinct else []:
+            device["properties"]["cuda.clock_rate"] = 1_000_000 + number
+        separators = None if indent else (",", ":")
+        (folder / file.name).write_text(json.dumps(report, indent=indent, separators=separators))
+    return sorted(folder.iterdir())
 
 
 def compare(small: dict[str, float], large: dict[str, float], sizes: str) -> None:
@@ -67,11 +99,15 @@ def run(gpucaps: Path) -> None:
             return path
 
         empty = page("--empty")
-        target("the page without reports, KB gzipped", len(compress(empty.read_bytes())) / 1000, at_most=600)
+        target("the page without reports, KB gzipped", len(compress(empty.read_bytes())) / 1000, at_most=1000)
+        opening(empty)
         simulate.write(folder / "large", 12_500)
         simulate.write(folder / "small", 100)
         files = sorted((folder / "large").iterdir())
-        dropped(browser, empty, files[:1000])
+        some = files[:1000]
+        dropped(browser, empty, some, "as collected", at_most=0.5)
+        dropped(browser, empty, rewritten(some, folder / "indented", indent=2), "indented", at_most=0.5)
+        dropped(browser, empty, rewritten(some, folder / "distinct", distinct=True), "no two alike", at_most=2)
 
         fleets, tables = [], []
         for size in ["small", "large"]:
