@@ -3,7 +3,8 @@
 use std::io;
 use std::time::Duration;
 
-use crate::protocol::{CHILD_ARGUMENT, Failure, Job};
+use crate::job::{CHILD_ARGUMENT, Job};
+use crate::protocol::Failure;
 use crate::session::Session;
 use crate::{measure, os, sources};
 

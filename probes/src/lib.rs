@@ -18,6 +18,7 @@
 mod child;
 mod driver;
 mod files;
+mod job;
 mod limits;
 mod listings;
 mod measure;

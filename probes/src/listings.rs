@@ -6,10 +6,10 @@ use std::time::Instant;
 use schema::join::Listing;
 use schema::{Source, SourceId, Status};
 
+use crate::job::Job;
 use crate::options::Options;
 use crate::probe::{Absent, Probe};
 use crate::progress::Progress;
-use crate::protocol::Job;
 use crate::supervisor::{Supervised, supervise};
 use crate::sysroot::Sysroot;
 use crate::{limits, os};

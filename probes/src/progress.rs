@@ -4,8 +4,8 @@ use itertools::Itertools;
 use schema::join::Listing;
 use schema::{Answer, Device, Key, Reason, Source, Status, Values};
 
-use crate::protocol::{Failure, Job, Message};
-use crate::recovery::{Call, ValueOwner};
+use crate::job::Job;
+use crate::protocol::{Call, Failure, Message, ValueOwner};
 
 pub struct Progress {
     listing: Listing,

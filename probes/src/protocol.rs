@@ -1,35 +1,10 @@
 //! What passes between the supervisor and a probe's process.
 
-use schema::{Answer, DriverError, Key, SourceId, Status, Unavailable};
+use std::fmt;
+
+use schema::join::DeviceIndex;
+use schema::{Answer, DriverError, Key, Status, Unavailable};
 use serde::{Deserialize, Serialize};
-
-use crate::recovery::{Call, Recovery, ValueOwner};
-use crate::sysroot::Sysroot;
-
-/// The first argument of a probe's process. The second is its [`Job`], as JSON.
-pub const CHILD_ARGUMENT: &str = "--probe-job";
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Job {
-    pub source: SourceId,
-    pub target: ProbeTarget,
-    pub sysroot: Sysroot,
-    pub recovery: Recovery,
-    /// The user has asked for measurements, and so allows work on the devices.
-    pub may_use_devices: bool,
-}
-
-impl Job {
-    pub fn new(source: SourceId, target: ProbeTarget, sysroot: &Sysroot) -> Self {
-        Self {
-            source,
-            target,
-            sysroot: sysroot.clone(),
-            recovery: Recovery::default(),
-            may_use_devices: false,
-        }
-    }
-}
 
 /// What one process of a probe looks at.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -67,6 +42,69 @@ pub enum Message {
     /// Something failed, and the probe goes on with the rest.
     Fault(Failure),
     Finished(Result<(), Failure>),
+}
+
+/// What calls and values are about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ValueOwner {
+    System,
+    Device(DeviceIndex),
+    Link { from: DeviceIndex, to: DeviceIndex },
+}
+
+impl ValueOwner {
+    pub fn device(self) -> Option<u32> {
+        match self {
+            Self::Device(index) => Some(index.device),
+            _ => None,
+        }
+    }
+
+    /// The whole devices that it involves, in order: none, one, or the two ends of a link.
+    pub fn devices(self) -> Vec<u32> {
+        match self {
+            Self::System => Vec::new(),
+            Self::Device(index) => vec![index.device],
+            Self::Link { from, to } => vec![from.device.min(to.device), from.device.max(to.device)],
+        }
+    }
+}
+
+/// A call of a driver's function or a read of a file, in terms by which another process knows it again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub owner: ValueOwner,
+    /// Of the function, or of the file without its folder.
+    pub name: String,
+    /// Set for a file.
+    pub path: Option<String>,
+    /// Set where the call is made for one value.
+    pub key: Option<Key>,
+    /// How many calls of this name the owner had before.
+    pub number: u32,
+}
+
+impl Call {
+    /// Starting a driver and listing its devices cannot be done without.
+    pub fn can_be_left_out(&self) -> bool {
+        self.owner != ValueOwner::System || self.key.is_some() || self.path.is_some()
+    }
+
+    /// Whether two calls ask the same, whichever devices they are about.
+    pub fn is_same_query(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.key == other.key
+            && (self.key.is_some() || self.number == other.number)
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(f, "reading {path}"),
+            None => f.write_str(&self.name),
+        }
+    }
 }
 
 /// Why a source gave less than everything.

@@ -3,73 +3,18 @@
 //! A fault may lie with the device or with the query. So the device is postponed, which lets the others be read whole
 //! and shows whether the query fails on them too. A later process returns to it, and leaves out the calls that failed.
 
-use std::fmt;
-
 use itertools::Itertools;
-use schema::join::DeviceIndex;
-use schema::{Key, Reason, Unavailable};
+use schema::{Reason, Unavailable};
 use serde::{Deserialize, Serialize};
+
+use crate::protocol::{Call, ValueOwner};
 
 /// Each fault costs a start of the driver, so their number is bounded even where time is left.
 const MAX_FAULTS: usize = 48;
 /// A device with this many faults of its own is not returned to.
 const MAX_FAULTS_OF_ONE_DEVICE: usize = 12;
 /// A function whose first calls all fail is taken to fail whatever it is asked.
-const CALLS_THAT_CONDEMN_A_FUNCTION: u32 = 3;
-
-/// What calls and values are about.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum ValueOwner {
-    System,
-    Device(DeviceIndex),
-    Link { from: DeviceIndex, to: DeviceIndex },
-}
-
-impl ValueOwner {
-    pub fn device(self) -> Option<u32> {
-        match self {
-            Self::Device(index) => Some(index.device),
-            _ => None,
-        }
-    }
-}
-
-/// A call of a driver's function or a read of a file, in terms by which another process knows it again.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Call {
-    pub owner: ValueOwner,
-    /// Of the function, or of the file without its folder.
-    pub name: String,
-    /// Set for a file.
-    pub path: Option<String>,
-    /// Set where the call is made for one value.
-    pub key: Option<Key>,
-    /// How many calls of this name the owner had before.
-    pub number: u32,
-}
-
-impl Call {
-    /// Starting a driver and listing its devices cannot be done without.
-    pub fn can_be_left_out(&self) -> bool {
-        self.owner != ValueOwner::System || self.key.is_some() || self.path.is_some()
-    }
-
-    /// Whether two calls ask the same, whichever devices they are about.
-    fn is_same_query(&self, other: &Self) -> bool {
-        self.name == other.name
-            && self.key == other.key
-            && (self.key.is_some() || self.number == other.number)
-    }
-}
-
-impl fmt::Display for Call {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.path {
-            Some(path) => write!(f, "reading {path}"),
-            None => f.write_str(&self.name),
-        }
-    }
-}
+const MAX_FAILED_FIRST_CALLS: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FaultKind {
@@ -78,8 +23,8 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
-    /// On how many devices a query must fail to be left out on all. Each stall takes a share of the time-out.
-    fn devices_that_condemn_a_query(self) -> usize {
+    /// On how many devices, slices or links a query must fail to be left out on the rest of them. Each stall takes a share of the time-out.
+    fn max_repeats(self) -> usize {
         match self {
             Self::Crash => 3,
             Self::Stall => 2,
@@ -131,7 +76,11 @@ impl Recovery {
         if let Some(kind) = self.fails_everywhere(call) {
             return Some(kind.reason(&call.name, " on other devices"));
         }
-        if calls_made == 0 && call.number >= CALLS_THAT_CONDEMN_A_FUNCTION {
+        let mut devices = call.owner.devices().into_iter();
+        if let Some(kind) = devices.find_map(|device| self.fails_throughout(device, call)) {
+            return Some(kind.reason(&call.name, " on other slices or links of the GPU"));
+        }
+        if calls_made == 0 && call.number >= MAX_FAILED_FIRST_CALLS {
             let fault = self
                 .faults
                 .iter()
@@ -177,9 +126,31 @@ impl Recovery {
         all.filter(|fault| fault.call.is_same_query(query))
     }
 
+    /// Whether a query has failed so widely that no one device can be the cause.
     fn fails_everywhere(&self, query: &Call) -> Option<FaultKind> {
         let kind = self.faults_of(query).last()?.kind;
-        (self.faults_of(query).count() >= kind.devices_that_condemn_a_query()).then_some(kind)
+        let places = self
+            .faults_of(query)
+            .map(|fault| fault.call.owner.devices());
+        let places = places.unique().collect_vec();
+        let is_in_all = |device: &u32| places.iter().all(|place| place.contains(device));
+        let share_a_device = places[0].iter().any(is_in_all);
+        (places.len() >= kind.max_repeats() && !share_a_device).then_some(kind)
+    }
+
+    /// Whether a query has failed on so many of one device's slices or links that it will on the others.
+    fn fails_throughout(&self, device: u32, query: &Call) -> Option<FaultKind> {
+        let kind = self.faults_of(query).last()?.kind;
+        let owners = self.faults_of(query).map(|fault| fault.call.owner);
+        let count = owners
+            .filter(|owner| owner.devices().contains(&device))
+            // The two directions of a link count once.
+            .unique_by(|owner| match owner {
+                ValueOwner::Device(index) => (owner.devices(), index.partition),
+                _ => (owner.devices(), None),
+            })
+            .count();
+        (count >= kind.max_repeats()).then_some(kind)
     }
 
     fn count_own_faults(&self, device: u32) -> usize {
@@ -245,6 +216,61 @@ mod tests {
             all.filter(|place| !answered.contains(place)).collect(),
             starts,
         )
+    }
+
+    fn link(from: u32, to: u32) -> ValueOwner {
+        ValueOwner::Link {
+            from: from.into(),
+            to: to.into(),
+        }
+    }
+
+    /// Whether a query is left out for an owner, after it has crashed for some others.
+    fn is_left_out(owner: ValueOwner, crashed: &[ValueOwner]) -> bool {
+        let call = |owner| Call {
+            owner,
+            name: "query".into(),
+            path: None,
+            key: None,
+            number: 0,
+        };
+        let mut plan = Recovery::default();
+        for owner in crashed {
+            plan = plan.after_fault(&call(*owner), FaultKind::Crash).unwrap();
+        }
+        plan.reason_to_leave_out(&call(owner), 0).is_some()
+    }
+
+    #[test]
+    fn crashes_on_the_links_of_one_gpu_cost_only_its_links() {
+        let of_first = [link(0, 1), link(0, 2), link(0, 3)];
+        assert!(!is_left_out(link(5, 6), &of_first));
+        assert!(is_left_out(link(4, 0), &of_first));
+        assert!(!is_left_out(
+            link(0, 3),
+            &[link(0, 1), link(1, 0), link(0, 2)]
+        ));
+        assert!(is_left_out(
+            link(5, 6),
+            &[link(0, 1), link(0, 2), link(1, 2)]
+        ));
+    }
+
+    #[test]
+    fn crashes_on_the_slices_of_one_gpu_cost_only_its_slices() {
+        let slice = |device, slot| {
+            ValueOwner::Device(schema::join::DeviceIndex {
+                device,
+                partition: Some(slot),
+            })
+        };
+        let of_first = [slice(0, 0), slice(0, 1), slice(0, 2)];
+        assert!(!is_left_out(slice(1, 0), &of_first));
+        assert!(is_left_out(slice(0, 3), &of_first));
+        assert!(is_left_out(
+            slice(3, 0),
+            &[slice(0, 0), slice(1, 0), slice(2, 0)]
+        ));
     }
 
     #[test]

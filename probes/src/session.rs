@@ -9,9 +9,9 @@ use schema::join::DeviceIndex;
 use schema::{Answer, Key, SourceId, Value};
 
 use crate::files::file_name;
+use crate::job::Job;
 use crate::os;
-use crate::protocol::{Failure, Job, Message, ProbeTarget};
-use crate::recovery::{Call, ValueOwner};
+use crate::protocol::{Call, Failure, Message, ProbeTarget, ValueOwner};
 use crate::sysroot::Sysroot;
 
 pub struct Session {
@@ -92,7 +92,7 @@ impl Session {
     }
 
     /// Announces a step that may crash or never end, and that cannot be left out.
-    pub fn calling(&self, step: impl ToString) {
+    pub fn doing(&self, step: impl ToString) {
         self.send(&Message::Doing(step.to_string()));
         self.flush();
     }

@@ -11,10 +11,11 @@ use std::time::{Duration, Instant};
 use schema::Status;
 use schema::join::Listing;
 
+use crate::job::{CHILD_ARGUMENT, Job};
 use crate::limits;
 use crate::os::{Child, Event};
 use crate::progress::Progress;
-use crate::protocol::{CHILD_ARGUMENT, Failure, Job};
+use crate::protocol::Failure;
 use crate::recovery::{FaultKind, Recovery};
 
 /// With less time than this, a driver would not even start.

@@ -262,6 +262,16 @@ fn each_of_sysmans_faults_is_found() {
 }
 
 #[test]
+fn a_card_that_crashes_sysman_when_asked_its_address_costs_the_later_ones_nothing() {
+    let script = healthy_max()
+        .all("count", 3)
+        .fault_on(0, "zesDevicePciGetProperties", "segv");
+    let collected = sysman(&[], script);
+    collected.assert_source("sysman", schema::Status::Crashed, &["on device 0"]);
+    assert_eq!(collected.each("sysman.memory.health"), ["-", "ok", "ok"]);
+}
+
+#[test]
 fn an_error_of_sysmans_is_a_finding_only_if_it_speaks_of_the_gpu() {
     let failing = |function, code: &str| {
         findings(&sysman(&[], healthy_max().fault(function, code))).join("\n")

@@ -56,6 +56,32 @@ fn queries_that_crash_or_hang_on_every_gpu_cost_only_their_own_values() {
 }
 
 #[test]
+fn a_crash_in_one_of_nvmls_newest_functions_costs_the_later_gpus_nothing() {
+    let healthy = bus(3).nvml(nvml(0..3)).collect();
+    for (function, prefix) in [
+        ("nvmlDeviceGetRemappedRows_v2", "nvml.remapped_rows."),
+        ("nvmlDeviceGetGpuFabricInfo_v4", "nvml.gpu_fabric_info."),
+        (
+            "nvmlDeviceGetUnrepairableMemoryFlag_v1",
+            "nvml.unrepairable_memory",
+        ),
+    ] {
+        let faulty = bus(3)
+            .nvml(nvml(0..3).fault_on(0, function, "segv"))
+            .collect();
+        faulty.assert_source("nvml", Status::Crashed, &[function]);
+        let lost = lost(&healthy, &faulty);
+        assert!(
+            lost[0]
+                .split_whitespace()
+                .all(|key| key.starts_with(prefix)),
+            "{lost:?}"
+        );
+        assert_eq!(lost[1..], ["", ""]);
+    }
+}
+
+#[test]
 fn a_function_that_crashes_whatever_it_is_asked_is_given_up() {
     let faulty = bus(4)
         .cuda(cuda(0..4).fault("cuDeviceGetAttribute", "segv"))

@@ -1,4 +1,4 @@
-//! Intel's real driver in its simulation mode, through OpenCL and Level Zero, against clinfo.
+//! Intel's real driver in its simulation mode, through OpenCL, Level Zero and Sysman, against clinfo.
 
 use std::process::Command;
 
@@ -21,6 +21,7 @@ impl Gpu {
         Machine::new()
             .asking("opencl")
             .asking("level_zero")
+            .asking("sysman")
             .variable("LD_LIBRARY_PATH", driver.display())
             .variable("OCL_ICD_VENDORS", driver.join("libigdrcl.so").display())
             .variable("NEOReadDebugKeys", 1)
@@ -37,8 +38,10 @@ impl Gpu {
         let collected = machine.collect();
         collected.assert_source("level_zero", Status::Ok, &[]);
         assert_eq!(collected.outline(), ["gpu0 level_zero opencl"]);
-        // The simulated GPU is on no bus, for which Level Zero gives an error and the check a warning.
-        run(["check", &collected.path]).exits(0);
+        // The simulated GPU is on no bus, and Sysman's probe leaves out a device with no address.
+        collected.assert_source("sysman", Status::NoDevices, &[]);
+        assert!(collected.source("sysman").library.is_some());
+        run(["check", &collected.path, "--fail-on", "warning"]).exits(0);
 
         for (file, option) in [
             ("clinfo.txt", "--human"),

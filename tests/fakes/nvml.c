@@ -192,6 +192,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
 }
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned slot, nvmlDevice_t *slice) {
+    ENTER(INDEX(device));
     int index = (INDEX(device) + 1) * SLICES + (int)slot;
     *slice = HANDLE(index);
     return lookup(index, "slice") ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;

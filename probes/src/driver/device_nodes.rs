@@ -63,7 +63,7 @@ fn paths(dev: &Path, nodes: &Nodes) -> Vec<PathBuf> {
 
 fn record_node(session: &Session, path: &Path, group_file: &str) {
     let node = file_name(path);
-    session.calling(format_args!("opening {}", session.sysroot().show(path)));
+    session.doing(format_args!("opening {}", session.sysroot().show(path)));
     match OpenOptions::new().read(true).write(true).open(path) {
         Ok(_) => {
             session.set(OPEN.with(node), "ok");

@@ -126,7 +126,7 @@ pub fn start<T>(
     let mut stubs = Vec::new();
     let mut failure = Failure::failed("no library is named");
     for candidate in &session.target().libraries {
-        session.calling(format_args!("loading {candidate}"));
+        session.doing(format_args!("loading {candidate}"));
         let loaded = match os::load_library(candidate) {
             Ok(loaded) if stubs.contains(&loaded.path) => continue,
             Ok(loaded) => loaded,

@@ -22,8 +22,8 @@ use schema::keys::measured;
 use schema::{Answer, Device, DeviceKind, Key, Report, Source, SourceId, Status};
 
 use self::targets::Targets;
+use crate::job::Job;
 use crate::options::Options;
-use crate::protocol::Job;
 use crate::supervisor::supervise;
 use crate::sysroot::Sysroot;
 

@@ -48,7 +48,7 @@ impl From<ClError> for Error {
 /// Counts the driver's devices as the probe did. The loader's list would not do, since it may sort the platforms.
 pub fn find_device(session: &Session, number: u32) -> std::result::Result<Device, Failure> {
     // The loader must have met the driver before it is given one of the driver's handles.
-    session.calling("starting the OpenCL loader");
+    session.doing("starting the OpenCL loader");
     if let Err(error) = opencl3::platform::get_platforms() {
         let Error(why) = error.into();
         return Err(Failure::failed(format!("the OpenCL loader: {}", why.detail)).caused_by(&why));

@@ -25,12 +25,12 @@ fn run(session: &Session) -> Result<(), Failure> {
     }
     match device {
         MeasuredDevice::Cuda { ordinal } => {
-            session.calling("creating a context");
+            session.doing("creating a context");
             suite::run(session, &mut Cuda::open(ordinal)?);
         }
         MeasuredDevice::OpenCl { number } => {
             let device = opencl::find_device(session, number)?;
-            session.calling("creating a context");
+            session.doing("creating a context");
             suite::run(session, &mut OpenCl::open(device)?);
         }
     }

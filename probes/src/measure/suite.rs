@@ -45,12 +45,12 @@ pub fn run(session: &Session, backend: &mut dyn Backend) {
     record(session, LAUNCH_LATENCY, LAUNCH_LATENCY_SPREAD, || {
         latency(backend)
     });
-    session.calling("launching at the limits");
+    session.doing("launching at the limits");
     prove_limits(session, backend);
 }
 
 fn record(session: &Session, key: Key, spread_key: Key, measure: impl FnOnce() -> Result<Summary>) {
-    session.calling(format_args!("measuring {}", key.name_in_source()));
+    session.doing(format_args!("measuring {}", key.name_in_source()));
     match measure() {
         Ok(summary) => {
             session.set(key, rounded(summary.median, 4));

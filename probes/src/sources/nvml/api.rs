@@ -64,6 +64,14 @@ pub struct RemappedRows {
     pub has_failed: u32,
 }
 
+/// The layouts of `nvmlGpuFabricInfoV_t`.
+#[derive(Clone, Copy)]
+pub enum FabricInfoVersion {
+    /// It lacks only the last member, which then stays 0.
+    V2,
+    V3,
+}
+
 impl<'a> Nvml<'a> {
     /// The library must be loaded already.
     pub fn new(session: &'a Session, library: &Path) -> Result<Self, Failure> {
@@ -282,8 +290,14 @@ impl Gpu<'_> {
         }
     }
 
-    /// Version 2 of the struct lacks only the last member, which then stays 0.
-    pub fn nvmlDeviceGetGpuFabricInfoV(&self, version: u32) -> Answer<nvmlGpuFabricInfo_v3_t> {
+    pub fn nvmlDeviceGetGpuFabricInfoV(
+        &self,
+        version: FabricInfoVersion,
+    ) -> Answer<nvmlGpuFabricInfo_v3_t> {
+        let version = match version {
+            FabricInfoVersion::V2 => struct_version::<nvmlGpuFabricInfo_v2_t>(2),
+            FabricInfoVersion::V3 => struct_version::<nvmlGpuFabricInfo_v3_t>(3),
+        };
         // SAFETY: the output is a struct of numbers, and as large as either version.
         unsafe {
             let mut info = Padded::<nvmlGpuFabricInfo_v3_t>::zeroed();

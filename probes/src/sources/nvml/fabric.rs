@@ -1,15 +1,12 @@
 //! The GPU's place in an NVLink fabric, and its health there.
 
-use nvml_wrapper_sys::bindings::{
-    NVML_GPU_FABRIC_STATE_COMPLETED, nvmlGpuFabricInfo_v2_t, nvmlGpuFabricInfo_v3_t,
-};
+use nvml_wrapper_sys::bindings::NVML_GPU_FABRIC_STATE_COMPLETED;
 use schema::keys::nvml::gpu_fabric_info::health_mask::*;
 use schema::keys::nvml::gpu_fabric_info::{CLIQUE_ID, CLUSTER_UUID, HEALTH_SUMMARY, STATE, STATUS};
 use schema::{Answer, Key};
 use uuid::Uuid;
 
-use super::api::Gpu;
-use super::call::struct_version;
+use super::api::{FabricInfoVersion, Gpu};
 use crate::driver::status::or_older;
 use crate::session::Session;
 
@@ -101,8 +98,8 @@ fn version_4(gpu: Gpu) -> Answer<Fabric> {
 
 fn version_3_or_2(gpu: Gpu) -> Answer<Fabric> {
     let info = or_older(
-        gpu.nvmlDeviceGetGpuFabricInfoV(struct_version::<nvmlGpuFabricInfo_v3_t>(3)),
-        || gpu.nvmlDeviceGetGpuFabricInfoV(struct_version::<nvmlGpuFabricInfo_v2_t>(2)),
+        gpu.nvmlDeviceGetGpuFabricInfoV(FabricInfoVersion::V3),
+        || gpu.nvmlDeviceGetGpuFabricInfoV(FabricInfoVersion::V2),
     )?;
     Ok(Fabric {
         state: info.state,

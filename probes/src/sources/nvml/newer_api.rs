@@ -70,7 +70,7 @@ impl Gpu<'_> {
             let found = self.functions.__library.get::<Getter<T>>(name.as_bytes());
             let function = found.map_err(|_| not_exported(name))?;
             let mut output = Padded::<T>::zeroed();
-            self.session.calling(name);
+            self.session.before_call(name)?;
             STATUSES.check(name, function(self.handle, output.as_mut_ptr()))?;
             Ok(output.value)
         }

@@ -66,7 +66,7 @@ pub fn start(session: &Session) -> Result<Vec<Platform<'_>>, Failure> {
 /// loader costs no other value.
 fn record_loader(session: &Session) {
     session.turn_to_system();
-    session.calling(format_args!("loading {}", drivers::LOADER));
+    session.doing(format_args!("loading {}", drivers::LOADER));
     match os::load_library(drivers::LOADER) {
         Ok(loader) => session.set(opencl::LOADER, loader.path.display().to_string()),
         Err(_) => session.set(opencl::LOADER, "none"),

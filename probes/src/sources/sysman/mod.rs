@@ -63,7 +63,9 @@ fn run(session: &Session) -> Result<(), Failure> {
 /// A device with no address is left out, since nothing would tell which GPU its health is that of.
 fn describe(api: &Sysman, device: Handle<Device>, number: u32) {
     let session = api.session;
-    session.turn_to_system();
+    if !session.turn_to_device(number) {
+        return;
+    }
     let pci = match fill(|out| api.zesDevicePciGetProperties(device, out)) {
         Ok(pci) if [pci.domain, pci.bus, pci.device] != [0; 3] => pci,
         Err(why) if why.cause().is_some() => {
@@ -71,9 +73,6 @@ fn describe(api: &Sysman, device: Handle<Device>, number: u32) {
         }
         _ => return,
     };
-    if !session.turn_to_device(number) {
-        return;
-    }
     let address = PciAddress::new(
         pci.domain,
         pci.bus as u8,
