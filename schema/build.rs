@@ -259,13 +259,17 @@ fn source_descriptors(sources: &[Row]) -> Result<String> {
         writeln!(
             code,
             "SourceId::{} => &SourceDescriptor {{ title: {:?}, kind: SourceKind::{}, vendor: {},
-                lists: Lists::{lists}, join_order: {}, ships_with_driver: {}, masks: {} }},",
+                lists: Lists::{lists}, join_order: {}, ships_with_driver: {}, only_manages: {},
+                is_optional: {}, fails_harmlessly: {}, masks: {} }},",
             variant(source.get("name")?),
             source.get("title")?,
             variant(source.get("kind")?),
             option(vendor.map(|vendor| format!("Vendor::{}", variant(vendor)))),
             source.optional("join_order").unwrap_or("u8::MAX"),
             source.optional("ships_with_driver").is_some(),
+            source.optional("only_manages").is_some(),
+            source.optional("optional").is_some(),
+            source.optional("fails_harmlessly").is_some(),
             slice(source.words("masks").map(key_path)),
         )?;
     }

@@ -23,6 +23,12 @@ pub struct SourceDescriptor {
     pub join_order: u8,
     /// Its library comes with the kernel driver, so a machine that lacks it is broken.
     pub ships_with_driver: bool,
+    /// It watches and manages GPUs, and runs no kernel.
+    pub only_manages: bool,
+    /// Many healthy GPUs and drivers lack it, and no program needs it.
+    pub is_optional: bool,
+    /// Its queries rest on files of sysfs, which fail in many harmless ways, as when a GPU is asleep.
+    pub fails_harmlessly: bool,
     /// The environment variables that hide devices from it.
     pub masks: &'static [Key],
 }
@@ -57,6 +63,9 @@ const UNKNOWN: SourceDescriptor = SourceDescriptor {
     lists: Lists::AnyDevice,
     join_order: u8::MAX,
     ships_with_driver: false,
+    only_manages: false,
+    is_optional: false,
+    fails_harmlessly: false,
     masks: &[],
 };
 

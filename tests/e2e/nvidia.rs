@@ -228,6 +228,26 @@ fn an_old_driver_loses_single_values() {
 }
 
 #[test]
+fn slots_that_are_denied_are_not_taken_for_empty() {
+    let in_mig_mode = || {
+        nvml([0])
+            .on(0, "nvmlDeviceGetMigMode:0", 1)
+            .on(0, "nvmlDeviceGetMigMode:1", 1)
+            .on(0, "nvmlDeviceGetMaxMigDeviceCount", 7)
+    };
+    let verdict = |script| {
+        let collected = bus(1).nvml(script).collect();
+        crate::support::run(["check", &collected.path]).stdout
+    };
+    assert!(verdict(in_mig_mode()).contains("mig.no_instance"));
+    let denied = verdict(in_mig_mode().fault("nvmlDeviceGetMigDeviceHandleByIndex", 4));
+    assert!(
+        denied.contains("passed") && !denied.contains("mig.no_instance"),
+        "{denied}"
+    );
+}
+
+#[test]
 fn mig_slices_sit_under_their_gpu_even_when_its_memory_is_denied() {
     let gpu =
         nvml([0])

@@ -148,8 +148,25 @@ fn a_hypervisors_switch_is_no_narrow_link() {
         .collect();
     collected.assert_values(
         0,
-        "pci.narrowest_link.width = 8\npci.narrowest_link.address = 0000:03:00.0",
+        "pci.narrowest_link.width = 1\npci.narrowest_multilane_link.width = 8",
     );
+    assert_eq!(collected.get("device.pcie_width"), ["8"]);
+}
+
+#[test]
+fn a_card_with_its_own_switch_has_the_width_of_its_slot_below_a_usb4_tunnel() {
+    let tunnel = "pci0000:00/0000:00:02.0/0000:01:00.0";
+    let upstream = format!("{tunnel}/0000:02:00.0/0000:03:00.0");
+    let collected = Machine::new()
+        .pci(tunnel, &port("0x1b21", 1, 1))
+        .pci(&upstream, &port("0x8086", 4, 8))
+        .pci(&format!("{upstream}/0000:04:00.0"), &port("0x8086", 1, 1))
+        .pci(
+            &format!("{upstream}/0000:04:00.0/0000:05:00.0"),
+            "class=0x030000, vendor=0x8086, device=0xe20b, current_link_width=1, max_link_width=1",
+        )
+        .collect();
+    assert_eq!(collected.get("device.pcie_width"), ["4"]);
 }
 
 #[test]

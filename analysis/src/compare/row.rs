@@ -39,6 +39,8 @@ pub struct Row {
     /// The common row that already tells this difference.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub told_by: Option<Key>,
+    #[serde(skip)]
+    has_uncompared_cell: bool,
     /// What a search looks in. It is made once, since a search goes on letter by letter.
     #[serde(skip)]
     search_text: OnceLock<String>,
@@ -101,30 +103,37 @@ fn origin_with_inputs<S: Serializer>(
 impl Row {
     /// `facts` has an item for each column.
     pub(super) fn new(key: Key, facts: &[Option<&Fact>]) -> Self {
+        let class = facts
+            .iter()
+            .flatten()
+            .min_by_key(|fact| !fact.class.is_compared())
+            .map_or(Class::Capability, |fact| fact.class);
+        // What is only a reading in one column, as the width of an idle link is, is shown and not compared.
+        let is_like_row = |fact: &&Fact| fact.class.is_compared() == class.is_compared();
+        let compared = facts
+            .iter()
+            .map(|fact| fact.filter(is_like_row))
+            .collect_vec();
         let mut row = Self {
             key,
             label: keys::label(key),
             group: key
                 .property()
                 .map_or(Group::Other, |property| property.group),
-            // What is only a reading in one column is not compared with the others.
-            class: facts
-                .iter()
-                .flatten()
-                .min_by_key(|fact| fact.class.is_compared())
-                .map_or(Class::Capability, |fact| fact.class),
+            class,
             unit: key.unit(),
-            verdict: verdict(facts),
+            verdict: verdict(&compared),
             cells: facts
                 .iter()
                 .map(|fact| Cell::new(*fact, key.unit()))
                 .collect(),
             floor: None,
             told_by: None,
+            has_uncompared_cell: !facts.iter().flatten().all(is_like_row),
             search_text: OnceLock::new(),
         };
         if row.verdict == Verdict::Differs {
-            row.mark_changes(facts);
+            row.mark_changes(&compared);
         }
         row
     }
@@ -210,7 +219,10 @@ impl Row {
         // Two vendors' version numbers have nothing to do with each other, but for OpenCL's own.
         let is_vendors_version =
             self.class == Class::Software && self.key != device::OPENCL_VERSION;
-        if !self.class.is_compared() || (is_vendors_version && !values.iter().all_equal()) {
+        if !self.class.is_compared()
+            || self.has_uncompared_cell
+            || (is_vendors_version && !values.iter().all_equal())
+        {
             return None;
         }
         let (first, others) = values.split_first()?;

@@ -69,6 +69,38 @@ fn row(key: Key, answers: [Option<schema::Answer>; 2]) -> Row {
 }
 
 #[test]
+fn an_idle_link_is_left_out_of_a_row_that_is_still_compared() {
+    let linked = |(lanes, performance_state): (u64, u64)| {
+        let mut report = node(&[("A", "1")]).report().clone();
+        for (key, number) in [
+            (nvml::CURR_PCIE_LINK_WIDTH, lanes),
+            (nvml::MAX_PCIE_LINK_WIDTH, 16),
+            (nvml::CURR_PCIE_LINK_GENERATION, 1),
+            (nvml::MAX_PCIE_LINK_GENERATION, 5),
+            (nvml::PERFORMANCE_STATE, performance_state),
+        ] {
+            report.devices[0].insert(key, number.into());
+        }
+        Node::new(Location::new("node"), report)
+    };
+    let width_row = |links: [(u64, u64); 3]| {
+        let diff = diff(&links.map(linked).each_ref());
+        let mut rows = diff.devices[0].rows.iter();
+        rows.find(|row| row.key == schema::keys::device::PCIE_WIDTH)
+            .unwrap()
+            .clone()
+    };
+    let idle = (4, 8);
+    assert!(!width_row([idle, (16, 0), (16, 0)]).is_difference());
+    let mut row = width_row([idle, (16, 0), (8, 0)]);
+    assert!(row.is_difference());
+    let changes = row.cells.iter().map(|cell| cell.change).collect_vec();
+    assert_eq!(changes, [None, None, Some(Change::Worse)]);
+    row.add_floor();
+    assert_eq!(row.floor, None);
+}
+
+#[test]
 fn identical_devices_fold_whatever_their_number() {
     let diff = diff(&[&node(&[("H100", "1"); 8]), &node(&[("H200", "2")])]);
     assert_eq!(titles(&diff), ["8× H100 | H200"]);

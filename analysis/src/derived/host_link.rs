@@ -26,20 +26,41 @@ pub fn fill(rows: &mut Rows) {
     }
     row.keys(&[level_zero::pci_properties::max_speed::GEN_VERSION]);
 
-    if !is_integrated && rows.flag(nvml::c2c_mode_info::IS_C2C_ENABLED) != Some(true) {
-        let is_real = !is_virtual_link(&rows.spec.device);
+    let gpu = &rows.spec.device;
+    if !is_integrated && !has_c2c_link(gpu) {
+        let [narrowest, _] = narrowest_real_link(gpu);
+        // A report may lack the next narrowest link, and then the GPU's own port is the best that is known.
+        let needs_own_port = has_virtual_link(gpu) && gpu.flag(pci::HAS_OWN_SWITCH) != Some(true);
         rows.row(device::PCIE_WIDTH)
             .fallbacks()
-            .keys_if(is_real, &[pci::narrowest_link::WIDTH])
-            .keys(&[nvml::CURR_PCIE_LINK_WIDTH])
-            .keys_if(!is_real, &[pci::CURRENT_LINK_WIDTH]);
+            .keys(&[narrowest, nvml::CURR_PCIE_LINK_WIDTH])
+            .keys_if(needs_own_port, &[pci::CURRENT_LINK_WIDTH]);
     }
 }
 
-/// Whether the narrowest link is that of a hypervisor's switch, which reads one lane and feeds more.
-pub fn is_virtual_link(gpu: &Device) -> bool {
-    gpu.integer(pci::narrowest_link::MAX_WIDTH) == Some(1)
-        && gpu.integer(pci::CURRENT_LINK_WIDTH) > Some(1)
+pub fn has_c2c_link(gpu: &Device) -> bool {
+    gpu.flag(nvml::c2c_mode_info::IS_C2C_ENABLED) == Some(true)
+}
+
+/// The keys of that link's width, and of what it could be.
+pub fn narrowest_real_link(gpu: &Device) -> [Key; 2] {
+    use pci::{narrowest_link, narrowest_multilane_link};
+    if has_virtual_link(gpu) {
+        [
+            narrowest_multilane_link::WIDTH,
+            narrowest_multilane_link::MAX_WIDTH,
+        ]
+    } else {
+        [narrowest_link::WIDTH, narrowest_link::MAX_WIDTH]
+    }
+}
+
+/// No real switch feeds a wider card from a port of one lane, but those of hypervisors and USB4 tunnels read so.
+fn has_virtual_link(gpu: &Device) -> bool {
+    // Behind Arc's own switch the GPU reads one lane, though every card with a switch is wider.
+    let card_is_wider = gpu.integer(pci::CURRENT_LINK_WIDTH) > Some(1)
+        || gpu.flag(pci::HAS_OWN_SWITCH) == Some(true);
+    gpu.integer(pci::narrowest_link::MAX_WIDTH) == Some(1) && card_is_wider
 }
 
 /// Whether the link may be narrow only to save power, so that its width says nothing of the slot.

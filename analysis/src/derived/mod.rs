@@ -30,12 +30,12 @@ mod vendor;
 
 pub use derivation::{Derivation, DerivedRows, Origin, equal_within};
 pub(crate) use gfx_override::{GfxOverride, override_settings};
-pub use host_link::{host_link_is_idle, is_virtual_link};
+pub use host_link::{has_c2c_link, host_link_is_idle, narrowest_real_link};
 pub use misleading::{Misleading, misleading_values};
 pub use placement::derive_placement;
 pub use plausible::Doubts;
 use rows::Rows;
-pub use spec::{DeviceSpec, SourceState};
+pub use spec::{DeviceSpec, SourceState, is_in_guest};
 pub use vendor::vendor;
 
 /// All that is worked out from a device's spec.

@@ -1,5 +1,6 @@
 //! The input of the common rows.
 
+use schema::keys::nvml;
 use schema::{Block, Device, DeviceKind, Key, SourceId, Value, Values};
 
 /// All that a device's common rows, and the findings on its values, can rest on. They are given nothing else, so
@@ -35,6 +36,8 @@ pub struct SourceState {
     /// Every driver of it has the status `ok`.
     pub is_ok: bool,
     pub is_imported: bool,
+    /// Its output was cut off, or has a gap.
+    pub is_truncated: bool,
 }
 
 impl DeviceSpec {
@@ -54,4 +57,11 @@ impl DeviceSpec {
     pub fn is_partition(&self) -> bool {
         self.parent.is_some()
     }
+}
+
+pub fn is_in_guest(gpu: &Device) -> bool {
+    matches!(
+        gpu.text(nvml::VIRTUALIZATION_MODE),
+        Some("passthrough" | "vgpu")
+    )
 }

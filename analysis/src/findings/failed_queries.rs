@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use schema::keys::{health, nvml};
-use schema::{ErrorCause, Key, Reason, Role, SourceId, Unavailable};
+use schema::{ErrorCause, Key, Reason, Role, Unavailable};
 
 use super::finding::Finding;
 use super::id::FindingId;
@@ -51,13 +51,9 @@ pub fn hardware_fault(cause: Option<ErrorCause>) -> Option<FindingId> {
 }
 
 fn is_failure(key: Key, why: &Unavailable) -> bool {
-    // These read files of sysfs, which fail in many harmless ways, as when a GPU is asleep.
-    let reads_sysfs = matches!(
-        key.source(),
-        SourceId::Drm | SourceId::Pci | SourceId::Sysman
-    );
+    let often_fails = key.source().descriptor().fails_harmlessly;
     // Some drivers of the 535 series fail this one on healthy GPUs.
-    let may_be_harmless = (reads_sysfs || key == nvml::ADDRESSING_MODE)
+    let may_be_harmless = (often_fails || key == nvml::ADDRESSING_MODE)
         && hardware_fault(why.cause()).is_none()
         && !is_input_of(health::UNCORRECTED_ERRORS, key);
     matches!(

@@ -1,4 +1,4 @@
-//! What the `health.*` rows show of failing hardware, whoever made it.
+//! What the signals behind the `health.*` rows show of failing hardware, whoever made it.
 
 use schema::Values;
 use schema::keys::health;

@@ -1,10 +1,13 @@
 //! Health, links and settings: a case for each finding, and the healthy machines that look like one.
 
-use schema::keys::nvml;
+use schema::keys::{health, nvml};
 use schema::{DriverError, Reason};
 use serde_json::{Value as Json, json};
 
-use super::fixture::{Case, Machine, amd, case, fails, h100_case, healthy, nvml_fails_a_query};
+use super::fixture::{
+    Case, Machine, amd, case, fails, h100, h100_case, healthy, nvml_fails_a_query,
+};
+use super::id::{FindingId, Severity};
 
 fn named(name: &str, values: Json) -> Machine {
     let mut machine = Machine::h100_with(values);
@@ -165,6 +168,12 @@ pub fn link_cases() -> Vec<Case> {
         ),
         case(
             Machine::h100_with(lanes(8)).set(guest()),
+            "warning pcie.narrow: nvml.curr_pcie_link_width is 8, and nvml.max_pcie_link_width is 16",
+        ),
+        case(
+            Machine::h100_with(lanes(8))
+                .set(guest())
+                .set(json!({"nvml.power_management_default_limit": 300_000})),
             "note pcie.narrow: nvml.curr_pcie_link_width is 8, and nvml.max_pcie_link_width is 16",
         ),
         case(
@@ -172,6 +181,12 @@ pub fn link_cases() -> Vec<Case> {
                 .set(guest())
                 .set(json!({"nvml.power_management_default_limit": 700_000})),
             "warning pcie.narrow: nvml.curr_pcie_link_width is 8, and nvml.max_pcie_link_width is 16",
+        ),
+        case(
+            named("Tesla T4", lanes(8))
+                .set(guest())
+                .set(json!({"nvml.architecture": "turing"})),
+            "note pcie.narrow: nvml.curr_pcie_link_width is 8, and nvml.max_pcie_link_width is 16",
         ),
         case(
             Machine::h100_with(lanes(4)).set(guest()),
@@ -212,4 +227,96 @@ fn healthy_machines_that_look_odd_have_no_finding() {
     for machine in machines {
         machine.assert_finds(&[]);
     }
+}
+
+#[test]
+fn the_architecture_tells_amds_and_intels_server_gpus_from_those_of_pcs() {
+    for (name, vendor, target, expected) in [
+        ("AMD Radeon Graphics", "0x1002", "gfx942", Severity::Warning),
+        (
+            "AMD Radeon Graphics",
+            "0x1002",
+            "gfx1250",
+            Severity::Warning,
+        ),
+        (
+            "Radeon Instinct MI50",
+            "0x1002",
+            "gfx906",
+            Severity::Warning,
+        ),
+        ("Navi 31", "0x1002", "gfx1100", Severity::Note),
+        (
+            "Intel(R) Graphics [0xe20b]",
+            "0x8086",
+            "xe2",
+            Severity::Note,
+        ),
+        (
+            "Intel(R) Graphics [0x0bd5]",
+            "0x8086",
+            "xe_hpc",
+            Severity::Warning,
+        ),
+        (
+            "Intel(R) Data Center GPU Flex 170",
+            "0x8086",
+            "xe_hpg",
+            Severity::Warning,
+        ),
+    ] {
+        let mut machine = Machine::default().device(json!({
+            "pci.vendor": vendor, "arch.target": target,
+            "pci.narrowest_link.width": 8, "pci.narrowest_link.max_width": 16,
+        }));
+        machine.last_device().name = name.into();
+        let findings = machine.findings();
+        let narrow = findings
+            .iter()
+            .find(|finding| finding.id == FindingId::PcieNarrow);
+        assert_eq!(narrow.unwrap().severity, expected, "{name}, {target}");
+    }
+}
+
+#[test]
+fn slices_that_may_have_gone_unlisted_are_not_missing() {
+    let in_mig_mode = || Machine::h100_with(json!({"nvml.mig_mode.current": true}));
+    in_mig_mode()
+        .source(json!({"name": "nvml", "status": "ok", "imported_from": "nvidia-smi -q", "truncated": true}))
+        .assert_finds(&["error source.truncated: nvidia-smi -q"]);
+    in_mig_mode()
+        .unavailable(nvml::MAX_MIG_DEVICE_COUNT, Reason::Denied.because(""))
+        .assert_finds(&[]);
+}
+
+#[test]
+fn a_failed_build_is_one_whatever_its_code() {
+    for code in [-43, -9999] {
+        let error = json!({"call": "clBuildProgram", "code": code});
+        healthy()
+            .source(json!({"name": "opencl", "status": "failed", "detail": "it failed", "error": error}))
+            .assert_finds(&["warning opencl.build_failed: opencl: it failed"]);
+    }
+}
+
+#[test]
+fn the_link_state_is_down_where_nvlinks_are_more_than_a_note() {
+    let state_of_first = |machine: Machine| {
+        let node = machine.node();
+        node.device(0)
+            .get(health::LINK_STATE)
+            .map(ToString::to_string)
+    };
+    let beside_switched = Machine::h100_with(nvlinks(0, 0))
+        .device(h100())
+        .set(nvlinks(18, 18));
+    beside_switched
+        .clone()
+        .assert_finds(&["error nvlink.down: 0 of 18 are up"]);
+    assert_eq!(state_of_first(beside_switched).unwrap(), "down");
+    let guest = json!({"nvml.virtualization_mode": "passthrough"});
+    assert_eq!(
+        state_of_first(Machine::h100_with(nvlinks(12, 0)).set(guest)),
+        None
+    );
 }

@@ -3,23 +3,17 @@
 use schema::keys::{device, nvml, pci};
 use schema::{Device, Key};
 
-use super::board::{is_for_pcs, is_in_guest};
+use super::board::is_for_pcs;
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
-use crate::derived::is_virtual_link;
+use crate::derived::{has_c2c_link, is_in_guest, narrowest_real_link};
 use crate::node::DeviceType;
-
-/// Each width, and what it could be.
-const WIDTHS: [[Key; 2]; 4] = [
-    [nvml::CURR_PCIE_LINK_WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
-    [pci::narrowest_link::WIDTH, pci::narrowest_link::MAX_WIDTH],
-    [pci::narrowest_link::WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
-    [pci::CURRENT_LINK_WIDTH, pci::MAX_LINK_WIDTH],
-];
 
 /// Clouds give this many lanes to their smaller GPUs, which are those below this default power limit.
 const LANES_IN_CLOUDS: u64 = 8;
 const LARGE_GPU_MILLIWATTS: u64 = 400_000;
+/// For a GPU whose limit is not known: the architectures whose cloud GPUs are all below it.
+const SMALL_ARCHITECTURES: [&str; 6] = ["kepler", "maxwell", "pascal", "volta", "turing", "ada"];
 
 /// A GPU this busy, in percent, has no cause to slow its link down.
 const LEAST_LOAD: u64 = 50;
@@ -29,28 +23,39 @@ const LAST_WORKING_STATE: u64 = 2;
 
 pub fn narrow_link(device_type: &DeviceType) -> Option<Finding> {
     let gpu = &device_type.spec.device;
-    if uses_another_link(gpu) {
+    if has_c2c_link(gpu) {
         return None;
     }
-    let is_real =
-        |[width, _]: &[Key; 2]| *width != pci::narrowest_link::WIDTH || !is_virtual_link(gpu);
-    let keys = WIDTHS
-        .into_iter()
-        .filter(is_real)
-        .find(|keys| falls_short(gpu, *keys))?;
+    let [narrowest, narrowest_possible] = narrowest_real_link(gpu);
+    // Each width, and what it could be.
+    let widths = [
+        [nvml::CURR_PCIE_LINK_WIDTH, nvml::MAX_PCIE_LINK_WIDTH],
+        [narrowest, narrowest_possible],
+        [narrowest, nvml::MAX_PCIE_LINK_WIDTH],
+        [pci::CURRENT_LINK_WIDTH, pci::MAX_LINK_WIDTH],
+    ];
+    let keys = widths.into_iter().find(|keys| falls_short(gpu, *keys))?;
     let mut finding =
         Finding::of_pair(FindingId::PcieNarrow, gpu, keys)?.about([device::PCIE_WIDTH]);
     let is_idle = device_type.spec.host_link_is_idle;
     if is_idle {
         finding.evidence += ", while the link is idle";
     }
-    let is_small_in_cloud = is_in_guest(gpu)
-        && gpu.integer(keys[0]) >= Some(LANES_IN_CLOUDS)
-        && gpu.integer(nvml::POWER_MANAGEMENT_DEFAULT_LIMIT) < Some(LARGE_GPU_MILLIWATTS);
+    let is_small_in_cloud =
+        is_in_guest(gpu) && gpu.integer(keys[0]) >= Some(LANES_IN_CLOUDS) && is_small(gpu);
     Some(finding.at_most_if(
-        is_idle || is_small_in_cloud || is_for_pcs(gpu),
+        is_idle || is_small_in_cloud || is_for_pcs(device_type),
         Severity::Note,
     ))
+}
+
+fn is_small(gpu: &Device) -> bool {
+    match gpu.integer(nvml::POWER_MANAGEMENT_DEFAULT_LIMIT) {
+        Some(limit) => limit < LARGE_GPU_MILLIWATTS,
+        None => gpu
+            .text(nvml::ARCHITECTURE)
+            .is_some_and(|name| SMALL_ARCHITECTURES.contains(&name)),
+    }
 }
 
 /// An idle link slows down, so its speed is evidence only under load.
@@ -61,16 +66,12 @@ pub fn slow_link(gpu: &Device) -> Option<Finding> {
     ];
     let is_working = gpu.integer(nvml::utilization_rates::GPU) >= Some(LEAST_LOAD)
         && gpu.integer(nvml::PERFORMANCE_STATE)? <= LAST_WORKING_STATE;
-    if !is_working || !falls_short(gpu, keys) || uses_another_link(gpu) {
+    if !is_working || !falls_short(gpu, keys) || has_c2c_link(gpu) {
         return None;
     }
     let mut finding = Finding::of_pair(FindingId::PcieSlow, gpu, keys)?;
     finding.evidence += ", under load";
     Some(finding)
-}
-
-fn uses_another_link(gpu: &Device) -> bool {
-    gpu.flag(nvml::c2c_mode_info::IS_C2C_ENABLED) == Some(true)
 }
 
 /// Zero stands for unknown.

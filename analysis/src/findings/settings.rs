@@ -1,7 +1,7 @@
 //! Modes and limits that hold a GPU back.
 
 use schema::keys::{device, drm, nvml};
-use schema::{Device, Key, Role};
+use schema::{Device, Key, Role, SourceId};
 
 use super::board::is_for_pcs;
 use super::finding::Finding;
@@ -31,7 +31,7 @@ pub fn findings(device_type: &DeviceType) -> Vec<Finding> {
         findings.extend(pending_mode(gpu, keys));
     }
     findings.extend(mig_without_instances(&device_type.spec));
-    findings.extend(lowered_power_limit(gpu));
+    findings.extend(lowered_power_limit(device_type));
     findings
 }
 
@@ -55,7 +55,8 @@ fn pending_mode(gpu: &Device, keys: [Key; 2]) -> Option<Finding> {
     Finding::of_pair(FindingId::ModePending, gpu, keys)
 }
 
-fn lowered_power_limit(gpu: &Device) -> Option<Finding> {
+fn lowered_power_limit(device_type: &DeviceType) -> Option<Finding> {
+    let gpu = &device_type.spec.device;
     let falls_short = |keys: &[Key; 2]| match keys.map(|key| gpu.get(key)?.as_f64()) {
         // Zero stands for unknown.
         [Some(limit), Some(default)] => 0.0 < limit && limit < FULL_SHARE * default,
@@ -72,18 +73,17 @@ fn lowered_power_limit(gpu: &Device) -> Option<Finding> {
     Some(
         finding
             .about([device::POWER_LIMIT])
-            .at_most_if(is_for_pcs(gpu), Severity::Note),
+            .at_most_if(is_for_pcs(device_type), Severity::Note),
     )
 }
 
-/// Some schedulers make instances only when a job asks for one.
+/// A GPU in MIG mode that has no slice. It is only a warning, since some schedulers create slices as each job starts.
 pub fn mig_without_instances(spec: &DeviceSpec) -> Option<Finding> {
     let key = nvml::mig_mode::CURRENT;
-    let is_fully_listed = spec.source(key.source())?.is_ok;
     if !spec.device.flag(key)?
         || !spec.partitions.is_empty()
         || spec.is_partition()
-        || !is_fully_listed
+        || !lists_every_slice(spec)
     {
         return None;
     }
@@ -92,6 +92,15 @@ pub fn mig_without_instances(spec: &DeviceSpec) -> Option<Finding> {
         key,
         spec.raw(key)?,
     ))
+}
+
+fn lists_every_slice(spec: &DeviceSpec) -> bool {
+    let source = spec.source(SourceId::Nvml);
+    let is_unread = |key: &Key| spec.device.unavailable.get(*key).is_some();
+    source.is_some_and(|source| source.is_ok && !source.is_truncated)
+        && ![nvml::MAX_MIG_DEVICE_COUNT, nvml::MIG_DEVICE_HANDLES]
+            .iter()
+            .any(is_unread)
 }
 
 pub fn missing_licence(gpu: &Device) -> Option<Finding> {

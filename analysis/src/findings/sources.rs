@@ -106,9 +106,12 @@ fn by_error_alone(source: &Source) -> Option<Finding> {
         return None;
     }
     let call = source.error.as_ref()?.call.as_deref();
-    let id = match source.cause()? {
-        // A driver may give any code for this, such as Intel's CL_OUT_OF_HOST_MEMORY.
-        _ if call == Some("clBuildProgram") => FindingId::OpenclBuildFailed,
+    // A driver may give any code for a failed build, such as Intel's CL_OUT_OF_HOST_MEMORY.
+    let cause = match call {
+        Some("clBuildProgram") => ErrorCause::BuildFailed,
+        _ => source.cause()?,
+    };
+    let id = match cause {
         ErrorCause::DriverTooOld => FindingId::DriverTooOld,
         ErrorCause::DriverNotLoaded => FindingId::DriverNotLoaded,
         // The files that rocminfo misses are the module's folder and /dev/kfd.
@@ -121,7 +124,6 @@ fn by_error_alone(source: &Source) -> Option<Finding> {
         ErrorCause::KfdRefused => FindingId::DriverKfd,
         ErrorCause::BlockedByOs => FindingId::DriverPermission,
         ErrorCause::UncorrectableEcc => FindingId::EccUncorrected,
-
         ErrorCause::BuildFailed => FindingId::OpenclBuildFailed,
         ErrorCause::NoPlatform => FindingId::OpenclNoDriver,
         _ => return None,
@@ -285,8 +287,8 @@ fn unexplained_failure(node: &NodeType, source: &Source) -> Finding {
         facts.into_iter().flatten().join("; ")
     );
     let finding = Finding::new(FindingId::SourceFailed, evidence);
-    // No program computes through Sysman, so only the GPUs' health is unknown.
-    if source.name == SourceId::Sysman {
+    // No program computes through it, so only what it would have told is lost.
+    if source.name.descriptor().is_optional {
         return finding
             .at_most(Severity::Warning)
             .at_most_if(!is_needed(node, source), Severity::Note);

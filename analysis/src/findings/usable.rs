@@ -7,7 +7,7 @@ use super::drivers::kernel_driver;
 use super::finding::Finding;
 use super::id::FindingId;
 use super::settings::mig_without_instances;
-use super::visibility::{Masks, is_management_api};
+use super::visibility::Masks;
 use crate::node::{InstalledDevice, NodeType};
 use crate::units;
 
@@ -40,7 +40,7 @@ pub fn finding(node: &NodeType) -> Option<Finding> {
 
 /// Whether programs run kernels through a source.
 fn is_compute_api(source: SourceId) -> bool {
-    source.descriptor().kind == SourceKind::Api && !is_management_api(source)
+    source.descriptor().kind == SourceKind::Api && !source.descriptor().only_manages
 }
 
 /// The compute APIs that could serve a vendor's GPU: its own, and those that are no one vendor's.

@@ -18,11 +18,6 @@ pub fn api_vendor(source: SourceId) -> Option<Vendor> {
         .filter(|_| descriptor.kind == SourceKind::Api)
 }
 
-/// Whether a source is an API that only watches and manages GPUs. No variable hides a GPU from it.
-pub fn is_management_api(source: SourceId) -> bool {
-    matches!(source, SourceId::Nvml | SourceId::Sysman)
-}
-
 /// The variables that are set to hide devices from an API.
 pub struct Masks {
     pub keys: Vec<Key>,
@@ -52,8 +47,7 @@ pub fn finding(node: &NodeType, source: &Source) -> Option<Finding> {
     if source.is_imported() || matches!(source.status, Status::Skipped | Status::Other(_)) {
         return None;
     }
-    // Many of Intel's GPUs and drivers have no Sysman, and no program needs it.
-    if source.name == SourceId::Sysman {
+    if source.name.descriptor().is_optional {
         return None;
     }
     let coverage = ApiView::new(node, source, api_vendor(source.name)?);
@@ -225,7 +219,7 @@ impl<'a> ApiView<'a> {
             .unique()
             .collect_vec();
         // A cgroup hides a GPU from the management API too, so where that API misses it as well it may be another job's.
-        let may_be_in_cgroup = apis.iter().any(|api| is_management_api(*api));
+        let may_be_in_cgroup = apis.iter().any(|api| api.descriptor().only_manages);
         let seen = self
             .gpus
             .iter()

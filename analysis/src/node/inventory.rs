@@ -294,6 +294,7 @@ impl<'a> SpecBuilder<'a> {
         SourceState {
             id,
             is_ok: drivers.clone().all(|source| source.status == Status::Ok),
+            is_truncated: drivers.clone().any(|source| source.truncated),
             is_imported: drivers.any(|source| source.is_imported()),
         }
     }

@@ -172,8 +172,9 @@ impl Node {
                 .collect_vec();
             let default = self.default_device().map(|device| device.index);
             let mut all = derived::derive_placement(&self.report, &kinds, &parents, default);
+            let switched = derived::health::SwitchedModels::among(self.report.devices.iter());
             for (rows, device) in all.iter_mut().zip(self.devices()) {
-                derived::health::add_rows(rows, device.physical().device());
+                derived::health::add_rows(rows, device.physical().device(), &switched);
             }
             all
         })

@@ -219,19 +219,24 @@ fn is_pci_device(folder: &Path) -> bool {
 fn record_narrowest_link(session: &Session, ports: &[&Path]) {
     let mut links = Vec::new();
     for (lower_end, _upper_end) in ports.iter().tuples() {
-        // No real switch feeds a wider link from a port of one lane, but those of hypervisors and USB4 tunnels read so.
-        let is_virtual =
-            !links.is_empty() && read_width(session, &lower_end.join("max_link_width")) == Ok(1);
-        if !is_virtual && let Ok(lanes) = read_width(session, &lower_end.join("current_link_width"))
-        {
-            links.push((lanes, lower_end));
+        if let Ok(lanes) = read_width(session, &lower_end.join("current_link_width")) {
+            let max_lanes = read_width(session, &lower_end.join("max_link_width"));
+            links.push((lanes, max_lanes, lower_end));
         }
     }
-    if let Some((lanes, port)) = links.into_iter().min_by_key(|(lanes, _)| *lanes) {
-        session.set(pci::narrowest_link::WIDTH, lanes);
-        let max_width = read_width(session, &port.join("max_link_width"));
-        session.record(pci::narrowest_link::MAX_WIDTH, max_width);
-        session.set(pci::narrowest_link::ADDRESS, file_name(port));
+    links.sort_by_key(|(lanes, ..)| *lanes);
+    let Some((lanes, max_lanes, port)) = links.first() else {
+        return;
+    };
+    session.set(pci::narrowest_link::WIDTH, *lanes);
+    session.record(pci::narrowest_link::MAX_WIDTH, max_lanes.clone());
+    session.set(pci::narrowest_link::ADDRESS, file_name(port));
+
+    // A port of one lane may not be a real one, so a reader needs the next narrowest too.
+    let multilane = links.iter().find(|(_, max_lanes, _)| *max_lanes != Ok(1));
+    if let Some((lanes, max_lanes, _)) = multilane.filter(|_| *max_lanes == Ok(1)) {
+        session.set(pci::narrowest_multilane_link::WIDTH, *lanes);
+        session.record(pci::narrowest_multilane_link::MAX_WIDTH, max_lanes.clone());
     }
 }
 

@@ -89,6 +89,18 @@ pub fn all() -> impl Iterator<Item = Input> {
     [NVML, AMDGPU, SYSMAN].into_iter().flatten().copied()
 }
 
+/// The links' state rests on these too. The fabric's state holds the error of the one query for all of its health.
+pub const LINK_QUERIES: [Key; 3] = [
+    nvml::nvlink::COUNT,
+    nvml::nvlink::ACTIVE_COUNT,
+    nvml::gpu_fabric_info::STATE,
+];
+
+/// Whether a value is the driver's word for not knowing, of the whole or of a part. It then rules nothing out.
+pub fn says_unknown(key: Key, value: &Value) -> bool {
+    key == sysman::memory::HEALTH && value.has("unknown")
+}
+
 const RESET_NEEDED: Meaning = Meaning::Flag(health::RESET_NEEDED);
 const REPAIR_PENDING: Meaning = Meaning::Flag(health::REPAIR_PENDING);
 const REPAIR_FAILED: Meaning = Meaning::Flag(health::REPAIR_FAILED);

@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 use inputs::Input;
 pub use inputs::{LinkState, Meaning, Throttling};
 use itertools::Itertools;
-pub use nvlink::Nvlinks;
+pub use nvlink::{NvlinkState, Nvlinks, SwitchedModels};
 use schema::keys::{health, nvml};
-use schema::{Device, ErrorCause, Key, Value, Values};
+use schema::{Device, ErrorCause, Key, Unavailable, Value, Values};
 
 use super::derivation::{Derivation, DerivedRows, Origin};
 use super::rows::worded;
@@ -27,7 +27,7 @@ pub struct Signal<'a> {
     pub holds: bool,
 }
 
-/// Findings read these, and not the finished rows, so that a healthy GPU of a fleet costs no allocation.
+/// The rows are made of these. Findings read them too, which spares making the rows of each healthy GPU of a fleet.
 pub fn signals(values: &Values) -> impl Iterator<Item = Signal<'_>> + Clone {
     values
         .iter()
@@ -63,14 +63,18 @@ fn inputs_of(key: Key) -> &'static [Input] {
 }
 
 /// A row that no driver says anything of stays empty, so that a requirement on it does not pass.
-pub fn add_rows(rows: &mut DerivedRows, gpu: &Device) {
-    let mut all = signals(&gpu.readings).collect_vec();
-    all.extend(nvlink_signal(gpu));
+pub fn add_rows(rows: &mut DerivedRows, gpu: &Device, switched: &SwitchedModels) {
+    let is_telling =
+        |signal: &Signal| signal.holds || !inputs::says_unknown(signal.key, signal.value);
+    let mut all = signals(&gpu.readings).filter(is_telling).collect_vec();
+    all.extend(nvlink_signal(gpu, switched));
     for (row, of_row) in all
         .into_iter()
         .into_group_map_by(|signal| signal.meaning.row())
     {
-        if let Some(value) = combine(&of_row) {
+        if let Some(why) = failed_input(gpu, row).filter(|_| !of_row.iter().any(is_bad_news)) {
+            rows.missing.insert(row, why.clone());
+        } else if let Some(value) = combine(&of_row) {
             let keys = of_row.iter().map(|signal| signal.key).dedup().collect_vec();
             let origin = match (of_row[0].meaning, &keys[..]) {
                 (Meaning::Count(_), [only]) => Origin::Key(*only),
@@ -92,19 +96,31 @@ pub fn add_rows(rows: &mut DerivedRows, gpu: &Device) {
     }
 }
 
-/// A card with no link up may only have no bridge.
-fn nvlink_signal(gpu: &Device) -> Option<Signal<'_>> {
-    let links = Nvlinks::of(gpu)?;
-    let state = if links.up < links.wired {
-        LinkState::Down
-    } else {
-        LinkState::Up
+/// An input that the GPU may have and that could not be read. It may be the one that would have shown a fault.
+fn failed_input(gpu: &Device, row: Key) -> Option<&Unavailable> {
+    let feeds_row = |key| {
+        is_input_of(row, key) || (row == health::LINK_STATE && inputs::LINK_QUERIES.contains(&key))
+    };
+    let mut failures = gpu.unavailable.iter();
+    let (_, why) = failures.find(|(key, why)| !why.reason.is_absence() && feeds_row(*key))?;
+    Some(why)
+}
+
+fn is_bad_news(signal: &Signal) -> bool {
+    signal.holds && signal.meaning != Meaning::Links(LinkState::Up)
+}
+
+fn nvlink_signal<'a>(gpu: &'a Device, switched: &SwitchedModels) -> Option<Signal<'a>> {
+    let state = match Nvlinks::of(gpu, switched)?.state {
+        NvlinkState::AllUp => LinkState::Up,
+        NvlinkState::DownToSwitch | NvlinkState::DownToPeers => LinkState::Down,
+        NvlinkState::DownInGuest => return None,
     };
     Some(Signal {
         key: nvml::nvlink::ACTIVE_COUNT,
         value: gpu.get(nvml::nvlink::ACTIVE_COUNT)?,
         meaning: Meaning::Links(state),
-        holds: links.up > 0,
+        holds: true,
     })
 }
 

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use schema::catalogue::{Class, Kind};
-use schema::keys::drm;
+use schema::keys::{drm, sysman};
 use schema::{DriverError, Reason, SourceId};
 
 use super::inputs::Condition;
@@ -9,7 +9,7 @@ use super::*;
 
 fn rows(gpu: &Device) -> DerivedRows {
     let mut rows = DerivedRows::default();
-    add_rows(&mut rows, gpu);
+    add_rows(&mut rows, gpu, &SwitchedModels::default());
     rows
 }
 
@@ -92,6 +92,63 @@ fn the_worst_state_is_that_of_the_links() {
         state_with(nvml::nvlink::ACTIVE_COUNT, 17_u64.into()).unwrap(),
         "down"
     );
+}
+
+#[test]
+fn an_input_that_failed_leaves_its_row_empty_unless_another_shows_a_fault() {
+    use nvml::gpu_fabric_info::HEALTH_SUMMARY;
+    use nvml::remapped_rows::IS_PENDING;
+    use nvml::repair_status::TPC_REPAIR_PENDING;
+    let (gfx, umc) = (drm::ras::UE.with("gfx"), drm::ras::UE.with("umc"));
+    let cases: [(Key, Key, Key, Value, Value); 3] = [
+        (
+            health::UNCORRECTED_ERRORS,
+            umc,
+            gfx,
+            0_u64.into(),
+            2_u64.into(),
+        ),
+        (
+            health::REPAIR_PENDING,
+            IS_PENDING,
+            TPC_REPAIR_PENDING,
+            false.into(),
+            true.into(),
+        ),
+        (
+            health::LINK_STATE,
+            nvml::nvlink::ACTIVE_COUNT,
+            HEALTH_SUMMARY,
+            "healthy".into(),
+            "unhealthy".into(),
+        ),
+    ];
+    for (row, failed, other, good, bad) in cases {
+        let has_row = |reason: Reason, value: &Value| {
+            let mut gpu = Device::default();
+            gpu.record(failed, Err(reason.because("")));
+            gpu.insert(other, value.clone());
+            rows(&gpu).get(row).is_some()
+        };
+        assert!(!has_row(Reason::Error, &good), "{row}");
+        assert!(!has_row(Reason::Denied, &good), "{row}");
+        assert!(has_row(Reason::Error, &bad), "{row}");
+        assert!(has_row(Reason::Unsupported, &good), "{row}");
+    }
+}
+
+#[test]
+fn memory_of_unknown_health_rules_out_no_failed_repair() {
+    let repair_failed = |states: &[&str]| {
+        let mut gpu = Device::default();
+        let states = states.iter().map(ToString::to_string);
+        gpu.insert(sysman::memory::HEALTH, Value::names(states));
+        rows(&gpu).get(health::REPAIR_FAILED)?.as_bool()
+    };
+    assert_eq!(repair_failed(&["ok"]), Some(false));
+    assert_eq!(repair_failed(&["unknown"]), None);
+    assert_eq!(repair_failed(&["ok", "unknown"]), None);
+    assert_eq!(repair_failed(&["critical", "unknown"]), Some(true));
 }
 
 proptest! {

@@ -124,18 +124,28 @@ fn describe_slices(gpu: Gpu, device: u32) {
     let slots = gpu.nvmlDeviceGetMaxMigDeviceCount();
     session.record(nvml::MAX_MIG_DEVICE_COUNT, slots.clone());
     let slots = slots.and_then(|slots| check_count("nvmlDeviceGetMaxMigDeviceCount", slots));
+    let mut slices = Vec::new();
+    let mut unread = None;
     for slot in 0..slots.unwrap_or(0) {
-        let partition = Some(slot);
         match gpu.nvmlDeviceGetMigDeviceHandleByIndex(slot) {
-            Ok(slice) if session.turn_to_device(DeviceIndex { device, partition }) => {
-                session.set(nvml::INDEX, slot);
-                describe_slice(slice);
-            }
+            Ok(slice) => slices.push((slot, slice)),
+            Err(why) if why.reason == Reason::Unsupported => {}
             // The slot may hold a slice, so the count of them cannot be trusted.
             Err(why) if why.reason == Reason::Error => {
-                return session.fault(Failure::on_device(device, &why));
+                session.fault(Failure::on_device(device, &why));
+                break;
             }
-            _ => {}
+            Err(why) => unread = Some(why),
+        }
+    }
+    if let Some(why) = unread {
+        session.record::<Value>(nvml::MIG_DEVICE_HANDLES, Err(why));
+    }
+    for (slot, slice) in slices {
+        let partition = Some(slot);
+        if session.turn_to_device(DeviceIndex { device, partition }) {
+            session.set(nvml::INDEX, slot);
+            describe_slice(slice);
         }
     }
 }
