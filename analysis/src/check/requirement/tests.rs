@@ -122,5 +122,9 @@ fn a_cpu_never_stands_in_for_a_gpu() {
     let node = Node::new(Location::default(), report);
     let requirement: Requirement = "device.memory >= 1 GiB".parse().unwrap();
     assert!(!requirement.unmet(&Selection::whole(&node)).is_empty());
-    assert!(requirement.unmet(&Selection::new(&node, Some("cpu0")).is_empty().unwrap()));
+    assert!(
+        requirement
+            .unmet(&Selection::new(&node, Some("cpu0")).unwrap())
+            .is_empty()
+    );
 }
