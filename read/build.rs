@@ -65,8 +65,8 @@ fn action(row: &Row) -> Result<String> {
     let keys = Vec::from_iter(row.words("keys"));
     let fields = match (action, &keys[..]) {
         ("ignore", []) => String::new(),
-        ("store" | "append" | "axis", [key]) => format!("({})", target(key)),
-        ("first_word" | "last_number" | "hex" | "sum" | "start_set", [key]) => {
+        ("store" | "append" | "axis" | "axis_of_two", [key]) => format!("({})", target(key)),
+        ("first_word" | "last_number" | "hex" | "partial_sum" | "sum" | "start_set", [key]) => {
             format!("({})", key_path(key))
         }
         ("spread", [_, _, ..]) => format!("({})", slice(keys.into_iter().map(key_path))),

@@ -28,6 +28,7 @@ mod intern;
 pub mod join;
 mod key;
 mod key_map;
+pub mod nvidia;
 pub mod opencl;
 mod pci;
 pub mod redact;

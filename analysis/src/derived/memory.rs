@@ -1,7 +1,7 @@
 //! Memory, caches and shared memory.
 
 use schema::keys::{arch, cuda, device, drm, hip, hsa, kfd, level_zero, nvml, opencl};
-use schema::{Key, KeyTemplate, Reason, Value, Vendor};
+use schema::{Key, KeyTemplate, Reason, Value, Vendor, nvidia};
 
 use super::identity::compute_capability;
 use super::rows::{Rows, worded};
@@ -11,9 +11,6 @@ const MIB: f64 = 1024.0 * 1024.0;
 
 /// The L2 of one compute die of CDNA 3 and 4. A larger figure is the sum over the dies.
 pub const L2_BYTES_PER_DIE: f64 = 4.0 * MIB;
-
-/// The first release of NVIDIA's driver whose total includes its own reserve.
-const FIRST_RELEASE_WITH_RESERVE: u64 = 510;
 
 /// `HSA_CAP_MEM_EDCSUPPORTED` in the kernel's `kfd_sysfs.h`.
 const KFD_MEMORY_ECC: u64 = 1 << 20;
@@ -110,11 +107,11 @@ fn installed_size(rows: &mut Rows, is_integrated: bool, is_discrete: bool) {
 
 /// Whether NVML's total is what programs can allocate, and not what is installed.
 fn predates_reserve(rows: &Rows) -> bool {
-    let release = rows
+    let branch = rows
         .text(nvml::DRIVER_VERSION)
-        .and_then(|version| version.split('.').next()?.parse::<u64>().ok());
+        .and_then(nvidia::driver_branch);
     rows.get(nvml::memory_info::RESERVED).is_none()
-        && release.is_some_and(|release| release < FIRST_RELEASE_WITH_RESERVE)
+        && branch.is_some_and(|branch| branch < nvidia::FIRST_BRANCH_WITH_RESERVE)
 }
 
 fn bus(rows: &mut Rows) {

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use schema::catalogue::Kind;
-use schema::keys::hip;
 use schema::{Answer, Device, Key, Unavailable, Value, Values};
 use serde_json::Number;
 
@@ -31,8 +30,8 @@ pub struct DeviceBuilder {
     accumulated: BTreeSet<Key>,
     /// Of those, the one that the last line added to.
     open_list: Option<Key>,
-    /// The keys that hold a number for each axis.
-    dimensions: BTreeSet<Key>,
+    /// The keys that hold a number for each axis, and how many axes they have.
+    dimensions: BTreeMap<Key, usize>,
 }
 
 impl DeviceBuilder {
@@ -45,7 +44,7 @@ impl DeviceBuilder {
             open_set: None,
             accumulated: BTreeSet::new(),
             open_list: None,
-            dimensions: BTreeSet::new(),
+            dimensions: BTreeMap::new(),
         }
     }
 
@@ -130,12 +129,7 @@ impl DeviceBuilder {
 
     pub fn into_device(mut self) -> Device {
         // If an axis is missing, the others are in the wrong places.
-        for key in std::mem::take(&mut self.dimensions) {
-            let axes = if key == hip::properties::MAX_TEXTURE2D {
-                2
-            } else {
-                3
-            };
+        for (key, axes) in std::mem::take(&mut self.dimensions) {
             if self
                 .get(key)
                 .and_then(Value::as_numbers)
@@ -227,12 +221,9 @@ impl DeviceBuilder {
             }
             Action::Spread(keys) => self.spread(keys, text),
             Action::Append(target) => self.append(self.resolve(target), text),
-            Action::Axis(target) => {
-                let key = self.resolve(target);
-                self.dimensions.insert(key);
-                self.append(key, text)
-            }
-            Action::Sum(key) => self.add_to_sum(key, text),
+            Action::Axis(target) => self.append_axis(self.resolve(target), 3, text),
+            Action::AxisOfTwo(target) => self.append_axis(self.resolve(target), 2, text),
+            Action::PartialSum(key) | Action::Sum(key) => self.add_to_sum(key, text),
             Action::StartSet(set) => {
                 self.start_set(set, text);
                 Some(())
@@ -286,6 +277,11 @@ impl DeviceBuilder {
         list.push(next.into());
         self.set(key, Value::numbers(list));
         Some(())
+    }
+
+    fn append_axis(&mut self, key: Key, axes: usize, text: &str) -> Option<()> {
+        self.dimensions.insert(key, axes);
+        self.append(key, text)
     }
 
     fn add_to_sum(&mut self, key: Key, text: &str) -> Option<()> {

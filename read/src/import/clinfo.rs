@@ -12,7 +12,7 @@ use super::clinfo_fields::{Dialect, Field, Item, fatal_error, is_count, items, u
 use super::clinfo_platform::{self, Platform};
 use super::field_name::normalize;
 use super::importer::{Importer, starts_with_any};
-use super::paste::without_comment;
+use super::paste::plain_line;
 use crate::error::ReadError;
 use crate::limits::MAX_DEVICES;
 
@@ -82,7 +82,7 @@ const SINGLE_KEYS: &[Key] = &[
 ];
 
 fn read(text: &str, dialect: Dialect) -> Result<Vec<Listing>, ReadError> {
-    let text = text.split('\n').map(without_comment).join("\n");
+    let text = text.split('\n').map(plain_line).join("\n");
     let body = text.split_once(TRAILER).map_or(&*text, |(body, _)| body);
     let mut items = items(body, dialect);
     let is_of_loader = |field: &Field| starts_with_any(field.name, &["ICD loader", "CL_ICDL"]);

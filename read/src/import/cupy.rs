@@ -10,7 +10,7 @@ use schema::{Source, SourceId, Status};
 use super::device_list::DeviceList;
 use super::failure::Failure;
 use super::importer::Importer;
-use super::paste::{is_elision, without_comment};
+use super::paste::{is_elision, plain_line};
 use super::table::{self, Table};
 use crate::error::ReadError;
 
@@ -96,7 +96,7 @@ fn exception(line: &str) -> Option<Listing> {
 
 /// The text as one line, so that a wrapped name or number is whole again.
 fn joined(text: &str) -> String {
-    let lines = text.lines().map(without_comment);
+    let lines = text.lines().map(plain_line);
     // The commas keep an elision out of the attributes around it.
     lines
         .map(|line| {

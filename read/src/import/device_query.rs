@@ -11,7 +11,7 @@ use super::builder::DeviceBuilder;
 use super::device_list::{DeviceList, PeerAccess, add_links};
 use super::failure::{Failure, code_after};
 use super::importer::{Importer, indent, starts_with_any};
-use super::paste::{is_elision, without_comment};
+use super::paste::{is_elision, plain_line};
 use super::table::{self, Table};
 use super::{numbers, values};
 use crate::error::ReadError;
@@ -136,7 +136,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         has_summary: false,
         line_indent: None,
     };
-    let mut lines = text.lines().map(without_comment).peekable();
+    let mut lines = text.lines().map(plain_line).peekable();
     while let Some(mut line) = lines.next() {
         if breaks_off(&line)
             && let Some(rest) = lines.next_if(|next| is_remainder(next))

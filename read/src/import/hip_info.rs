@@ -10,7 +10,7 @@ use schema::{SourceId, Value};
 use super::device_list::{DeviceList, PeerAccess, add_links};
 use super::failure::{Failure, code_after};
 use super::importer::{Importer, starts_with_any};
-use super::paste::{is_elision, without_comment};
+use super::paste::{is_elision, plain_line};
 use super::table::{self, Table};
 use super::values;
 use crate::error::ReadError;
@@ -93,7 +93,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         follows_gap: false,
         has_ended: false,
     };
-    for line in text.lines().map(without_comment) {
+    for line in text.lines().map(plain_line) {
         if is_elision(line.trim()) {
             parser.elide(listed == Some(headings.max(1)));
         } else {

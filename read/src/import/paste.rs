@@ -6,10 +6,13 @@ use itertools::Itertools;
 
 use super::importer::indent;
 
+/// What people put around a remark that has a line of its own.
+const DECORATIONS: &str = "[]<>(){}-=#/*_~ ";
+
 /// Whether a trimmed line stands for text that was left out: `...`, `[snip]` or `(40 lines omitted)`.
 pub fn is_elision(line: &str) -> bool {
     const ELLIPSES: [&str; 4] = ["...", "…", "⋮", ". . ."];
-    const WORDS: [&str; 10] = [
+    const WORDS: [&str; 9] = [
         "snip",
         "snipped",
         "cut",
@@ -19,34 +22,87 @@ pub fn is_elision(line: &str) -> bool {
         "elided",
         "trimmed",
         "removed",
-        "etc",
     ];
     // grep's mark.
     if line == "--" {
         return true;
     }
-    let is_bracket = |character| "[]<>(){}-=#/*_~ ".contains(character);
-    let inner = line.trim_matches(is_bracket);
+    let inner = line.trim_matches(|character| DECORATIONS.contains(character));
     let has_ellipsis = |mark: &&str| inner.starts_with(*mark) || inner.ends_with(*mark);
     if ELLIPSES.iter().any(has_ellipsis) || matches!(inner, "." | ".." | ":") {
         return true;
     }
+    let is_word = |character: char| character.is_alphabetic() || character == '-';
+    let is_one_word = line.trim_end_matches('.').chars().all(is_word);
+    if !(is_one_word || is_bracketed(line) || is_comment_in_words(line)) {
+        return false;
+    }
     let mut words = inner.split(|character: char| !character.is_alphabetic());
-    let is_remark = inner.len() < line.len() || !inner.contains(' ');
-    is_remark && words.any(|word| WORDS.iter().any(|sign| word.eq_ignore_ascii_case(sign)))
+    inner.trim_end_matches('.').eq_ignore_ascii_case("etc")
+        || words.any(|word| WORDS.iter().any(|sign| word.eq_ignore_ascii_case(sign)))
 }
 
-/// A line without a reader's comment after it, Markdown's emphasis or a closing backslash.
-pub fn without_comment(line: &str) -> Cow<'_, str> {
+/// `[snip]` or `--- snip ---`, unlike a path or a prompt, whose two ends do not match.
+fn is_bracketed(line: &str) -> bool {
+    const PAIRS: [(&str, &str); 11] = [
+        ("[", "]"),
+        ("<", ">"),
+        ("(", ")"),
+        ("{", "}"),
+        ("/*", "*/"),
+        ("-", "-"),
+        ("=", "="),
+        ("#", "#"),
+        ("*", "*"),
+        ("_", "_"),
+        ("~", "~"),
+    ];
+    let line = without_comment_sign(line)
+        .filter(|rest| rest.starts_with(['[', '<', '(']))
+        .unwrap_or(line);
+    let encloses = |(open, close): &(&str, &str)| line.starts_with(open) && line.ends_with(close);
+    PAIRS.iter().any(encloses)
+}
+
+/// `# 40 lines omitted`, unlike a command at root's prompt, with its paths, options and pipes.
+fn is_comment_in_words(line: &str) -> bool {
+    let is_prose = |character: char| character.is_alphanumeric() || " ,.!".contains(character);
+    without_comment_sign(line).is_some_and(|comment| comment.chars().all(is_prose))
+}
+
+fn without_comment_sign(line: &str) -> Option<&str> {
+    let mut signs = ["#", "//", "--"].into_iter();
+    let sign = signs.find(|sign| line.starts_with(sign))?;
+    Some(
+        line.trim_start_matches(|character| sign.contains(character))
+            .trim_start(),
+    )
+}
+
+/// The text before a reader's remark. `more_marks` start one too, in a tool that never prints them.
+fn before_remark<'a>(text: &'a str, more_marks: &[&str]) -> &'a str {
     const MARKS: [&str; 6] = [" # ", " // ", " <-", " <=", " <<", " ←"];
-    let comment = MARKS.iter().filter_map(|mark| line.find(mark)).min();
-    // A line that is all comment may be an elision.
-    let end = comment.filter(|start| *start > indent(line));
-    let line = line[..end.unwrap_or(line.len())].trim_end_matches([' ', '\\']);
+    let marks = MARKS.iter().chain(more_marks);
+    let start = marks.filter_map(|mark| text.find(mark)).min();
+    // A line that is all remark may be an elision.
+    let end = start.filter(|start| *start > indent(text));
+    &text[..end.unwrap_or(text.len())]
+}
+
+/// A line without a remark after it, Markdown's emphasis or a closing backslash.
+pub fn plain_line(line: &str) -> Cow<'_, str> {
+    let line = before_remark(line, &[]).trim_end_matches([' ', '\\']);
     if line.contains("**") && !line.contains("***") {
         return line.replace("**", "").into();
     }
     line.into()
+}
+
+/// As `plain_line`, for one of nvidia-smi's field names or values. These hold no padding and no brackets, but for the
+/// tool's own note that a line is deprecated.
+pub fn plain_field(text: &str) -> &str {
+    before_remark(text.trim(), &["  ", " <", " #", " //", " [", " --"])
+        .trim_matches(['*', '`', ' '])
 }
 
 /// The text without what a log or a comment puts before each line, if that hides a tool's own lines.

@@ -8,6 +8,7 @@ use schema::keys::{cuda, hsa};
 use schema::{Device, Key, Report, Role, Value};
 
 use super::numbers::delocalized;
+use super::paste::is_elision;
 use super::tests::{
     AMD_CLINFO, CLINFO, DEVICE_QUERY, HIP_INFO, MI210_MEMORY, ROCMINFO, import, part, read,
 };
@@ -302,4 +303,41 @@ fn numbers_read_alike_in_every_locale() {
         .replace("2147483647", "2,147,483,647")
         .replace("65535", "65,535");
     assert_eq!(import(&grouped), import(DEVICE_QUERY));
+}
+
+#[test]
+fn a_path_or_a_command_is_no_elision() {
+    for line in [
+        "/etc/OpenCL/vendors/amdocl64.icd",
+        "root@host:~# ls /etc/OpenCL/vendors/",
+        "/etc/",
+        "(see /etc/OpenCL/vendors)",
+        "# clinfo | cut -c1-80",
+        "[root@host removed]#",
+        "/var/log/truncated.txt",
+        "- the old driver was removed",
+    ] {
+        assert!(!is_elision(line), "{line}");
+        let with_line = CLINFO.replacen("\nNULL", &format!("\n{line}\nNULL"), 1);
+        for text in [
+            format!("{line}\n{CLINFO}"),
+            with_line,
+            format!("{CLINFO}{line}\n"),
+        ] {
+            assert!(!is_truncated(&read(&text)), "{line}");
+        }
+    }
+    for line in [
+        "etc.",
+        "[etc]",
+        "snip",
+        "<snip>",
+        "-- snip",
+        "---8<--- cut here ---8<---",
+        "/* CPU agents removed */",
+        "# 40 lines omitted",
+        "// [snip]",
+    ] {
+        assert!(is_elision(line), "{line}");
+    }
 }

@@ -11,7 +11,7 @@ use schema::{Key, SourceId, Value};
 use super::builder::DeviceBuilder;
 use super::device_list::DeviceList;
 use super::importer::{Importer, indent};
-use super::paste::{is_elision, without_comment};
+use super::paste::{is_elision, plain_line};
 use super::rocminfo_errors::{failure, is_failure_line};
 use super::table::{self, Table};
 use super::{numbers, values};
@@ -96,7 +96,7 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         agent_numbers: text.lines().filter_map(agent_number).collect(),
         has_ended: false,
     };
-    for line in text.lines().map(without_comment) {
+    for line in text.lines().map(plain_line) {
         parser.add_line(line.trim(), indent(&line) > 0);
     }
     let failure = failure(text);
@@ -152,6 +152,12 @@ fn ends_with_whole_agent(text: &str) -> bool {
 
 fn is_cpu(agent: &DeviceBuilder) -> bool {
     agent.get(hsa::DEVICE).and_then(Value::as_text) == Some("cpu")
+}
+
+/// Instruction sets reuse some of an agent's field names. They have a "Name" too, which `is_isa_target` tells apart.
+fn only_an_agent_has(field_name: &str) -> bool {
+    let an_isa_has_it = field_name != "Name" && AGENT.has(&Section::Isa.qualify(field_name));
+    AGENT.key(field_name).is_some() && !an_isa_has_it
 }
 
 impl Parser {
@@ -247,9 +253,7 @@ impl Parser {
             self.agents.keep_excerpt();
         }
         // After a gap, the first field that only an agent has tells where the text goes on.
-        let is_only_agents =
-            AGENT.key(field_name).is_some() && !AGENT.has(&Section::Isa.qualify(field_name));
-        if self.state.section == Section::Unknown && (is_only_agents || field_name == "Name") {
+        if self.state.section == Section::Unknown && only_an_agent_has(field_name) {
             self.state.enter(Section::Agent);
         }
         let is_known = AGENT.has(field_name) || AGENT.has(&self.state.section.qualify(field_name));
@@ -291,9 +295,8 @@ impl Parser {
         if self.agents.is_empty() || AGENT.key(field_name).is_none() {
             return false;
         }
-        let is_also_isas = field_name != "Name" && AGENT.has(&Section::Isa.qualify(field_name));
         match self.state.section {
-            Section::Isa | Section::Unknown if is_also_isas => false,
+            Section::Isa | Section::Unknown if !only_an_agent_has(field_name) => false,
             Section::Isa | Section::Pool => true,
             Section::Agent | Section::Unknown => self.agents.current().is_repeated(field_name),
         }

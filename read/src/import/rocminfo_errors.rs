@@ -33,7 +33,7 @@ pub fn failure(text: &str) -> Option<Failure> {
             .map(str::trim)
             .find(|line| line.starts_with(start))
     };
-    // They also miss a driver that is built into the kernel.
+    // Older releases say "NOT loaded" of a driver that is built into the kernel, and then open /dev/kfd all the same.
     let is_kfd_open = line("Able to open /dev/kfd").is_some();
     if let Some(detail) = line(MODULE_NOT_LOADED).filter(|_| !is_kfd_open) {
         // rocminfo found no /sys/module/amdgpu.

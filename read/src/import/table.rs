@@ -29,7 +29,11 @@ pub enum Action {
     Append(Target),
     /// The line has the number for the next of x, y and z.
     Axis(Target),
-    /// The line has one term of a sum.
+    /// The line has the number for the next of x and y.
+    AxisOfTwo(Target),
+    /// The line has a term of a sum, after which more are to come.
+    PartialSum(Key),
+    /// The line has the last term of a sum.
     Sum(Key),
     /// The line is the heading of a set, whose members follow.
     StartSet(Key),

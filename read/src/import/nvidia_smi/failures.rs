@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use schema::join::{DeviceIndex, Listing, address};
 use schema::keys::nvml;
-use schema::{Device, Key, PciAddress, Reason, Source, SourceId, Status, Unavailable};
+use schema::{Device, PciAddress, Reason, Source, SourceId, Status, Unavailable};
 
 use super::messages;
 
@@ -15,9 +15,9 @@ const LIBRARY_NOT_FOUND: i64 = 12;
 const CORRUPTED_INFOROM: i64 = 14;
 const GPU_NOT_FOUND: i64 = 28;
 
-/// The starts of the lines about a whole run, each with its code unless the line ends in NVML's message.
-/// Of several such lines, one with an earlier start here is the better explanation.
-const OF_RUN: &[(&str, Option<i64>)] = &[
+/// How each line starts that says the whole run has failed, and NVML's code for it. `None` stands for a line that ends
+/// in NVML's own message, which gives the code. Where a text has several, the first in this list is reported.
+const RUN_FAILURES: &[(&str, Option<i64>)] = &[
     ("Unable to determine the ", None),
     ("NVIDIA-SMI has failed", Some(DRIVER_NOT_LOADED)),
     ("Failed to initialize NVML", None),
@@ -35,7 +35,10 @@ pub fn record_failures(text: &str, outputs: &mut Vec<Vec<Listing>>) {
         .lines()
         .map(|line| line.trim_start_matches(is_decoration).trim_end());
     let is_failure = |line: &&str| {
-        line.starts_with(CORRUPT_INFOROM) || OF_RUN.iter().any(|(start, _)| line.starts_with(start))
+        line.starts_with(CORRUPT_INFOROM)
+            || RUN_FAILURES
+                .iter()
+                .any(|(start, _)| line.starts_with(start))
     };
     let lines = Vec::from_iter(lines.filter(is_failure).unique().take(MAX_LINES));
 
@@ -76,7 +79,7 @@ fn gpu_count(listing: &Listing) -> u32 {
 
 /// The line that best explains a failure, and its error.
 fn explanation<'a>(lines: &[&'a str]) -> Option<(&'a str, Unavailable)> {
-    OF_RUN.iter().find_map(|(start, code)| {
+    RUN_FAILURES.iter().find_map(|(start, code)| {
         let errors = lines.iter().filter_map(|line| {
             let rest = line.strip_prefix(start)?;
             let why = match code {
@@ -134,7 +137,7 @@ fn record_corrupt_inforom(outputs: &mut [Vec<Listing>], bus_id: &str) {
     {
         let why = messages::with_code(CORRUPTED_INFOROM, "infoROM is corrupted");
         let gpu = find_or_add(listing, Some(bus_id), None);
-        gpu.record(Key::parse("nvml.imported.inforom"), Err(why));
+        gpu.record(nvml::INFOROM_IS_VALID, Err(why));
     }
 }
 

@@ -42,6 +42,7 @@ impl GpuBuilder {
             Action::Store(Target::Key(key))
             | Action::Append(Target::Key(key))
             | Action::Hex(key)
+            | Action::PartialSum(key)
             | Action::Sum(key) => Some(key),
             Action::Member { set, .. } => set,
             _ => None,
@@ -54,9 +55,7 @@ impl GpuBuilder {
 
     pub fn add(&mut self, field_name: &str, text: &str) {
         let key = Self::key(field_name);
-        if let Some(Action::Sum(sum)) = DEVICE.action(field_name) {
-            self.note_term(sum, field_name);
-        }
+        self.note_term(field_name);
         if key == Some(fabric::STATUS) && self.add_fabric_status(text) {
             return;
         }
@@ -76,13 +75,12 @@ impl GpuBuilder {
         }
     }
 
-    /// The counts of on-chip memory come first. Those of device memory, or the total, end the sum.
-    fn note_term(&mut self, sum: Key, field_name: &str) {
-        if normalize(field_name).contains("sram") {
-            self.unfinished_sums.insert(sum);
-        } else {
-            self.unfinished_sums.remove(&sum);
-        }
+    fn note_term(&mut self, field_name: &str) {
+        match DEVICE.action(field_name) {
+            Some(Action::PartialSum(sum)) => self.unfinished_sums.insert(sum),
+            Some(Action::Sum(sum)) => self.unfinished_sums.remove(&sum),
+            _ => return,
+        };
     }
 
     fn add_value(&mut self, key: Key, field_name: &str, text: &str) {

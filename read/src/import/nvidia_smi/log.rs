@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use schema::join::{DeviceIndex, Listing};
 use schema::keys::nvml;
-use schema::{Device, PciAddress, Source, SourceId, Status, Value};
+use schema::{Device, PciAddress, Source, SourceId, Status, Value, nvidia};
 
 use super::gpu::GpuBuilder;
 use super::messages;
@@ -18,8 +18,6 @@ static SYSTEM: LazyLock<Table> =
 
 /// No real path is this long, and a section's field name is copied for each line below it.
 const MAX_PATH_BYTES: usize = 1024;
-/// The first driver branch that tells its reserve from the memory in use.
-const BRANCH_WITH_RESERVE: u32 = 510;
 
 pub struct Log {
     system: DeviceBuilder,
@@ -51,10 +49,8 @@ impl Log {
         }
     }
 
-    /// 580 of "580.95.05".
     pub fn driver_branch(&self) -> Option<u32> {
-        let version = self.system.get(nvml::DRIVER_VERSION)?.as_text()?;
-        version.split('.').next()?.parse().ok()
+        nvidia::driver_branch(self.system.get(nvml::DRIVER_VERSION)?.as_text()?)
     }
 
     pub fn attached(&self) -> Option<u64> {
@@ -178,7 +174,7 @@ fn joined(path: &[&str]) -> Option<String> {
 fn rename_used_memory(device: &mut Device, branch: Option<u32>) {
     use nvml::memory_info::{RESERVED, USED, USED_WITH_RESERVED};
     if device.get(RESERVED).is_none()
-        && branch < Some(BRANCH_WITH_RESERVE)
+        && branch < Some(nvidia::FIRST_BRANCH_WITH_RESERVE)
         && device.get(USED).is_some()
         && let Some(used) = device.remove(USED)
     {

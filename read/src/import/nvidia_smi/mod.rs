@@ -7,7 +7,6 @@ mod gpu;
 mod log;
 mod messages;
 mod outline;
-mod paste;
 mod placement;
 #[cfg(test)]
 mod tests;

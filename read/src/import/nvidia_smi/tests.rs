@@ -265,7 +265,7 @@ fn the_inforom_warning_goes_to_its_gpu() {
     let [gpu] = &report.devices[..] else { panic!() };
     assert_eq!(
         causes(gpu),
-        [("nvml.imported.inforom", Some(ErrorCause::CorruptInforom))]
+        [("nvml.inforom_is_valid", Some(ErrorCause::CorruptInforom))]
     );
 }
 

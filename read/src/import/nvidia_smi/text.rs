@@ -8,11 +8,10 @@ use schema::join::Listing;
 
 use super::log::Log;
 use super::outline::{Field, MIG_DEVICE, PROCESSES};
-use super::paste;
 use super::placement::{Line, Place, Placement};
 use crate::error::ReadError;
 use crate::import::importer::{Importer, indent};
-use crate::import::paste::is_elision;
+use crate::import::paste::{is_elision, plain_field};
 use crate::limits::MAX_DEVICES;
 
 pub const IMPORTER: Importer = Importer {
@@ -78,12 +77,25 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         .map(|count| count.cmp(&(found.blocks.len() as u64)))
     {
         None | Some(Ordering::Equal) => true,
-        Some(Ordering::Greater) => paste::chooses_gpus(before) || found.is_one_whole_gpu(branch),
+        Some(Ordering::Greater) => chooses_gpus(before) || found.is_one_whole_gpu(branch),
         Some(Ordering::Less) => false,
     };
     Ok(vec![
         log.into_listing(!has_its_gpus || !found.are_whole(branch)),
     ])
+}
+
+/// Whether the last nvidia-smi command in a text asks for some GPUs only.
+fn chooses_gpus(text: &str) -> bool {
+    let command = text
+        .rsplit_once("nvidia-smi")
+        .and_then(|(_, rest)| rest.lines().next());
+    let has_option = |command: &str| {
+        command
+            .split(' ')
+            .any(|word| word == "-i" || word.starts_with("--id"))
+    };
+    command.is_some_and(|command| has_option(command) && !command.contains('|'))
 }
 
 /// Gives the log the lines of the whole system, and returns those of each GPU.
@@ -111,7 +123,7 @@ fn find_blocks<'a>(text: &'a str, log: &mut Log) -> Result<Blocks<'a>, ReadError
 /// The address in `GPU 00000000:18:00.0`.
 fn gpu_heading(line: &str) -> Option<&str> {
     let line = line.trim_start_matches([' ', '*', '`']);
-    let address = paste::without_remark(line.strip_prefix("GPU ")?);
+    let address = plain_field(line.strip_prefix("GPU ")?);
     address.parse::<PciAddress>().is_ok().then_some(address)
 }
 
@@ -119,8 +131,8 @@ fn split(line: &str, is_indented: bool) -> Line<'_> {
     let (name, value) = line.split_once(':').unwrap_or((line, ""));
     Line {
         indent: is_indented.then(|| indent(line)),
-        name: paste::without_remark(name),
-        value: paste::without_remark(value),
+        name: plain_field(name),
+        value: plain_field(value),
     }
 }
 

@@ -6,10 +6,9 @@ use schema::PciAddress;
 use schema::join::Listing;
 
 use super::log::Log;
-use super::paste;
 use crate::error::ReadError;
 use crate::import::importer::Importer;
-use crate::import::paste::is_elision;
+use crate::import::paste::{is_elision, plain_field};
 use crate::limits::MAX_DEPTH;
 
 pub const IMPORTER: Importer = Importer {
@@ -100,7 +99,7 @@ impl Document {
     fn close(&mut self) {
         let path = self.path.iter().map(String::as_str).collect_vec();
         let below = |name| Some(&path[path.iter().rposition(|own| *own == name)? + 1..]);
-        let value = paste::without_remark(&self.value);
+        let value = plain_field(&self.value);
         // A process's name can hold anything.
         if is_elision(value) && below("process_info").is_none() {
             self.has_elision = true;
