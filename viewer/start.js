@@ -122,6 +122,9 @@ function* batches(picked, maxBytes) {
 /** @param {(File | undefined)[]} files */
 const totalSize = (files) => files.reduce((sum, file) => sum + (file?.size ?? 0), 0);
 
+/** Chromium collects a stream that only its own pending read refers to, and that read then never ends. */
+const openStreams = new Set();
+
 /** Reads small files as one stream into memory that it uses again, which takes half the time of reading each. */
 class BatchReader {
   buffer = new ArrayBuffer(2 * BATCH_BYTES);
@@ -143,14 +146,8 @@ class BatchReader {
   /** @param {File[]} files */
   async readTogether(files) {
     const stream = new Blob(files).stream().getReader({ mode: "byob" });
-    let length = 0;
-    for (;;) {
-      const { value, done } = await stream.read(new Uint8Array(this.buffer, length));
-      if (!value) throw new Error("the stream was cancelled");
-      this.buffer = value.buffer;
-      length += value.length;
-      if (done) break;
-    }
+    openStreams.add(stream);
+    const length = await this.fillBuffer(stream).finally(() => openStreams.delete(stream));
     // Cutting at the old sizes would give one file's bytes to another.
     if (length !== totalSize(files)) throw new Error("a file has changed");
     let end = 0;
@@ -158,6 +155,21 @@ class BatchReader {
       end += file.size;
       return new Uint8Array(this.buffer, end - file.size, file.size);
     });
+  }
+
+  /**
+   * Returns how many bytes the stream held.
+   * @param {ReadableStreamBYOBReader} stream
+   */
+  async fillBuffer(stream) {
+    let length = 0;
+    for (;;) {
+      const { value, done } = await stream.read(new Uint8Array(this.buffer, length));
+      if (!value) throw new Error("the stream was cancelled");
+      this.buffer = value.buffer;
+      length += value.length;
+      if (done) return length;
+    }
   }
 }
 
