@@ -47,6 +47,8 @@ pub enum ReadError {
     EndOfReport,
     #[error("it names failed hosts in a list that is malformed or too long: {0}")]
     HostList(String),
+    #[error("it is {0}: unpack it first")]
+    Archive(&'static str),
     #[error("the folder holds no .json, .xml, .txt or .gz file")]
     EmptyFolder,
     #[error("it is a page of the viewer with no reports in it")]

@@ -3,6 +3,7 @@
 //! A `Splitter` cuts an input into `Piece`s without parsing it, and a `Reader` turns each piece into reports and
 //! problems. `Reader::read` does both. A caller with several threads shares one `Splitter` among several `Reader`s.
 
+mod archive;
 mod contents;
 mod error;
 mod fan_out;

@@ -7,7 +7,7 @@ use flate2::read::MultiGzDecoder;
 use super::indented::LineRun;
 use crate::error::ReadError;
 use crate::limits::{MAX_DOCUMENT_BYTES, MAX_STREAM_BYTES};
-use crate::text;
+use crate::{archive, text};
 
 const FIRST_BUFFER_BYTES: usize = 32 << 10;
 /// The buffer grows to this many times what it must keep, so that little is moved to make room.
@@ -38,7 +38,7 @@ impl<'a> Lines<'a> {
             Ok(input) => (Some(input), None),
             Err(error) => (None, Some(error)),
         };
-        Self {
+        let mut lines = Self {
             input,
             buffer: Vec::new(),
             start: 0,
@@ -47,7 +47,11 @@ impl<'a> Lines<'a> {
             total_bytes: 0,
             consumed_lines: 0,
             error,
+        };
+        if let Some(kind) = archive::kind(lines.peek_bytes(archive::HEADER_BYTES)) {
+            lines.fail(ReadError::Archive(kind));
         }
+        lines
     }
 
     /// The next line, with its end. It is empty when there is none.

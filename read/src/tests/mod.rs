@@ -1,5 +1,6 @@
 //! The reader as its callers use it.
 
+mod archives;
 mod files;
 mod pages;
 mod streams;
