@@ -16,6 +16,8 @@ const HEADERS: [(&str, &str); 4] = [
     ("X-Content-Type-Options", "nosniff"),
 ];
 
+const NOT_FOUND: &str = "Open the whole address that gpucaps view printed.\n";
+
 /// Port 0 is any free one. It returns only if serving fails.
 pub fn serve(page: &str, port: u16, opens_browser: bool) -> Result<()> {
     let server = Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|error| anyhow!(error));
@@ -33,8 +35,9 @@ pub fn serve(page: &str, port: u16, opens_browser: bool) -> Result<()> {
     let headers = HEADERS
         .map(|(name, value)| Header::from_bytes(name, value).expect("the headers are ASCII"));
     for request in server.incoming_requests() {
+        let path = request.url().split('?').next();
         // A visitor who hangs up is no reason to stop.
-        if request.url().split('?').next() == Some(&secret) {
+        if path == Some(&secret) {
             drop(launcher.take());
             _ = request.respond(Response::new(
                 200.into(),
@@ -43,8 +46,12 @@ pub fn serve(page: &str, port: u16, opens_browser: bool) -> Result<()> {
                 Some(page.len()),
                 None,
             ));
+        } else if path == secret.strip_suffix('/') {
+            // An address that is copied from a terminal can lose the last slash.
+            let location = Header::from_bytes("Location", &*secret).expect("the path is ASCII");
+            _ = request.respond(Response::empty(302).with_header(location));
         } else {
-            _ = request.respond(Response::empty(404));
+            _ = request.respond(Response::from_string(NOT_FOUND).with_status_code(404));
         }
     }
     Ok(())
