@@ -36,7 +36,7 @@ impl fmt::Display for Location {
 }
 
 /// Something in an input that is not a whole report.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Problem {
     /// Nothing could be made of it.
@@ -49,6 +49,14 @@ pub enum Problem {
 
 impl Problem {
     pub fn location(&self) -> &Location {
+        match self {
+            Self::Unreadable { location, .. }
+            | Self::CutOff { location }
+            | Self::Message { location, .. } => location,
+        }
+    }
+
+    pub fn location_mut(&mut self) -> &mut Location {
         match self {
             Self::Unreadable { location, .. }
             | Self::CutOff { location }

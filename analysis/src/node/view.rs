@@ -1,5 +1,6 @@
 //! One node and its devices, with their own values and those of their types.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
@@ -99,11 +100,28 @@ impl Node {
             .collect_vec();
         let titles = distinct.iter().counts_by(|node| node.title());
         let locations = distinct.iter().counts_by(|node| &node.location);
-        let title = |node: &&Node| match &node.report.collected_at {
-            _ if titles[node.title()] == 1 => node.title().to_string(),
-            Some(time) if locations[&node.location] > 1 => format!("{} at {time}", node.title()),
-            _ => node.location.to_string(),
-        };
+        let mut uses = HashMap::new();
+        let mut by_address = HashMap::new();
+        for node in &distinct {
+            let title = match &node.report.collected_at {
+                _ if titles[node.title()] == 1 => node.title().to_string(),
+                Some(time) if locations[&node.location] > 1 => {
+                    format!("{} at {time}", node.title())
+                }
+                _ => node.location.to_string(),
+            };
+            // Two files can have one name, and no time.
+            let title = match *uses
+                .entry(title.clone())
+                .and_modify(|uses| *uses += 1)
+                .or_insert(1)
+            {
+                1 => title,
+                number => format!("{title} ({number})"),
+            };
+            by_address.insert(std::ptr::from_ref::<Node>(node), title);
+        }
+        let title = |node: &&Node| by_address[&std::ptr::from_ref::<Node>(node)].clone();
         nodes.iter().map(title).collect()
     }
 

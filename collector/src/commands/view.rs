@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::{PathBuf, is_separator};
 
 use analysis::{Node, Selection};
 use anyhow::{Context, Result, ensure};
@@ -58,17 +58,22 @@ impl View {
             },
         )?;
         let (loaded, problems) = loaded.into_parts();
-        let (files, reports): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
+        let (files, mut reports): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
         ensure!(
             self.empty || !reports.is_empty(),
             outcome::no_report(&problems)
         );
         let outcome = Outcome::of_problems(&problems);
 
-        let shared_problems = problems
-            .iter()
-            .map(|problem| problem_for_page(problem, redactor.as_ref()))
-            .collect_vec();
+        let mut shared_problems = problems.to_vec();
+        match &redactor {
+            Some(redactor) => {
+                for problem in &mut shared_problems {
+                    *problem = redactor.problem(problem);
+                }
+            }
+            None => shorten_paths(&mut reports, &mut shared_problems),
+        }
         let page = page::with_reports(reports, &shared_problems);
         if self.output.is_none() {
             server::serve(&page, self.port, !self.no_open)?;
@@ -86,10 +91,9 @@ impl View {
     }
 }
 
-/// The page may be passed on, so it holds file names and not the folders that they were in.
 fn for_page(
     LoadedReport {
-        mut location,
+        location,
         report,
         selector,
     }: LoadedReport,
@@ -109,31 +113,48 @@ fn for_page(
             report: redactor.report(report),
             selector: ids,
         },
-        None => {
-            keep_file_name(&mut location.path);
-            LoadedReport {
-                location,
-                report,
-                selector: ids,
-            }
-        }
+        None => LoadedReport {
+            location,
+            report,
+            selector: ids,
+        },
     })
 }
 
-fn problem_for_page(problem: &Problem, redactor: Option<&Redactor>) -> Problem {
-    if let Some(redactor) = redactor {
-        return redactor.problem(problem);
+/// The page may be passed on, so it holds a file's folders only as far as they tell it from its namesakes.
+fn shorten_paths(reports: &mut [LoadedReport], problems: &mut [Problem]) {
+    let of_reports = reports.iter_mut().map(|report| &mut report.location);
+    let locations = of_reports.chain(problems.iter_mut().map(Problem::location_mut));
+    let paths = locations.map(|location| &mut location.path);
+    for mut namesakes in paths
+        .into_group_map_by(|path| last_parts(path, 1).to_string())
+        .into_values()
+    {
+        let distinct = namesakes
+            .iter()
+            .map(|path| path.as_str())
+            .unique()
+            .collect_vec();
+        let tells_apart = |count: &usize| {
+            distinct
+                .iter()
+                .map(|path| last_parts(path, *count))
+                .all_unique()
+        };
+        let count = (1..).find(tells_apart).expect("the whole paths differ");
+        for path in &mut namesakes {
+            **path = last_parts(path, count).into();
+        }
     }
-    let mut problem = problem.clone();
-    let (Problem::Unreadable { location, .. }
-    | Problem::CutOff { location }
-    | Problem::Message { location, .. }) = &mut problem;
-    keep_file_name(&mut location.path);
-    problem
 }
 
-fn keep_file_name(path: &mut String) {
-    if let Some(name) = Path::new(path).file_name() {
-        *path = name.to_string_lossy().into_owned();
+fn last_parts(path: &str, count: usize) -> &str {
+    match path
+        .trim_end_matches(is_separator)
+        .rmatch_indices(is_separator)
+        .nth(count - 1)
+    {
+        Some((separator, _)) => &path[separator + 1..],
+        None => path,
     }
 }
