@@ -183,15 +183,12 @@ export function download(name, text) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/**
- * This page as it was before it started, with other reports in it and a view to open on.
- * @param {string} reports
- * @param {string} view
- */
-export function pageWith(reports, view) {
+/** This page with nothing that it has shown or held, and nothing that an extension has added to its body. */
+export function emptyPage() {
   const page = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
-  for (const [id, text] of Object.entries({ app: "", reports, view }))
-    page.querySelector(`#${id}`)?.replaceChildren(text);
+  for (const added of page.querySelectorAll("body > :not(noscript, script, #app)")) added.remove();
+  for (const filled of page.querySelectorAll("#app, #reports, #view")) filled.replaceChildren();
+  page.querySelector("title")?.replaceChildren("gpucaps");
   return `<!doctype html>\n${page.outerHTML}`;
 }
 

@@ -1,8 +1,8 @@
 //! The viewer as one HTML page.
 
 use itertools::Itertools;
-use read::LoadedReport;
 use read::page::Packer;
+use read::{LoadedReport, page_html};
 use schema::Problem;
 
 /// `index.html` with the viewer inside, as `build.rs` made it.
@@ -30,7 +30,7 @@ pub fn with_reports(reports: Vec<LoadedReport>, problems: &[Problem]) -> String 
     let mut packer = Packer::default();
     packer.add_problems(problems);
     lines += &packer.finish();
-    TEMPLATE.replacen("{{reports}}", &lines, 1)
+    page_html::assemble(TEMPLATE, &lines, "")
 }
 
 fn pack(reports: Vec<LoadedReport>) -> String {

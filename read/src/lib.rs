@@ -16,6 +16,7 @@ mod label;
 mod limits;
 mod loaded;
 pub mod page;
+pub mod page_html;
 mod reader;
 mod report_start;
 mod split;

@@ -32,8 +32,11 @@ extern "C" {
 
     pub fn download(name: &str, text: &str);
 
-    #[wasm_bindgen(js_name = pageWith)]
-    pub fn page_with(reports: &str, fragment: &str) -> String;
+    #[wasm_bindgen(js_name = emptyPage)]
+    pub fn empty_page() -> String;
+
+    #[wasm_bindgen(js_namespace = crypto, js_name = getRandomValues)]
+    fn fill_randomly(bytes: &mut [u8]);
 
     /// It fails where the page has no clipboard, as over plain HTTP from another host.
     #[wasm_bindgen(catch, js_namespace = ["navigator", "clipboard"], js_name = writeText)]
@@ -53,6 +56,16 @@ pub fn field_value(event: &impl TargetCast) -> String {
     event.target_unchecked_into::<HtmlInputElement>().value()
 }
 
+/// `None` if files were dropped, which may come with their paths as text, or a link, as from this page's own header.
+pub fn dropped_text(transfer: &DataTransfer) -> Option<String> {
+    let has = |kind: &str| transfer.types().includes(&kind.into(), 0);
+    let is_text = !has("Files") && !has("text/uri-list");
+    transfer
+        .get_data("text")
+        .ok()
+        .filter(|text| is_text && !text.is_empty())
+}
+
 pub fn now() -> Option<Timestamp> {
     Timestamp::from_millisecond(js_sys::Date::now() as i64).ok()
 }
@@ -61,12 +74,26 @@ pub fn fragment() -> String {
     gloo_utils::window().location().hash().unwrap_or_default()
 }
 
-// Browsers refuse changes to the history that come too fast. The page works without them.
-
-pub fn push_fragment(fragment: &str) {
-    _ = gloo_utils::history().push_state_with_url(&JsValue::NULL, "", Some(fragment));
+pub fn random_salt() -> [u8; 16] {
+    let mut salt = [0; 16];
+    fill_randomly(&mut salt);
+    salt
 }
 
-pub fn replace_fragment(fragment: &str) {
-    _ = gloo_utils::history().replace_state_with_url(&JsValue::NULL, "", Some(fragment));
+/// The text that was put in the tab's history with the fragment. It outlasts a reload, and no link holds it.
+pub fn history_note() -> String {
+    let state = gloo_utils::history().state().ok();
+    state
+        .and_then(|state| state.as_string())
+        .unwrap_or_default()
+}
+
+// Browsers refuse changes to the history that come too fast. The page works without them.
+
+pub fn push_fragment(fragment: &str, note: &str) {
+    _ = gloo_utils::history().push_state_with_url(&note.into(), "", Some(fragment));
+}
+
+pub fn replace_fragment(fragment: &str, note: &str) {
+    _ = gloo_utils::history().replace_state_with_url(&note.into(), "", Some(fragment));
 }

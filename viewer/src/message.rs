@@ -2,29 +2,38 @@
 
 use std::rc::Rc;
 
-use read::Loaded;
+use schema::Problem;
 use yew::prelude::*;
 
 use crate::browser;
 use crate::load::{Input, Progress};
-use crate::state::{Library, NewReport, Screen, UrlState};
+use crate::state::{Library, Opening, Screen, UrlState};
 
 /// It is applied to the URL as it is by then, so a handler can outlive the URL that it was drawn for.
 pub type UrlChange = Box<dyn FnOnce(&mut UrlState)>;
 
 pub enum Message {
     Load(Input),
+    /// Text that was pasted or dropped outside the paste box.
     Paste(String),
+    /// Holds what the paste box holds.
+    EditPasteBox(String),
+    ReadPasteBox,
     Progress(Progress),
-    Loaded(Loaded<NewReport>),
+    Loaded(Opening),
     /// Holds the report's id.
     Remove(String),
     RemoveAll,
+    RemoveProblem(Problem),
+    Undo,
     Navigate(UrlChange),
     /// As `Navigate`, with no step in the browser's history.
     ReplaceUrl(UrlChange),
-    DismissProblems,
+    DismissAlreadyOpen,
+    /// The user will not open again what was open before the reload.
+    StopWaiting,
     SavePage,
+    SaveRedactedPage,
 }
 
 #[derive(Clone, PartialEq, Properties)]
@@ -35,6 +44,18 @@ pub struct ScreenProps {
 }
 
 impl ScreenProps {
+    pub fn has_reports(&self) -> bool {
+        !self.library.reports().is_empty()
+    }
+
+    /// A screen that needs reports gives way to the Reports screen until there are some.
+    pub fn shown_screen(&self) -> Screen {
+        match self.url.screen {
+            Screen::Machine | Screen::Fleet if !self.has_reports() => Screen::Reports,
+            screen => screen,
+        }
+    }
+
     /// A handler that goes to a changed URL.
     pub fn navigate<E: 'static>(&self, change: impl Fn(&mut UrlState, E) + 'static) -> Callback<E> {
         self.change_url(change, Message::Navigate)

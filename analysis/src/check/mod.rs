@@ -19,7 +19,6 @@ pub(crate) use history::new_errors;
 pub use requirement::{Answer, Requirement, RequirementError};
 pub use rules::{Rules, Scope, Waiver};
 pub use run::CheckRun;
-pub(crate) use silent::ReportedNames;
-pub use silent::{Silence, is_incomplete};
+pub use silent::{ReportedNames, Silence, is_incomplete};
 pub use summary::{ListedDevice, Summary};
 pub use verdict::{Check, Checker};

@@ -34,6 +34,10 @@ impl Pseudonyms {
         pseudonym
     }
 
+    pub fn label_name(&self, name: &str) -> String {
+        self.of("label", name)
+    }
+
     /// For a word that may name anything. If it is a host's short name, it has the letters of that host's pseudonym.
     pub fn word(&self, word: &str) -> String {
         self.of("name", &word.to_lowercase())

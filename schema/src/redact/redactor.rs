@@ -35,9 +35,19 @@ impl Redactor {
         scrubber.report(report, &self.caches)
     }
 
-    /// A host gets the pseudonym that it has in its report. So does a label, which is usually the host.
+    /// The pseudonym that a host has in its report.
+    pub fn host(&self, name: &str) -> String {
+        self.pseudonyms.host(name)
+    }
+
+    /// The pseudonym that the name of one of the user's labels has in a report.
+    pub fn label_name(&self, name: &str) -> String {
+        self.pseudonyms.label_name(name)
+    }
+
+    /// A stream's label is usually the host, and is treated as one.
     pub fn location(&self, location: &Location) -> Location {
-        let host = |name: &str| self.pseudonyms.host(name);
+        let host = |name: &str| self.host(name);
         Location {
             path: self.pseudonyms.of("input", &location.path),
             label: location.label.as_deref().map(host),

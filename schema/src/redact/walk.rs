@@ -56,7 +56,7 @@ impl Scrubber<'_> {
     fn host(&self, host: Host) -> Host {
         let label = |(key, value): (&String, &String)| {
             (
-                self.pseudonyms.of("label", key),
+                self.pseudonyms.label_name(key),
                 self.pseudonyms.of("value", value),
             )
         };

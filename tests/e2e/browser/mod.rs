@@ -28,6 +28,8 @@ macro_rules! in_every_browser {
 
 mod fleet;
 mod loading;
+mod removing;
+mod saving;
 mod stories;
 mod table;
 

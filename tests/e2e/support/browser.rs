@@ -160,6 +160,12 @@ impl Browser {
         self.client.goto(&format!("file://{page}")).await.unwrap();
     }
 
+    /// Opens a page with no reports, and waits until it has started.
+    pub async fn open_empty(&self) {
+        self.open_saved(&["--empty"]).await;
+        self.find("#load-examples").await;
+    }
+
     pub async fn find(&self, selector: &str) -> Element {
         let locator = if selector.starts_with("//") {
             Locator::XPath(selector)

@@ -9,4 +9,4 @@ mod reports;
 pub use compare::CompareScreen;
 pub use fleet::FleetScreen;
 pub use machine::MachineScreen;
-pub use reports::ReportsScreen;
+pub use reports::{ReportsScreen, file_pickers};

@@ -1,20 +1,28 @@
 //! The reports that are loaded, and the problems that came with them.
 
-use std::collections::{HashMap, HashSet};
+mod adding;
+mod removing;
+#[cfg(test)]
+mod tests;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
 use analysis::fleet::{CheckedNode, Hardware};
 use analysis::{Node, Selection, architecture};
+use foldhash::HashMap;
+use itertools::Itertools;
+use read::LoadedReport;
 use read::page::Packer;
-use read::{Loaded, LoadedReport};
 use schema::{Location, Problem};
 
-use super::analyser::NewReport;
+pub use self::removing::Removed;
+use super::identity::Identity;
 
 pub struct LibraryReport {
     /// Names the report in the URL.
     pub id: String,
+    identity: Identity,
     pub checked: Arc<CheckedNode>,
     /// "8× NVIDIA H100 80GB HBM3"
     pub hardware: String,
@@ -23,12 +31,13 @@ pub struct LibraryReport {
 }
 
 impl LibraryReport {
-    fn new(id: String, checked: Arc<CheckedNode>) -> Self {
+    fn new(id: String, identity: Identity, checked: Arc<CheckedNode>) -> Self {
         let node = &checked.node;
         let hardware = Hardware::of(node).to_string();
         let search_text = format!("{} {} {hardware}", node.title(), node.location).to_lowercase();
         Self {
             id,
+            identity,
             checked,
             hardware,
             search_text,
@@ -61,6 +70,8 @@ impl ChosenReport {
 pub struct Library {
     reports: Vec<Rc<LibraryReport>>,
     by_id: HashMap<String, Rc<LibraryReport>>,
+    /// By id, for the reports that share their host's name or their path with another.
+    longer_titles: HashMap<String, String>,
     problems: Vec<Problem>,
 }
 
@@ -84,45 +95,39 @@ impl Library {
         self.by_id.get(id)
     }
 
-    /// Returns a reference to each report. What the library has already is not added again.
-    pub fn add(&mut self, loaded: Loaded<NewReport>) -> Vec<String> {
-        let (reports, problems) = loaded.into_parts();
-        let known: HashSet<String> = self.problems.iter().map(Problem::to_string).collect();
-        let is_new = |problem: &Problem| !known.contains(&problem.to_string());
-        self.problems
-            .extend(problems.into_vec().into_iter().filter(is_new));
-
-        let mut references = Vec::new();
-        for NewReport { checked, selector } in reports {
-            let id = self.add_member(checked);
-            references.push(match selector {
-                Some(selector) => format!("{id}#{selector}"),
-                None => id,
-            });
-        }
-        references
+    /// What people are shown. No other report has the same.
+    pub fn title<'a>(&'a self, report: &'a LibraryReport) -> &'a str {
+        self.longer_titles
+            .get(&report.id)
+            .map_or(report.node().title(), String::as_str)
     }
 
-    fn add_member(&mut self, checked: Arc<CheckedNode>) -> String {
-        let report = checked.node.report();
-        let mut id = id_of(&checked.node);
-        while let Some(other) = self.by_id.get(&id) {
-            if other.node().report() == report {
-                return id;
-            }
-            // Only their contents tell the two apart.
-            let json = serde_json::to_vec(report).expect("a report is JSON");
-            id = format!("{id}-{:08x}", crc32fast::hash(&json));
-        }
-        let added = Rc::new(LibraryReport::new(id.clone(), checked));
-        self.by_id.insert(id.clone(), added.clone());
-        self.reports.push(added);
-        id
+    /// The reports that have every word of a search in their name, path or hardware.
+    pub fn matching(&self, search: &str) -> Vec<&Rc<LibraryReport>> {
+        let search = search.to_lowercase();
+        let has_all = |text: &str| search.split_whitespace().all(|word| text.contains(word));
+        self.reports
+            .iter()
+            .filter(|report| has_all(&report.search_text))
+            .collect()
     }
 
-    pub fn remove(&mut self, id: &str) {
-        self.by_id.remove(id);
-        self.reports.retain(|report| report.id != id);
+    fn nodes(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.reports.iter().map(|report| report.node())
+    }
+
+    fn update_titles(&mut self) {
+        let titles = Node::distinct_titles(&self.nodes().collect_vec());
+        self.longer_titles.clear();
+        for (report, title) in self.reports.iter().zip(titles) {
+            let own = report.node().title();
+            let title = match title.strip_prefix(own) {
+                Some("") => continue,
+                Some(rest) if rest.starts_with([' ', ':']) => title,
+                _ => format!("{own} ({title})"),
+            };
+            self.longer_titles.insert(report.id.clone(), title);
+        }
     }
 
     pub fn resolve(&self, reference: &str) -> Option<ChosenReport> {
@@ -156,88 +161,5 @@ impl Library {
         }
         packer.add_problems(&self.problems);
         packer.finish()
-    }
-}
-
-/// The title, and a checksum of the place and time, since one host can have several reports.
-///
-/// Links outlive the program that made them, so the checksum is one with a specification: CRC-32.
-fn id_of(node: &Node) -> String {
-    let mut place_and_time = node.location.to_string();
-    if let Some(time) = &node.report().collected_at {
-        place_and_time += &format!(" {time}");
-    }
-    let checksum = crc32fast::hash(place_and_time.as_bytes());
-    format!("{}-{checksum:08x}", node.title().replace('#', ""))
-}
-
-#[cfg(test)]
-mod tests {
-    use itertools::Itertools;
-
-    use super::*;
-    use crate::state::fixture::{add, add_hosts, read, report};
-
-    #[test]
-    fn an_id_is_the_title_and_the_crc_32_of_the_place_and_time() {
-        // zlib.crc32(b"n1.json 2027-01-02T12:00:00Z")
-        assert_eq!(add_hosts(&mut Library::default(), &["n1"]), ["n1-8b009da2"]);
-    }
-
-    #[test]
-    fn what_is_loaded_twice_is_held_once() {
-        let mut other = report("n1");
-        other["devices"][0]["name"] = "Another".into();
-        let stream = format!("{}\n{other}\n{{\"schema_version\": 1,", report("n1"));
-        let mut library = Library::default();
-        let first = add(&mut library, read("all.jsonl", &stream));
-        assert_eq!(add(&mut library, read("all.jsonl", &stream)), first);
-        assert_ne!(first[0], first[1]);
-        assert_eq!(library.reports().len(), 2);
-        assert_eq!(library.problems().len(), 1);
-    }
-
-    #[test]
-    fn a_reference_names_devices_of_a_report_or_an_architecture() {
-        let mut library = Library::default();
-        let id = add_hosts(&mut library, &["n#1"]).remove(0);
-        let devices = |reference: &str| {
-            let chosen = library.resolve(reference)?;
-            Some(
-                chosen
-                    .selection()?
-                    .devices
-                    .iter()
-                    .map(|device| &device.name)
-                    .join(","),
-            )
-        };
-        assert_eq!(devices(&id).unwrap(), "NVIDIA H100 80GB HBM3");
-        assert_eq!(devices(&format!("{id}#gpu0")), devices(&id));
-        assert_eq!(devices("arch:sm_90").unwrap(), "sm_90 (Hopper)");
-        assert_eq!(devices(&format!("{id}#gpu9")), None);
-        assert_eq!(devices("arch:sm_1"), None);
-
-        library.remove(&id);
-        assert!(library.resolve(&id).is_none() && library.reports().is_empty());
-    }
-
-    #[test]
-    fn a_saved_page_gives_the_same_ids_and_problems() {
-        let stream = format!(
-            "n1: {}\nn2: ssh: connect to host n2 port 22: No route to host\n",
-            report("n1")
-        );
-        let mut library = Library::default();
-        let ids = add(&mut library, read("pdsh.txt", stream));
-        assert_eq!(library.problems()[0].location().host.as_deref(), Some("n2"));
-
-        let page = format!(
-            "<!doctype html>\n<script id=\"reports\" type=\"text/plain\">{}</script>",
-            library.pack()
-        );
-        let mut reopened = Library::default();
-        assert_eq!(add(&mut reopened, read("saved.html", page)), ids);
-        assert_eq!(reopened.problems(), library.problems());
     }
 }

@@ -2,14 +2,20 @@
 
 mod analyser;
 mod annotated;
+mod checksum;
 mod columns;
 mod files;
 #[cfg(test)]
 mod fixture;
 mod fleet;
+mod identity;
 mod landing;
 mod library;
+mod opened;
+mod problems;
+mod redact;
 mod search;
+mod session;
 mod url;
 
 pub use analyser::{NewReport, ReportAnalyser};
@@ -17,7 +23,7 @@ pub use annotated::AnnotatedTable;
 pub use columns::{ColumnEdit, Comparison, Entry, columns_of};
 pub use files::{LocatedFile, group_files};
 pub use fleet::{LoadedFleet, NodeAnswers, expected_hosts};
-pub use landing::after_loading;
 pub use library::{Library, LibraryReport};
 pub use search::{Suggestion, suggest_columns, suggest_machines};
+pub use session::{Opening, Session};
 pub use url::{Screen, TableState, UrlState, toggle};

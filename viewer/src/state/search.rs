@@ -77,7 +77,7 @@ fn machines(library: &Library, words: &[String]) -> impl Iterator<Item = Suggest
         .filter(|report| has_all(&report.search_text, words));
     matching.map(|report| Suggestion {
         reference: report.id.clone(),
-        title: report.node().title().into(),
+        title: library.title(report).into(),
         note: report.hardware.clone(),
     })
 }
@@ -98,7 +98,7 @@ fn devices(library: &Library, words: &[String]) -> Vec<Suggestion> {
             if has_all(&format!("{} {}", report.search_text, device.id), words) {
                 suggestions.push(Suggestion {
                     reference: format!("{}#{}", report.id, device.id),
-                    title: format!("{} {}", report.node().title(), device.id),
+                    title: format!("{} {}", library.title(report), device.id),
                     note: device.name.clone(),
                 });
             }

@@ -39,6 +39,8 @@ impl TableState {
 pub struct UrlState {
     pub screen: Screen,
     pub report_search: String,
+    /// The alert about the problems of loading is dismissed.
+    pub hides_problems: bool,
 
     /// What is compared, the baseline first. Each is a reference: `arch:sm_90`, or a report's id with any `#SELECTOR`.
     pub chosen: Vec<String>,
@@ -83,6 +85,7 @@ impl UrlState {
         let Self {
             screen: _,
             report_search,
+            hides_problems,
             chosen,
             compare_table,
             machines_table,
@@ -104,6 +107,7 @@ impl UrlState {
         } = self;
         let mut fields = vec![
             ("reports", Text(report_search)),
+            ("dismissed", Flag(hides_problems)),
             ("c", List(chosen)),
             ("all", Flag(shows_equal_rows)),
             ("floor", Flag(shows_floor)),

@@ -96,6 +96,11 @@ impl Requirement {
         self.expression.key
     }
 
+    /// The values that the key is held against, as they were typed.
+    pub fn operands(&self) -> &[String] {
+        &self.expression.operands
+    }
+
     pub fn answer(&self, selection: &Selection) -> Answer {
         let answer = |shortfall: &Shortfall| match shortfall {
             Shortfall::Machine(None) => Answer::Unknown,

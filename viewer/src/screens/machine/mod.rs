@@ -88,7 +88,7 @@ fn title_bar(screen: &ScreenProps, report: &LibraryReport) -> Html {
     html! {
         <div class="bar">
             <div class="grow">
-                <h2 class="title">{ report.node().title() }</h2>
+                <h2 class="title">{ screen.library.title(report) }</h2>
                 <p class="quiet">{ render::summary::host_line(report.node()) }</p>
             </div>
             if screen.library.reports().len() > 1 { { machine_finder(screen) } }
