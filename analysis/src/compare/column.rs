@@ -66,6 +66,15 @@ impl Column {
             format!("{} {}", self.node, id_range(&self.devices))
         }
     }
+
+    /// The place, and that it is a partition: a MIG slice has the name of its whole GPU.
+    pub fn subtitle(&self) -> String {
+        if self.is_partition {
+            format!("partition {}", self.place())
+        } else {
+            self.place()
+        }
+    }
 }
 
 /// Groups the identical devices of each machine, in their order.

@@ -155,34 +155,34 @@ fn in_order(key: Key, bars: BarsByValue) -> Vec<Bar> {
         return in_ranges(key, bars, least, most);
     }
     let (values, bars): (Vec<_>, Vec<_>) = bars.into_iter().unzip();
-    let labelled = bars
+    let named = bars
         .into_iter()
         .zip(distinct_labels(key, &values))
         .map(|(bar, text)| Bar { text, ..bar });
-    labelled
+    named
         .sorted_by_cached_key(|bar| (Reverse(bar.count), bar.text.clone()))
         .collect()
 }
 
 fn in_ranges(key: Key, bars: BarsByValue, least: f64, most: f64) -> Vec<Bar> {
-    let mut width = (most - least) / MAX_BARS as f64;
-    if bars
-        .keys()
-        .flatten()
-        .all(|value| value.as_f64().is_none_or(|amount| amount.fract() == 0.0))
-    {
-        width = width.ceil();
-    }
-    let count = ((most - least) / width).ceil().min(MAX_BARS as f64) as usize;
-    let edges = (0..=count)
-        .map(|index| Value::float(least + width * index as f64))
-        .collect_vec();
-    let edges = distinct_labels(key, &edges.iter().map(Option::as_ref).collect_vec());
-    let range = |(from, to)| Bar {
-        text: format!("{from} to {to}"),
-        ..Bar::default()
+    let mut amounts = bars.keys().filter_map(|value| (*value)?.as_f64());
+    let is_whole = amounts.all(|amount| amount.fract() == 0.0);
+    // Fewer ranges with rounded edges read better than many with every digit.
+    let choices = (2..=MAX_BARS)
+        .rev()
+        .map(|count| edges(least, most, count, is_whole));
+    let reads_apart = |edges: &Vec<Value>| {
+        edges
+            .iter()
+            .map(|edge| units::of_key(key, edge))
+            .all_unique()
     };
-    let mut ranges = edges.iter().tuple_windows().map(range).collect_vec();
+    let edges = choices
+        .clone()
+        .find(reads_apart)
+        .unwrap_or_else(|| edges(least, most, MAX_BARS, is_whole));
+
+    let mut ranges = vec![Bar::default(); edges.len() - 1];
     let mut others = Bar {
         text: NO_VALUE.into(),
         ..Bar::default()
@@ -190,15 +190,47 @@ fn in_ranges(key: Key, bars: BarsByValue, least: f64, most: f64) -> Vec<Bar> {
     for (value, bar) in bars {
         match value.and_then(Value::as_f64) {
             Some(amount) => {
-                ranges[(((amount - least) / width) as usize).min(count - 1)].absorb(bar)
+                let inner_edges = &edges[1..ranges.len()];
+                ranges[inner_edges.partition_point(|edge| edge.as_f64() <= Some(amount))]
+                    .absorb(bar);
             }
             None => others.absorb(bar),
         }
     }
+    let mut bars = labelled(
+        ranges,
+        &distinct_labels(key, &edges.iter().map(Some).collect_vec()),
+    );
     if others.count > 0 {
-        ranges.push(others);
+        bars.push(others);
     }
-    ranges
+    bars
+}
+
+/// The edges of at most `count` ranges of one width.
+fn edges(least: f64, most: f64, count: usize, is_whole: bool) -> Vec<Value> {
+    let width = (most - least) / count as f64;
+    let width = if is_whole { width.ceil() } else { width };
+    let starts = (0..count)
+        .map(|index| least + width * index as f64)
+        .filter(|start| *start < most);
+    starts.chain([most]).filter_map(Value::float).collect()
+}
+
+/// Empty ranges that follow each other become one.
+fn labelled(ranges: Vec<Bar>, edges: &[String]) -> Vec<Bar> {
+    let mut bars: Vec<Bar> = Vec::new();
+    let mut start = 0;
+    for (index, range) in ranges.into_iter().enumerate() {
+        if range.count > 0 || bars.pop_if(|last| last.count == 0).is_none() {
+            start = index;
+        }
+        bars.push(Bar {
+            text: format!("{} to {}", edges[start], edges[index + 1]),
+            ..range
+        });
+    }
+    bars
 }
 
 /// Rounded, unless two would then read the same.

@@ -1,6 +1,8 @@
 //! Fleets made of one small machine, with faults planted in them.
 
 mod baselines;
+mod distributions;
+mod evidence;
 mod examples;
 mod properties;
 
