@@ -79,6 +79,8 @@ pub struct Comparison {
     chosen: Vec<Chosen>,
     pub devices: Rc<AnnotatedTable>,
     pub machines: Rc<AnnotatedTable>,
+    /// There are several columns, and all are of one model.
+    pub is_of_one_model: bool,
 }
 
 impl Comparison {
@@ -93,8 +95,13 @@ impl Comparison {
             .unique_by(|chosen| chosen.id())
             .filter_map(machine_of)
             .collect_vec();
+        let columns = columns_by_reference(&chosen).concat();
+        let mut models = columns
+            .iter()
+            .map(|devices| devices[0].device_type().name());
         Self {
-            devices: AnnotatedTable::of_devices(&columns_by_reference(&chosen).concat()).into(),
+            is_of_one_model: columns.len() > 1 && models.all_equal(),
+            devices: AnnotatedTable::of_devices(&columns).into(),
             machines: AnnotatedTable::of_nodes(&machines).into(),
             chosen,
         }
@@ -133,7 +140,7 @@ impl Comparison {
                     note: if heading.devices.is_empty() {
                         "architecture".into()
                     } else {
-                        heading.place()
+                        heading.subtitle()
                     },
                     column: Some(position),
                     references: vec![reference],
@@ -212,7 +219,10 @@ pub fn columns_of<'a>(
             alarms.iter().map(has).chain(slow).collect_vec()
         };
         let all = (0..like.len()).map(ailments).collect_vec();
-        for kind in all.iter().unique() {
+        // The sound ones come first, since a table marks the others against its first column.
+        let (sound, ailing): (Vec<_>, Vec<_>) =
+            all.iter().unique().partition(|kind| !kind.contains(&true));
+        for kind in sound.into_iter().chain(ailing) {
             let members = like.iter().zip(&all).filter(|(_, own)| *own == kind);
             columns.push(members.map(|(device, _)| *device).collect());
         }

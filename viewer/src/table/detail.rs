@@ -29,7 +29,7 @@ pub fn row_detail(screen: &ScreenProps, annotated: &AnnotatedTable, row: &Row) -
             <p class="quiet">{ catalogue_line(row) }</p>
             <dl tabindex="0">
                 for (index, (column, cell)) in annotated.table.columns.iter().zip(&row.cells).enumerate() {
-                    <dt>{ &column.title }<small>{ column.place() }</small></dt>
+                    <dt>{ &column.title }<small>{ column.subtitle() }</small></dt>
                     <dd>
                         { raw_value(cell, row.unit) }
                         if let Some(origin) = &cell.origin { <small>{ format!("From {origin}") }</small> }
@@ -50,7 +50,7 @@ fn catalogue_line(row: &Row) -> String {
         parts.push(constant);
     }
     parts.push(row.class.to_string());
-    if row.unit != Unit::None {
+    if !matches!(row.unit, Unit::None | Unit::Count) {
         parts.push(format!("in {}", row.unit).replace('_', " "));
     }
     parts.join(" · ")

@@ -1,17 +1,16 @@
-//! The scrolling table. It draws only the lines in sight, so it moves the keyboard's focus between them itself.
+//! The scrolling table. It draws only the lines and columns in sight.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use analysis::compare::Filter;
 use gloo_events::EventListener;
-use web_sys::Element;
 use yew::prelude::*;
 
 use super::layout::{Layout, Scroll};
-use super::lines::{Line, line_after_key, lines};
+use super::lines::{Line, lines};
 use super::rows::RowWriter;
-use crate::focus::{focus, focus_first, focused};
+use super::scroller::Scroller;
+use crate::focus::focused;
 use crate::message::ScreenProps;
 use crate::state::AnnotatedTable;
 
@@ -23,37 +22,31 @@ pub struct Props {
     pub shows_floor: bool,
 }
 
-pub enum Message {
-    /// The table was scrolled, or the window resized.
-    Moved,
-    KeyPressed(KeyboardEvent),
-}
+/// The table was scrolled, or the window resized.
+pub struct Moved;
 
 pub struct Grid {
-    lines: Vec<Line>,
+    lines: Rc<[Line]>,
     layout: Layout,
     scroll: Scroll,
-    scroller: NodeRef,
-    /// The line that takes the focus once it is drawn.
-    line_to_focus: Cell<Option<usize>>,
+    scroller: Scroller,
     /// The row was opened from elsewhere, so it may be out of sight.
     must_reveal_open_row: bool,
     _resize_listener: EventListener,
 }
 
 impl Component for Grid {
-    type Message = Message;
+    type Message = Moved;
     type Properties = Props;
 
     fn create(context: &Context<Self>) -> Self {
         let link = context.link().clone();
-        let on_resize = move |_: &Event| link.send_message(Message::Moved);
+        let on_resize = move |_: &Event| link.send_message(Moved);
         Self {
             lines: context.props().lines(),
             layout: window_layout(),
             scroll: Scroll::default(),
-            scroller: NodeRef::default(),
-            line_to_focus: Cell::default(),
+            scroller: Scroller::default(),
             must_reveal_open_row: true,
             _resize_listener: EventListener::new(&gloo_utils::window(), "resize", on_resize),
         }
@@ -61,38 +54,32 @@ impl Component for Grid {
 
     fn changed(&mut self, context: &Context<Self>, old: &Props) -> bool {
         let props = context.props();
-        let was_in_panel =
-            focused().is_some_and(|element| matches!(element.closest(".detail"), Ok(Some(_))));
-        let closed_line = self.open_line(old).filter(|_| was_in_panel);
-        self.line_to_focus.set(focused_line().or(closed_line));
+        // A panel that closes hands the focus back to its row.
+        let was_in_panel = focused()
+            .is_none_or(|element| matches!(element.matches(".detail *, .properties"), Ok(true)));
+        let closed_line = self
+            .open_line(old)
+            .filter(|_| was_in_panel && props.open_row().is_empty());
+        self.scroller
+            .focus_when_drawn(self.scroller.current_line().or(closed_line));
         if props.annotated != old.annotated
             || props.filter != old.filter
             || props.folded() != old.folded()
         {
             self.lines = props.lines();
         }
-        self.must_reveal_open_row =
+        self.must_reveal_open_row |=
             props.annotated != old.annotated || props.open_row() != old.open_row();
         true
     }
 
-    fn update(&mut self, context: &Context<Self>, message: Message) -> bool {
+    fn update(&mut self, _: &Context<Self>, _: Moved) -> bool {
         let before = (self.layout, self.scroll);
-        if let Message::KeyPressed(event) = message {
-            self.move_focus(context.props(), &event);
-        }
         self.layout = window_layout();
-        if let Some(scroller) = self.scroller.cast::<Element>() {
-            self.scroll = self
-                .layout
-                .scroll_at(scroller.scroll_top(), scroller.scroll_left());
-        }
+        self.scroll = self.scroller.scroll(self.layout);
         let has_moved = before != (self.layout, self.scroll);
         if has_moved {
-            self.line_to_focus
-                .set(self.line_to_focus.get().or_else(focused_line));
-        } else {
-            self.focus_line();
+            self.scroller.focus_when_drawn(self.scroller.current_line());
         }
         has_moved
     }
@@ -101,11 +88,15 @@ impl Component for Grid {
         if std::mem::take(&mut self.must_reveal_open_row)
             && let Some(line) = self.open_line(context.props())
         {
-            self.reveal(line);
-            self.line_to_focus.set(Some(line));
-            context.link().send_message(Message::Moved);
+            self.scroller.reveal(line, self.layout);
+            self.scroller.focus_when_drawn(Some(line));
+        }
+        self.scroller.focus_if_drawn();
+        // Unless a scroll is still to be drawn, a line that is not there is one that the user has left behind.
+        if self.scroll == self.scroller.scroll(self.layout) {
+            self.scroller.focus_when_drawn(None);
         } else {
-            self.focus_line();
+            context.link().send_message(Moved);
         }
     }
 
@@ -132,13 +123,13 @@ impl Component for Grid {
         );
         html! {
             <div
-                ref={&self.scroller}
+                ref={&self.scroller.node}
                 class="scroller"
                 tabindex="0"
                 role="region"
                 aria-label="Table"
-                onscroll={context.link().callback(|_| Message::Moved)}
-                onkeydown={context.link().callback(Message::KeyPressed)}
+                onscroll={context.link().callback(|_| Moved)}
+                onkeydown={self.on_key(context)}
             >
                 <table class="grid" aria-rowcount={(self.lines.len() + 1).to_string()} style={sizes}>
                     <thead>{ writer.headings() }</thead>
@@ -163,8 +154,8 @@ impl Props {
         &self.screen.url.table().row
     }
 
-    fn lines(&self) -> Vec<Line> {
-        lines(&self.annotated.table, &self.filter, self.folded())
+    fn lines(&self) -> Rc<[Line]> {
+        lines(&self.annotated.table, &self.filter, self.folded()).into()
     }
 }
 
@@ -176,55 +167,13 @@ impl Grid {
         )
     }
 
-    fn element_of(&self, line: usize) -> Option<Element> {
-        let scroller = self.scroller.cast::<Element>()?;
-        scroller
-            .query_selector(&format!("[data-line='{line}'] button"))
-            .ok()?
-    }
-
-    fn focus_line(&self) {
-        if let Some(button) = self
-            .line_to_focus
-            .take()
-            .and_then(|line| self.element_of(line))
-        {
-            focus(&button);
-        }
-    }
-
-    fn move_focus(&self, props: &Props, event: &KeyboardEvent) -> Option<()> {
-        let from = focused_line()?;
-        if event.key() == "Tab" && !event.shift_key() && Some(from) == self.open_line(props) {
-            event.prevent_default();
-            focus_first(".detail button");
-            return None;
-        }
-        let line = line_after_key(&self.lines, from, &event.key(), event.shift_key())?;
-        event.prevent_default();
-        let scroller = self.scroller.cast::<Element>()?;
-        scroller.parent_element()?.scroll_into_view();
-        let height =
-            scroller.client_height() - scroller.query_selector("thead").ok()??.client_height();
-        let top = self.layout.top_showing(
-            line,
-            scroller.scroll_top().max(0) as usize,
-            height.max(0) as usize,
-        );
-        scroller.set_scroll_top(top as i32);
-        self.line_to_focus.set(Some(line));
-        Some(())
-    }
-
-    /// Brings a line to the top of the window, where the panel does not cover it, unless the user has just clicked it.
-    fn reveal(&self, line: usize) -> Option<()> {
-        let scroller = self.scroller.cast::<Element>()?;
-        let was_clicked = focused().is_some_and(|element| scroller.contains(Some(&element)));
-        if !was_clicked {
-            scroller.parent_element()?.scroll_into_view();
-            scroller.set_scroll_top((line.saturating_sub(1) * self.layout.line_height) as i32);
-        }
-        Some(())
+    fn on_key(&self, context: &Context<Self>) -> Callback<KeyboardEvent> {
+        let (scroller, lines, layout) = (self.scroller.clone(), self.lines.clone(), self.layout);
+        let open_line = self.open_line(context.props());
+        context.link().callback(move |event| {
+            scroller.move_focus(&event, &lines, open_line, layout);
+            Moved
+        })
     }
 
     /// Stands for lines that are out of sight.
@@ -240,15 +189,6 @@ fn window_layout() -> Layout {
         window.client_width() as usize,
         window.client_height() as usize,
     )
-}
-
-fn focused_line() -> Option<usize> {
-    focused()?
-        .closest("[data-line]")
-        .ok()??
-        .get_attribute("data-line")?
-        .parse()
-        .ok()
 }
 
 pub fn why_empty(filter: &Filter) -> &'static str {

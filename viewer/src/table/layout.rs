@@ -68,10 +68,13 @@ impl Layout {
     }
 
     /// The least move from `top` that shows a line whole, in a view of some height below the headings.
-    pub fn top_showing(self, line: usize, top: usize, height: usize) -> usize {
-        let start = line * self.line_height;
-        top.max((start + self.line_height).saturating_sub(height))
-            .min(start)
+    pub fn top_showing(self, line: usize, top: i32, height: i32) -> i32 {
+        top.max(self.top_of(line + 1) - height)
+            .min(self.top_of(line))
+    }
+
+    pub fn top_of(self, line: usize) -> i32 {
+        (line * self.line_height) as i32
     }
 }
 
@@ -107,10 +110,10 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn a_line_that_is_scrolled_to_is_drawn(width in 300..2000_usize, height in 300..2000_usize, line in 0..900_usize, top in 0..50_000_usize) {
+        fn a_line_that_is_scrolled_to_is_drawn(width in 300..2000_usize, height in 300..2000_usize, line in 0..900_usize, top in 0..50_000) {
             let layout = Layout::new(width, height);
-            let top = layout.top_showing(line, top, height - 150);
-            prop_assert!(layout.drawn_lines(layout.scroll_at(top as i32, 0), 900).contains(&line));
+            let top = layout.top_showing(line, top, height as i32 - 150);
+            prop_assert!(layout.drawn_lines(layout.scroll_at(top, 0), 900).contains(&line));
         }
     }
 }

@@ -6,5 +6,6 @@ mod grid;
 mod layout;
 mod lines;
 mod rows;
+mod scroller;
 
 pub use card::TableCard;

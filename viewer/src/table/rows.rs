@@ -33,7 +33,7 @@ impl RowWriter<'_> {
             html! {
                 <th scope="col" title={column.title.clone()}>
                     <div class="heading"><span>{ &column.title }</span>{ self.alarm_count(index) }</div>
-                    <small>{ column.place() }{ column.is_partition.then_some(", a part of a GPU") }</small>
+                    <small>{ column.subtitle() }</small>
                 </th>
             }
         };

@@ -154,7 +154,7 @@ fn card(
     };
     html! {
         <section class={classes!("card", "fit", series_class(index))}>
-            <h2>{ &column.title }<small>{ column.place() }</small></h2>
+            <h2>{ &column.title }<small>{ column.subtitle() }</small></h2>
             <p class="headline">{ headline }</p>
             <p>{ explanation(&fit) }</p>
             <p class="quiet">{ fit.note.clone() }</p>

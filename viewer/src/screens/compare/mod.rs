@@ -24,6 +24,7 @@ pub fn CompareScreen(screen: &ScreenProps) -> Html {
     // These stay as they are while the table is searched or scrolled.
     let tab = (comparison.devices.clone(), screen.url.screen);
     let above = use_memo(tab, |_| above_the_table(screen, &comparison));
+    let charts = use_memo(comparison.devices.clone(), |_| charts(&comparison));
 
     let table = |annotated: &Rc<AnnotatedTable>| {
         let screen = screen.clone();
@@ -40,35 +41,42 @@ pub fn CompareScreen(screen: &ScreenProps) -> Html {
             hint("Add a GPU from your reports, or an architecture such as sm_90 or gfx942.")
         }
         Screen::Fit => fit::form_and_cards(screen, columns, &comparison.columns()),
-        _ => table(&comparison.devices),
+        // Like GPUs differ in a few rows, which say more than the charts.
+        _ if comparison.is_of_one_model => {
+            html!(<>{ table(&comparison.devices) }{ (*charts).clone() }</>)
+        }
+        _ => html!(<>{ (*charts).clone() }{ table(&comparison.devices) }</>),
     };
     html!(<>{ toolbar(screen) }{ (*above).clone() }{ body }</>)
 }
 
 fn above_the_table(screen: &ScreenProps, comparison: &Comparison) -> Html {
-    let (entries, cards) = match screen.url.screen {
+    let (entries, findings) = match screen.url.screen {
         Screen::Machines => (
             comparison.machine_entries(),
             findings::card(screen, &comparison.machines),
         ),
         Screen::Fit => (comparison.device_entries(), Html::default()),
-        _ => {
-            let cards = html! {
-                <>
-                    { findings::card(screen, &comparison.devices) }
-                    { highlights::cards(&comparison.devices.table) }
-                    { widgets::measurements(&comparison.columns().concat()) }
-                </>
-            };
-            (comparison.device_entries(), cards)
-        }
+        _ => (
+            comparison.device_entries(),
+            findings::card(screen, &comparison.devices),
+        ),
     };
     let missing = comparison.missing();
     html! {
         <>
             { chips::list(screen, &entries.into()) }
             if !missing.is_empty() { { widgets::not_loaded(&missing.iter().join(", ")) } }
-            { cards }
+            { findings }
+        </>
+    }
+}
+
+fn charts(comparison: &Comparison) -> Html {
+    html! {
+        <>
+            { highlights::cards(&comparison.devices.table) }
+            { widgets::measurements(&comparison.columns().concat()) }
         </>
     }
 }

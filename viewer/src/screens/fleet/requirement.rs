@@ -25,8 +25,18 @@ pub fn result(props: &FleetProps, judged: &Result<Rc<NodeAnswers>, String>) -> H
     html! {
         <>
             <p>{ format!("{meeting} of {} meet it.", count(answers.answers.len(), "node")) }</p>
-            <ul class="rows">{ for rows }</ul>
+            <ul class="rows">{ for rows }{ silent_row(props) }</ul>
         </>
+    }
+}
+
+/// Nothing is known of these either, and they are no nodes of the count.
+fn silent_row(props: &FleetProps) -> Html {
+    let hosts = &props.loaded.fleet.coverage.silence.hosts;
+    html! {
+        if !hosts.is_empty() {
+            <li id="silent">{ badge("silent") }<div class="grow">{ props.host_list("silent", hosts) }</div></li>
+        }
     }
 }
 

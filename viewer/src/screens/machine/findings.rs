@@ -60,7 +60,7 @@ fn beside_its_peers(props: &FleetProps, node: usize) -> Vec<Html> {
         if let Some(gravest) = causes.first() {
             items.push(item(
                 badge(gravest.severity),
-                "It departs from its peers",
+                "It departs from the like nodes that are loaded",
                 props.causes(node, &causes),
             ));
         }
