@@ -63,11 +63,9 @@ async fn find_the_odd_nodes(browser: Browser) {
         .click(&format!("button[aria-label^='Compare {narrow}']"))
         .await;
     browser
-        .sees("thead", &["node001 gpu6", &format!("! {narrow} gpu6")])
+        .sees("thead", &["node001 gpu6", &format!("HBM3 ! {narrow} gpu6")])
         .await;
-    browser
-        .sees("[data-key='device.pcie_width']", &["16 8 ▼ 0.50× !"])
-        .await;
+    browser.sees(".open", &["16 8 ▼ 0.50× !"]).await;
     browser.client.back().await.unwrap();
     browser
         .click(&format!("button[aria-label='Open {narrow}']"))

@@ -5,7 +5,9 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use fantoccini::actions::{InputSource, KeyAction, KeyActions};
 use fantoccini::elements::Element;
+use fantoccini::key::Key;
 use fantoccini::wd::WebDriverCompatibleCommand;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -190,6 +192,38 @@ impl Browser {
 
     pub async fn type_into(&self, selector: &str, text: &str) {
         self.find(selector).await.send_keys(text).await.unwrap();
+    }
+
+    /// Presses a key on whatever has the focus.
+    pub async fn press(&self, key: Key, times: usize) {
+        let value = key.into();
+        let mut keys = KeyActions::new("keyboard".into());
+        for _ in 0..times {
+            keys = keys
+                .then(KeyAction::Down { value })
+                .then(KeyAction::Up { value });
+        }
+        self.client.perform_actions(keys).await.unwrap();
+    }
+
+    /// Waits until the page has drawn what it had begun to.
+    pub async fn settle(&self) {
+        self.script(
+            "return new Promise(done => requestAnimationFrame(() => setTimeout(done, 100)))",
+            [],
+        )
+        .await;
+    }
+
+    /// Fails unless the middle of each match is in the window, with nothing over it.
+    pub async fn has_in_view(&self, selector: &str) {
+        self.find(selector).await;
+        self.settle().await;
+        let hidden = "return [...document.querySelectorAll(arguments[0])].filter(element => {
+            const { x, y, width, height } = element.getBoundingClientRect();
+            return !element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+        }).map(element => element.outerHTML)";
+        assert_eq!(self.script(hidden, [selector.into()]).await, json!([]));
     }
 
     pub async fn script(&self, body: &str, arguments: impl Into<Vec<Json>>) -> Json {
