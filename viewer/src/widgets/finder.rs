@@ -60,7 +60,7 @@ pub fn Finder(
                 oninput={set.reform(move |event| open(browser::field_value(&event)))}
                 onclick={set.reform(move |event| open(browser::field_value(&event)))}
                 onblur={set.reform(|_| None)}
-                onkeydown={key_handler(query.clone(), &suggestions, set.clone(), pick.clone())}
+                onkeydown={key_handler(query.clone(), is_open, suggest.clone(), set.clone(), pick.clone())}
             />
             if !is_open && !query.typed.is_empty() {
                 <p role="status">{ "Nothing that is loaded or built in matches." }</p>
@@ -71,33 +71,44 @@ pub fn Finder(
 }
 
 fn key_handler(
-    query: Query,
-    suggestions: &[Suggestion],
+    drawn: Query,
+    is_open: bool,
+    suggest: Callback<String, Vec<Suggestion>>,
     set: Callback<Option<Query>>,
     pick: Callback<String>,
 ) -> Callback<KeyboardEvent> {
-    let count = suggestions.len().max(1);
-    let marked_reference = suggestions
-        .get(query.marked)
-        .map(|marked| marked.reference.clone());
-    let moved_by = move |steps: usize| Query {
-        marked: (query.marked + steps) % count,
-        ..query.clone()
-    };
-    Callback::from(
-        move |event: KeyboardEvent| match (event.key().as_str(), &marked_reference) {
-            ("ArrowDown", _) => set.emit(Some(moved_by(1))),
-            ("ArrowUp", _) => set.emit(Some(moved_by(count - 1))),
-            ("Enter", Some(reference)) => pick.emit(reference.clone()),
-            ("Escape", Some(_)) => {
+    Callback::from(move |event: KeyboardEvent| {
+        // A fast typist is ahead of the list that is drawn.
+        let typed = browser::field_value(&event);
+        let marked = if typed == drawn.typed {
+            drawn.marked
+        } else {
+            0
+        };
+        let suggestions = || suggest.emit(typed.clone());
+        let mark = |position: isize| {
+            let marked = position.rem_euclid(suggestions().len().max(1) as isize) as usize;
+            set.emit(Some(Query {
+                typed: typed.clone(),
+                marked,
+            }));
+        };
+        match event.key().as_str() {
+            "ArrowDown" => mark(marked as isize + 1),
+            "ArrowUp" => mark(marked as isize - 1),
+            "Enter" if is_open || !typed.is_empty() => {
+                if let Some(suggestion) = suggestions().into_iter().nth(marked) {
+                    pick.emit(suggestion.reference);
+                }
+            }
+            "Escape" if is_open || !typed.is_empty() => {
                 // The list closes, and the open row stays.
                 event.prevent_default();
                 set.emit(None);
             }
-            ("Escape", None) => set.emit(None),
             _ => {}
-        },
-    )
+        }
+    })
 }
 
 fn suggestion_list(suggestions: Vec<Suggestion>, marked: usize, pick: &Callback<String>) -> Html {

@@ -11,7 +11,7 @@ use yew::prelude::*;
 
 use super::cells;
 use crate::screens::fleet_props::FleetProps;
-use crate::state::{LoadedFleet, NodeAnswers};
+use crate::state::{LoadedFleet, NodeAnswers, UrlState};
 use crate::widgets::{SERIES_COUNT, series_class};
 
 /// More rings would hide the map.
@@ -35,16 +35,14 @@ pub fn Map(Props { fleet, answers }: &Props) -> Html {
         draw_cells(loaded, answers.as_deref(), row_length)
     });
     let svg = use_node_ref();
-    let picked = loaded
-        .cell_names()
-        .position(|name| name == fleet.screen.url.picked);
+    let picked = picked_position(loaded, &fleet.screen.url);
     let onkeydown = picker(fleet, move |event| {
-        cell_after_key(&event, picked, row_length)
+        step_of_key(&event, row_length).map(Pick::Step)
     });
     let onclick = {
         let svg = svg.clone();
         picker(fleet, move |event| {
-            Some(cell_under(&event, &svg.cast()?, row_length))
+            Some(Pick::Cell(cell_under(&event, &svg.cast()?, row_length)))
         })
     };
     let picked_radius = f64::max(0.72, row_length as f64 / 60.0);
@@ -95,16 +93,36 @@ fn circle(node: usize, row_length: usize, class: &'static str, radius: f64) -> H
     html!(<circle {class} {cx} {cy} r={radius.to_string()} />)
 }
 
-/// A handler that picks the host in an event's cell.
+enum Pick {
+    Cell(usize),
+    /// So many cells on from the one that is picked.
+    Step(isize),
+}
+
+fn picked_position(loaded: &LoadedFleet, url: &UrlState) -> Option<usize> {
+    loaded.cell_names().position(|name| name == url.picked)
+}
+
+/// A handler that picks a host.
 fn picker<E: 'static>(
     props: &FleetProps,
-    cell_of: impl Fn(E) -> Option<usize> + 'static,
+    pick_of: impl Fn(E) -> Option<Pick> + 'static,
 ) -> Callback<E> {
     let loaded = props.loaded.clone();
-    let pick = props.screen.adjust(|url, name| url.picked = name);
+    let apply = props.screen.adjust(move |url, pick| {
+        let cell = match pick {
+            Pick::Cell(cell) => cell,
+            Pick::Step(step) => {
+                picked_position(&loaded, url).map_or(0, |cell| cell.saturating_add_signed(step))
+            }
+        };
+        if let Some(name) = loaded.cell_names().nth(cell) {
+            url.picked = name.into();
+        }
+    });
     Callback::from(move |event| {
-        if let Some(name) = cell_of(event).and_then(|cell| loaded.cell_names().nth(cell)) {
-            pick.emit(name.to_string());
+        if let Some(pick) = pick_of(event) {
+            apply.emit(pick);
         }
     })
 }
@@ -117,11 +135,7 @@ fn cell_under(event: &MouseEvent, svg: &Element, row_length: usize) -> usize {
     row * row_length + column.min(row_length - 1)
 }
 
-fn cell_after_key(
-    event: &KeyboardEvent,
-    picked: Option<usize>,
-    row_length: usize,
-) -> Option<usize> {
+fn step_of_key(event: &KeyboardEvent, row_length: usize) -> Option<isize> {
     let step = match event.key().as_str() {
         "ArrowLeft" => -1,
         "ArrowRight" => 1,
@@ -130,7 +144,7 @@ fn cell_after_key(
         _ => return None,
     };
     event.prevent_default();
-    Some(picked.map_or(0, |node| node.saturating_add_signed(step)))
+    Some(step)
 }
 
 fn legend(loaded: &LoadedFleet, has_requirement: bool) -> Html {
