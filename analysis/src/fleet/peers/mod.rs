@@ -152,8 +152,20 @@ impl Judge<'_> {
     }
 
     fn against(&mut self, key: Key, expected: &LikeSet, peers: &[&LikeSet]) {
+        // Of the nodes that have every GPU, an odd one may have them in other slots.
+        let complete = peers
+            .iter()
+            .copied()
+            .chain([expected])
+            .filter(|set| set.facts.value(key) == expected.facts.value(key));
+        let usual = complete
+            .max_by_key(|set| set.occurrences.len())
+            .unwrap_or(expected);
         for set in peers {
-            if let Some(difference) = self.difference(key, expected, set) {
+            if let Some(mut difference) = self.difference(key, expected, set) {
+                if difference.impact == Impact::DeviceLost {
+                    difference.lost_slots = lost_slots(usual, set);
+                }
                 self.depart(set, &difference);
             }
         }
@@ -185,9 +197,6 @@ impl Judge<'_> {
             // It may be another kind of server, and not a broken one.
             _ if is_other_server && depends_on_server(key) => difference.impact = Impact::Changed,
             _ => {}
-        }
-        if difference.impact == Impact::DeviceLost {
-            difference.lost_slots = lost_slots(expected, set);
         }
         Some(difference)
     }

@@ -21,6 +21,19 @@ fn a_lost_gpu_is_told_once_with_its_slot() {
 }
 
 #[test]
+fn a_lost_gpus_slot_is_that_of_most_nodes() {
+    let fleet = fleet(5, |number, report| match number {
+        1 => set(&mut report.devices[0], pci::ADDRESS, "0000:07:00.0"),
+        5 => *report = with(report.clone(), LostGpu, 1),
+        _ => {}
+    });
+    assert_eq!(
+        fleet.groups[0].departures[0].differences[0].text,
+        "2, not 3; none at 0000:19:00.0"
+    );
+}
+
+#[test]
 fn nodes_that_each_lost_another_gpu_are_all_listed() {
     let all_but_one_of = |slots: usize| {
         fleet(2, |number, report| {

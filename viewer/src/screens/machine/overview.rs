@@ -30,7 +30,8 @@ fn devices_card(summary: &Summary) -> Html {
     html! {
         <section class="card" id="devices">
             <h3>{ "Devices" }<small>{ "with their index in each API" }</small></h3>
-            <div class="overflow" tabindex="0">
+            if summary.devices.is_empty() { <p class="quiet">{ "No source lists a device." }</p> }
+            <div class="overflow" tabindex="0" hidden={summary.devices.is_empty()}>
                 <table class="plain">
                     <thead>
                         <tr>
