@@ -5,6 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use schema::host_list::{self, is_host_name};
+use schema::order::{Order, Ordered};
 use serde::Serialize;
 
 /// Far more than any cluster has.
@@ -23,7 +24,7 @@ pub struct HostSet(Vec<String>);
 impl<S: Into<String>> FromIterator<S> for HostSet {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
         let mut names = names.into_iter().map(Into::into).collect_vec();
-        names.sort_by(|a, b| natural_order(a).cmp(&natural_order(b)));
+        names.order_by(|a, b| natural_order(a).cmp(&natural_order(b)));
         names.dedup();
         Self(names)
     }
@@ -119,7 +120,7 @@ fn by_padding<'a>(numbers: &[&'a str]) -> Vec<Vec<&'a str>> {
     let groups = numbers.iter().copied().into_group_map_by(padding);
     groups
         .into_iter()
-        .sorted()
+        .ordered()
         .map(|(_, numbers)| numbers)
         .collect()
 }

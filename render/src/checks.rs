@@ -5,6 +5,7 @@ use analysis::findings::Severity;
 use analysis::hosts::HostSet;
 use analysis::units::count;
 use itertools::Itertools;
+use schema::order::Ordered;
 
 use crate::document::{Document, Tone};
 use crate::{csv, findings};
@@ -19,7 +20,7 @@ pub fn document(checks: &[Check]) -> Document {
     let mut document = Document::default();
     for group in alike
         .into_values()
-        .sorted_by_key(|group| (!group[0].1.passed, group[0].0))
+        .ordered_by_key(|group| (!group[0].1.passed, group[0].0))
     {
         let (_, check) = group[0];
         let hosts: HostSet = group.iter().map(|(_, check)| &check.host).collect();

@@ -4,6 +4,7 @@ use analysis::check::DiffVerdict;
 use analysis::compare::{Cell, Change, Diff, Filter, Row, Table, Verdict};
 use analysis::units;
 use itertools::Itertools;
+use schema::order::Ordered;
 use schema::{Reason, SourceId, Value};
 
 use crate::document::{Block, Document, Grid, Line, Text, Tone};
@@ -117,7 +118,7 @@ fn uncollected_notes(table: &Table) -> Vec<String> {
         let by_source = missing
             .counts_by(|row| row.key.source().name())
             .into_iter()
-            .sorted();
+            .ordered();
         let counts = by_source
             .map(|(source, count)| units::count(count, &format!("{source} row")))
             .join(", ");

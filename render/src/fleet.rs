@@ -11,6 +11,7 @@ use itertools::Itertools;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use schema::Key;
+use schema::order::Ordered;
 
 use crate::csv;
 use crate::document::{Document, Text, Tone};
@@ -207,7 +208,7 @@ pub fn causes(departure: &Departure, most: usize) -> Vec<Cause<'_>> {
     let values = departure.causes().into_iter().map(Cause::of_value);
     let findings = departure.other_findings().map(Cause::of_finding);
     let shown = values.take(most).chain(findings.take(most));
-    shown.sorted_by_key(|cause| cause.severity).collect()
+    shown.ordered_by_key(|cause| cause.severity).collect()
 }
 
 fn shortened(line: String) -> String {

@@ -10,6 +10,7 @@ use analysis::findings::{Finding, FindingId};
 use itertools::Itertools;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use schema::order::Ordered;
 
 use crate::findings::located_evidence;
 use crate::printable::printable;
@@ -57,7 +58,7 @@ fn cases<'a>(check: &'a Check, rules: &Rules) -> Vec<Case<'a>> {
         .iter()
         .map(String::as_str)
         .chain(unmet)
-        .sorted()
+        .ordered()
         .dedup();
     // Without a report nothing else was tested, and must not be shown as passed.
     let has_report = !check.findings.iter().any(|finding| {

@@ -10,6 +10,7 @@ use crate::catalogue::{Class, Role, SourceId};
 use crate::key::Key;
 use crate::key_map::{Extra, KeyMap, Values};
 use crate::keys::pci;
+use crate::order::Ordered;
 use crate::source::Lists;
 use crate::unavailable::{Answer, Unavailable};
 use crate::value::Value;
@@ -165,7 +166,7 @@ impl Device {
         self.source_keys()
             .map(Key::source)
             .dedup()
-            .sorted()
+            .ordered()
             .dedup()
             .collect()
     }

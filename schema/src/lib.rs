@@ -30,6 +30,7 @@ mod key;
 mod key_map;
 pub mod nvidia;
 pub mod opencl;
+pub mod order;
 mod pci;
 pub mod redact;
 mod report;

@@ -1,6 +1,6 @@
 //! The verdict of `diff`: its tables, and what a baseline would fail for that no table shows as a difference.
 
-use itertools::Itertools;
+use schema::order::Ordered;
 use schema::{Problem, Role};
 use serde::Serialize;
 
@@ -69,7 +69,7 @@ fn beyond_tables(before: &Selection, after: &Selection, ignore: &KeyPatterns) ->
     }
     findings
         .into_iter()
-        .sorted_by_key(|finding| finding.severity)
+        .ordered_by_key(|finding| finding.severity)
         .collect()
 }
 

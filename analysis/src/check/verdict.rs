@@ -1,5 +1,6 @@
 //! Whether one machine passes.
 
+use schema::order::Order;
 use schema::{Problem, Time};
 use serde::Serialize;
 
@@ -118,5 +119,5 @@ impl<'a> Checker<'a> {
 }
 
 fn sort(findings: &mut [Finding]) {
-    findings.sort_by_key(|finding| (finding.waived.is_some(), finding.severity));
+    findings.order_by_key(|finding| (finding.waived.is_some(), finding.severity));
 }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use schema::catalogue::Better;
 use schema::keys::{node, pci};
+use schema::order::Ordered;
 use schema::{Key, Reason, Role, SourceId, SourceKind, Status, Value};
 
 use super::difference::{Difference, Impact, Relation, Slot};
@@ -85,7 +86,7 @@ impl Comparer {
                 devices,
             });
         located
-            .sorted_by_cached_key(|change| (change.difference.rank(), change.devices.clone()))
+            .ordered_by_key(|change| (change.difference.rank(), change.devices.clone()))
             .collect()
     }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use schema::catalogue::Class;
 use schema::keys::{device, host, opencl};
+use schema::order::Ordered;
 use schema::{Device, Key, KeyMap, Reason, Role, Unavailable, Value, Values};
 
 use crate::derived::{Derivation, DerivedRows, DeviceSpec, equal_within};
@@ -193,7 +194,7 @@ impl<'a> Facts<'a> {
     /// Where several rows repeat a key, the one that is shown first tells it.
     fn mark_repeats(&mut self, derived: &[&DerivedRows]) {
         let rows = derived.iter().flat_map(|rows| rows.known.iter());
-        for (row, derivations) in rows.sorted_by_key(|(row, _)| row.position()) {
+        for (row, derivations) in rows.ordered_by_key(|(row, _)| row.position()) {
             for key in derivations
                 .iter()
                 .filter_map(|derivation| derivation.origin.repeated_key())

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 use schema::catalogue::{Group, Unit};
 use schema::keys::device;
+use schema::order::Order;
 use schema::{Key, Role, SourceId};
 use serde::Serialize;
 
@@ -243,7 +244,7 @@ fn rows(columns: &[Facts], ignore: &KeyPatterns) -> Vec<Row> {
             row.told_by = repeating.find(|common| differing.contains(common));
         }
     }
-    rows.sort_by_key(|row| {
+    rows.order_by_key(|row| {
         (
             if row.is_common() {
                 None

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
+use schema::order::Order;
 use schema::{Device, Key, Value};
 use serde::{Serialize, Serializer};
 
@@ -148,6 +149,6 @@ pub fn merge(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
         let mut seen = HashSet::default();
         finding.devices.retain(|id| seen.insert(id.clone()));
     }
-    merged.sort_by_key(|finding| finding.severity);
+    merged.order_by_key(|finding| finding.severity);
     merged
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use schema::keys::{arch, cuda, device, nvml};
+use schema::order::Ordered;
 use schema::{DeviceKind, Key, Role, SourceId, Value};
 
 use super::failed_queries;
@@ -86,7 +87,7 @@ fn shifted_ids(gpu: &DeviceType, api: SourceId) -> Finding {
         .impossible_attributes(api)
         .collect_vec();
     // The warp size is the clearest sign, since everyone knows what it should be.
-    let clearest = keys.iter().sorted_by_key(|key| !key.has(Role::WarpSize));
+    let clearest = keys.iter().ordered_by_key(|key| !key.has(Role::WarpSize));
     let examples = clearest
         .filter_map(|key| Some(format!("{key} is {}", gpu.get(*key)?)))
         .take(SHIFTED_EXAMPLES)

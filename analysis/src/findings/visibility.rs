@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use schema::keys::{device, host, kfd, nvml, pci};
+use schema::order::Ordered;
 use schema::{DeviceKind, Key, Source, SourceId, SourceKind, Status, Value, Vendor};
 
 use super::finding::Finding;
@@ -168,7 +169,7 @@ impl<'a> ApiView<'a> {
                 .split(',')
                 .take(indices)
                 .map(|entry| entry.parse().ok());
-            listed.sorted().eq((0..indices).map(Some))
+            listed.ordered().eq((0..indices).map(Some))
         };
         let mut values = masks.keys.iter().filter_map(|key| self.node.get(*key));
         !values.all(lists_all)

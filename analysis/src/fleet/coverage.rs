@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
+use schema::order::Order;
 use schema::{Problem, Role, Time};
 use serde::Serialize;
 
@@ -125,7 +126,7 @@ impl Coverage {
         use_expected_names(&mut reports, expected);
         let mut coverage = Self::default();
         let mut nodes = coverage.one_for_each_machine(&mut reports);
-        nodes.sort_by(|a, b| hosts::natural_order(&a.name).cmp(&hosts::natural_order(&b.name)));
+        nodes.order_by(|a, b| hosts::natural_order(&a.name).cmp(&hosts::natural_order(&b.name)));
 
         let own_names = reports.iter().flat_map(|report| report.node().names());
         let reported = own_names
@@ -183,7 +184,7 @@ impl Coverage {
     }
 
     fn one_for_each_machine(&mut self, reports: &mut [FleetNode]) -> Vec<FleetNode> {
-        reports.sort_by_cached_key(|report| (report.name.clone(), Reverse(report.time())));
+        reports.order_by_key(|report| (report.name.clone(), Reverse(report.time())));
         // Reports that name no host of their own never count as one host.
         let is_same_name = |a: &FleetNode, b: &FleetNode| {
             a.name == b.name

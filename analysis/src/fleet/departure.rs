@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use itertools::Itertools;
+use schema::order::{Order, Ordered};
 use schema::{Key, Value};
 use serde::Serialize;
 
@@ -94,7 +94,7 @@ impl NodeDifferences {
                 findings,
             ));
         }
-        departures.sort_by_key(|departure| {
+        departures.order_by_key(|departure| {
             let cause = departure.differences.first().map(|value| value.impact);
             (
                 departure.severity,
@@ -111,7 +111,7 @@ impl NodeDifferences {
 /// Puts ids in the report's order, or clears them if they are all the node's GPUs.
 fn sort_unless_all(ids: &mut Vec<String>, node: &Node) {
     let index = |id: &String| node.device_with_id(id).map(|device| device.index);
-    ids.sort_by_cached_key(index);
+    ids.order_by_key(index);
     if ids
         .iter()
         .map(index)
@@ -170,7 +170,7 @@ fn departing_values(
         differences
             .into_iter()
             .zip(devices)
-            .sorted_by(|(a, a_devices), (b, b_devices)| {
+            .ordered_by(|(a, a_devices), (b, b_devices)| {
                 let rank = |difference: &Difference| {
                     ((style.severity)(difference.impact), difference.rank())
                 };

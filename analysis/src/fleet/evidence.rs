@@ -1,6 +1,7 @@
 //! What to set side by side so that the cause of a node's departure shows.
 
 use itertools::Itertools;
+use schema::order::Order;
 use schema::{Key, Role, Value};
 
 use super::departure::Departure;
@@ -50,7 +51,7 @@ impl Fleet {
             .group_of(node)
             .map_or(Vec::new(), |group| group.nodes.clone());
         peers.retain(|peer| *peer != node);
-        peers.sort_by_cached_key(|peer| {
+        peers.order_by_key(|peer| {
             let other = &self.nodes[*peer];
             (
                 !other.is_comparable(),

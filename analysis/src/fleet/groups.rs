@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use schema::Value;
 use schema::keys::host;
+use schema::order::{Order, Ordered};
 use serde::Serialize;
 
 use super::coverage::FleetNode;
@@ -32,7 +33,7 @@ impl Hardware {
         let names = node
             .gpus()
             .map(|gpu| &gpu.device().name)
-            .sorted()
+            .ordered()
             .dedup_with_count();
         Self(
             names
@@ -149,9 +150,9 @@ pub fn by_hardware<'a>(
         groups.extend(merge_faulty(same_label, nodes));
     }
     for group in &mut groups {
-        group.nodes.sort();
+        group.nodes.order_by(Ord::cmp);
     }
-    groups.sort_by_key(|group| {
+    groups.order_by_key(|group| {
         (
             group.models.is_empty(),
             Reverse(group.nodes.len()),
@@ -167,7 +168,7 @@ fn merge_faulty<'a>(
     nodes: &[FleetNode],
 ) -> Vec<HardwareGroup<'a>> {
     // The models settle a tie, so that the hosts' names have no bearing on the verdict.
-    candidates.sort_by_cached_key(|candidate| {
+    candidates.order_by_key(|candidate| {
         (
             Reverse(candidate.nodes.len()),
             candidate.models.clone(),
@@ -178,7 +179,7 @@ fn merge_faulty<'a>(
         !group.models.is_disjoint(&candidate.models)
             && group.nodes.len() >= RARITY * candidate.nodes.len()
     });
-    kept.sort_by_key(|candidate| Reverse(candidate.models.len()));
+    kept.order_by_key(|candidate| Reverse(candidate.models.len()));
     merge(kept, |group, candidate| {
         candidate.models.is_subset(&group.models)
             && !group.cpus(nodes).is_disjoint(&candidate.cpus(nodes))

@@ -1,8 +1,8 @@
 //! Measurements, error counters and throttling that stand out among like GPUs.
 
 use foldhash::HashMap;
-use itertools::Itertools;
 use schema::keys::{health, host};
+use schema::order::Ordered;
 use schema::{Key, Role, SourceId, Value};
 
 use super::coverage::FleetNode;
@@ -131,7 +131,7 @@ impl Standard {
                 readings
                     .iter()
                     .filter_map(|reading| reading.value.as_u64())
-                    .sorted(),
+                    .ordered(),
             );
             return counts.nth((gpus - 1) / 2).map(Self::MedianCount);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use schema::order::Ordered;
 use schema::{Problem, host_list};
 use serde::Serialize;
 
@@ -157,7 +158,7 @@ fn findings_by_kind(nodes: &[FleetNode]) -> Vec<FleetFinding> {
         )
     });
     let mut findings = Vec::new();
-    for (_, found) in kinds.into_iter().sorted_by_key(|(kind, _)| *kind) {
+    for (_, found) in kinds.into_iter().ordered_by_key(|(kind, _)| *kind) {
         let positions = found
             .iter()
             .map(|(_, position)| *position)

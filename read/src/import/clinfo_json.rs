@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use schema::join::Listing;
 use schema::keys::opencl;
+use schema::order::Ordered;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -119,7 +120,7 @@ fn as_raw_lines(queries: &Queries) -> impl Iterator<Item = (&str, String)> {
     queries
         .iter()
         .filter(|(constant, _)| !is_lossy(constant))
-        .sorted_by_cached_key(|(constant, _)| is_later(constant))
+        .ordered_by_key(|(constant, _)| is_later(constant))
         .map(|(constant, value)| (constant.as_str(), as_raw_text(value)))
 }
 

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::io::Read;
 
 use foldhash::HashMap;
-use itertools::Itertools;
 use memchr::memmem;
 use schema::Location;
+use schema::order::Ordered;
 
 use super::labelled::UnfinishedReport;
 use super::lines::Lines;
@@ -276,7 +276,7 @@ impl<'a> Splitter<'a> {
 
     fn finish(&mut self) {
         let unfinished = std::mem::take(&mut self.unfinished).into_iter();
-        for (label, report) in unfinished.sorted_by_key(|(_, report)| report.lines_before) {
+        for (label, report) in unfinished.ordered_by_key(|(_, report)| report.lines_before) {
             self.push_labelled(&label, report);
         }
         let mut failure = self.lines.take_error();

@@ -10,6 +10,7 @@ use crate::catalogue::SourceId;
 use crate::device::{Device, DeviceKind};
 use crate::key_map::Values;
 use crate::keys::{drm, hip, opencl};
+use crate::order::Order;
 use crate::pci::PciAddress;
 use crate::source::Source;
 use crate::value::Value;
@@ -89,7 +90,7 @@ pub(super) fn take_devices(listings: &mut [Listing]) -> Vec<ListedDevice> {
         }
     }
     mark_ambiguities(&mut all);
-    all.sort_by_cached_key(|listed| {
+    all.order_by_key(|listed| {
         let source = listings[listed.enumerator.listing].source.name;
         (
             source.descriptor().join_order,

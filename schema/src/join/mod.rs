@@ -19,6 +19,7 @@ use crate::catalogue::SourceId;
 use crate::device::{Device, DeviceKind};
 use crate::key_map::Extra;
 use crate::keys::{nvml, pci};
+use crate::order::Order;
 use crate::pci::PciAddress;
 use crate::report::{Link, Report};
 use crate::source::Source;
@@ -272,14 +273,14 @@ impl Joiner {
         let mut sorted = Vec::new();
         for mut family in families.into_values() {
             let number = |position: &usize| self.joined[*position].partition?.number;
-            family[1..].sort_by_key(|position| number(position).unwrap_or(u32::MAX));
+            family[1..].order_by_key(|position| number(position).unwrap_or(u32::MAX));
             let mut kinds = family
                 .iter()
                 .map(|position| self.joined[*position].device.kind());
             let kind = kinds.find(|kind| *kind != DeviceKind::Unknown);
             sorted.push((kind.unwrap_or(DeviceKind::Unknown), family));
         }
-        sorted.sort_by_key(|(kind, family)| {
+        sorted.order_by_key(|(kind, family)| {
             let address = self.joined[family[0]].address;
             (
                 *kind,
@@ -337,7 +338,7 @@ impl Joiner {
                 }
             }
         }
-        links.sort_by_cached_key(|link| (link.source.name(), link.from.clone(), link.to.clone()));
+        links.order_by_key(|link| (link.source.name(), link.from.clone(), link.to.clone()));
         links
     }
 }

@@ -9,6 +9,7 @@ use super::vocabulary::{self, Vocabulary};
 use crate::catalogue::Role;
 use crate::hardware_id;
 use crate::key::Key;
+use crate::order::Order;
 use crate::report::Report;
 
 /// A shorter name could be a part of any value by chance.
@@ -101,7 +102,7 @@ impl OwnNames {
         for id in Vec::from_iter(other_ids.cloned()) {
             own.add_name(&id);
         }
-        own.names.sort_by_key(|name| Reverse(name.text.len()));
+        own.names.order_by_key(|name| Reverse(name.text.len()));
         own
     }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use read::{Loaded, ReadError};
 use schema::Location;
+use schema::order::Order;
 
 pub struct LocatedFile {
     /// A position among the picked files.
@@ -55,7 +56,7 @@ fn by_host(paths: &[String], folder: &str, mut positions: Vec<usize>) -> Loaded<
     if positions.is_empty() {
         return Loaded::unreadable(Location::new(folder), ReadError::EmptyFolder);
     }
-    positions.sort_by_key(|position| &paths[*position]);
+    positions.order_by_key(|position| &paths[*position]);
     let locations = locate(paths, &positions);
     let file = |index: usize| LocatedFile {
         position: positions[index],

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use schema::Value;
 use schema::keys::host;
+use schema::order::Ordered;
 
 use super::slots::{Counterpart, Slots, most_complete};
 use crate::compare::Facts;
@@ -87,7 +88,7 @@ impl<'a> Peers<'a> {
             .iter()
             .copied()
             .into_group_map_by(|position| FactsId::of_machine(nodes[*position].node()));
-        let like_nodes = by_facts.into_values().sorted().collect_vec();
+        let like_nodes = by_facts.into_values().ordered().collect_vec();
         let examples = like_nodes.iter().map(|like| nodes[like[0]].node());
         let devices = examples
             .clone()
@@ -161,7 +162,7 @@ impl<'a> Peers<'a> {
             }
         }
         sets.into_values()
-            .sorted_by_key(|set| (set.occurrences[0].node, set.occurrences[0].device))
+            .ordered_by_key(|set| (set.occurrences[0].node, set.occurrences[0].device))
             .collect()
     }
 }

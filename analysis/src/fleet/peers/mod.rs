@@ -13,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use schema::catalogue::Class;
 use schema::keys::node;
+use schema::order::Ordered;
 use schema::{Key, Role};
 
 use self::basis::{Basis, depends_on_server};
@@ -104,7 +105,7 @@ fn varying_keys(sets: &[LikeSet]) -> Vec<Key> {
     varying
         .into_iter()
         .filter(|key| is_judged(*key))
-        .sorted()
+        .ordered()
         .collect()
 }
 

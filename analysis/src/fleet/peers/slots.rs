@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 use schema::DeviceKind;
+use schema::order::Ordered;
 
 use crate::fleet::coverage::FleetNode;
 use crate::fleet::groups::{HardwareGroup, Models};
@@ -77,7 +78,7 @@ pub fn most_complete<'a>(
         .copied()
         .into_group_map_by(|position| nodes[*position].node().node_type().id);
     let mut layouts: HashMap<Vec<Option<&str>>, Layout> = HashMap::default();
-    for like in by_type.into_values().sorted() {
+    for like in by_type.into_values().ordered() {
         let first = nodes[like[0]].node();
         let addresses = first.gpus().map(DeviceView::address).collect();
         layouts

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use schema::catalogue::Better;
 use schema::keys::node;
+use schema::order::{Order, Ordered};
 use schema::{Key, SourceId, SourceKind, Value};
 
 use super::basis::depends_on_server;
@@ -100,7 +101,7 @@ pub fn majority<'h, 'a>(
     let leader = |votes: fn(&Candidate) -> usize| {
         let ranked = all
             .iter()
-            .sorted_by_key(|candidate| Reverse(votes(candidate)))
+            .ordered_by_key(|candidate| Reverse(votes(candidate)))
             .collect_vec();
         let (first, others) = ranked.split_first()?;
         let total: usize = all.iter().map(votes).sum();
@@ -145,7 +146,8 @@ fn candidates<'h, 'a>(
             healthy_votes,
         });
     }
-    distinct.sort_by_key(|candidate| (Reverse(candidate.votes), candidate.set.occurrences[0].node));
+    distinct
+        .order_by_key(|candidate| (Reverse(candidate.votes), candidate.set.occurrences[0].node));
 
     let mut merged: Vec<Candidate> = Vec::new();
     for candidate in distinct {
