@@ -16,5 +16,6 @@ mod memo;
 pub mod node;
 pub mod occupancy;
 pub mod units;
+pub mod wiring;
 
 pub use node::{DeviceView, Node, Selection, TypeCache};

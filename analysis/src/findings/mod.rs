@@ -12,7 +12,7 @@ mod drivers;
 mod failed_queries;
 mod finding;
 #[cfg(test)]
-mod fixture;
+pub(crate) mod fixture;
 mod health;
 #[cfg(test)]
 mod health_tests;

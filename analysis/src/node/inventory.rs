@@ -96,17 +96,19 @@ impl Inventory {
             .any(|member| member.spec().is_seen_by(source))
     }
 
+    pub fn partition_count(&self) -> usize {
+        let devices = self.devices.iter();
+        devices.map(|device| self.partition_count_of(device)).sum()
+    }
+
     /// Entries for one partition stay apart where a source does not say which it is, so each GPU counts with the
     /// source that lists most of them.
-    pub fn partition_count(&self) -> usize {
-        let of_device = |device: &InstalledDevice| {
-            let counts = self.family(device).skip(1).flat_map(listers).counts();
-            counts
-                .into_values()
-                .max()
-                .unwrap_or(device.partitions.len())
-        };
-        self.devices.iter().map(of_device).sum()
+    pub fn partition_count_of(&self, device: &InstalledDevice) -> usize {
+        let counts = self.family(device).skip(1).flat_map(listers).counts();
+        counts
+            .into_values()
+            .max()
+            .unwrap_or(device.partitions.len())
     }
 
     /// An entry that could not be joined has no address. It counts only if it cannot be one of the others, which it

@@ -5,13 +5,14 @@ use std::fmt;
 
 use itertools::Itertools;
 use schema::keys::{hsa, kfd, nvml, pci};
-use schema::{Key, Link, Role, SourceId, Value, Values, Vendor};
+use schema::{Key, Link, Role, Value, Values, Vendor};
 use serde::{Serialize, Serializer};
 
 use super::inventory::{InstalledDevice, Inventory};
+use super::xgmi;
 
 /// The matrix grows with the square of this, which is far more than one machine holds.
-const MAX_GPUS: usize = 256;
+pub(crate) const MAX_GPUS: usize = 256;
 
 /// The fastest way between two GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,6 +82,9 @@ pub struct Path {
     /// The top rate of an XGMI link, in MB/s.
     #[serde(skip)]
     pub bandwidth: Option<u64>,
+    /// XGMI gets there only through another GPU.
+    #[serde(skip)]
+    pub is_relayed: bool,
     /// The source that would tell of NVLink or XGMI did not answer, so there may be a faster way than `link`.
     #[serde(skip)]
     pub may_be_faster: bool,
@@ -183,12 +187,14 @@ impl GpuPair<'_> {
             .and_then(Value::as_bool)
             .or(by_hsa);
         let bandwidth = self.get(kfd::link::MAX_BANDWIDTH).and_then(Value::as_u64);
+        let weight = self.get(kfd::link::WEIGHT).and_then(Value::as_u64);
         Path {
             link,
             nvlinks,
             pcie,
             peer_access,
             bandwidth: bandwidth.filter(|rate| *rate > 0 && link == Some(LinkKind::Xgmi)),
+            is_relayed: link == Some(LinkKind::Xgmi) && weight.is_some_and(xgmi::is_several_hops),
             may_be_faster: !self.has_asked_for_direct_links(),
         }
     }
@@ -196,13 +202,12 @@ impl GpuPair<'_> {
     fn has_asked_for_direct_links(&self) -> bool {
         match self.from.device_type.vendor {
             Some(Vendor::Nvidia) => [self.from, self.to].iter().all(|gpu| {
-                let why_uncounted = gpu
-                    .spec()
-                    .device
-                    .unavailable
-                    .get(nvml::nvlink::SWITCH_COUNT);
-                gpu.spec().is_seen_by(SourceId::Nvml)
-                    && why_uncounted.is_none_or(|why| why.reason.is_absence())
+                // The output of nvidia-smi has NVML's other values, and nothing on NVLink.
+                let (device, key) = (&gpu.spec().device, nvml::nvlink::SWITCH_COUNT);
+                match device.unavailable.get(key) {
+                    Some(why) => why.reason.is_absence(),
+                    None => device.get(key).is_some() || self.get(nvml::NVLINK_COUNT).is_some(),
+                }
             }),
             Some(Vendor::Amd) => self.with_role(Role::LinkType).is_some(),
             _ => true,
@@ -266,7 +271,7 @@ impl GpuPair<'_> {
 }
 
 /// The host bridge and the ports down to the card. A switch on the card itself is not on the way.
-fn ports(gpu: &InstalledDevice) -> Option<Vec<&str>> {
+pub(crate) fn ports(gpu: &InstalledDevice) -> Option<Vec<&str>> {
     let mut ports = gpu
         .placement
         .get(pci::PATH)?

@@ -13,6 +13,10 @@ const WITHIN_A_GPU: u64 = 13;
 /// From a partition to its GPU's port, over one hop, and on to the other partition.
 const BETWEEN_PARTITIONED_GPUS: u64 = WITHIN_A_GPU + HOP + WITHIN_A_GPU;
 
+pub fn is_several_hops(weight: u64) -> bool {
+    weight > HOP && weight.is_multiple_of(HOP)
+}
+
 /// Every `usize` is the position of a physical GPU in the report's devices.
 #[derive(Default)]
 pub struct XgmiPeers {
@@ -56,7 +60,7 @@ impl XgmiPeers {
             Some(HOP | BETWEEN_PARTITIONED_GPUS) => {
                 self.direct.entry(from).or_default().insert(to);
             }
-            Some(hops) if hops > HOP && hops.is_multiple_of(HOP) => {}
+            Some(weight) if is_several_hops(weight) => {}
             _ => {
                 self.in_doubt.insert(from);
             }

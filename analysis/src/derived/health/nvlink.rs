@@ -20,6 +20,10 @@ impl<'a> SwitchedModels<'a> {
         let switched = gpus.filter(|gpu| gpu.integer(nvlink::SWITCH_COUNT) > Some(0));
         Self(switched.map(|gpu| gpu.name.as_str()).collect())
     }
+
+    pub fn has(&self, gpu: &Device) -> bool {
+        self.0.contains(gpu.name.as_str())
+    }
 }
 
 pub struct Nvlinks {
@@ -52,7 +56,7 @@ impl Nvlinks {
         let up = gpu.integer(nvlink::ACTIVE_COUNT)?;
         let state = if up >= wired {
             NvlinkState::AllUp
-        } else if switched.0.contains(gpu.name.as_str()) {
+        } else if switched.has(gpu) {
             NvlinkState::DownToSwitch
         } else if up == 0 {
             return None;
