@@ -11,6 +11,7 @@ pub mod fleet;
 pub mod inventory;
 pub mod json;
 pub mod junit;
+pub mod links;
 mod markdown;
 pub mod occupancy;
 mod printable;

@@ -2,14 +2,14 @@
 
 use analysis::check::{ListedDevice, Summary};
 use analysis::compare::Filter;
-use analysis::node::topology::{LinkKind, Path, Topology};
-use analysis::{DeviceView, Node, units};
+use analysis::wiring::Wiring;
+use analysis::{Node, units};
 use itertools::Itertools;
-use schema::keys::{device, host};
-use schema::{Role, Source, SourceId, Status};
+use schema::keys::host;
+use schema::{Source, SourceId, Status};
 
 use crate::document::{Document, Text, Tone};
-use crate::{comparison, findings};
+use crate::{comparison, findings, links};
 
 /// `rows_only` leaves out all but the property tables, as a search should.
 pub fn document(summary: &Summary, rows_only: bool) -> Document {
@@ -28,7 +28,8 @@ pub fn document(summary: &Summary, rows_only: bool) -> Document {
     }
     document.append(comparison::table(&summary.properties, &Filter::default()));
     if let Some(topology) = summary.topology.filter(|_| !rows_only) {
-        add_links(&mut document, summary.node, topology);
+        let wiring = Wiring::new(summary.node, &summary.findings);
+        document.append(links::document(&wiring, topology));
     }
     // Without the host's own rows, the machine's table would only repeat the lists above.
     if (is_machine && rows_only) || summary.machine.rows.iter().any(|row| !row.is_common()) {
@@ -123,72 +124,4 @@ fn device_row(device: &ListedDevice, sources: &[SourceId]) -> Vec<Text> {
         });
     }
     row
-}
-
-fn add_links(document: &mut Document, node: &Node, topology: &Topology) {
-    let mut rows = Vec::new();
-    for (from, (id, paths)) in topology.gpus.iter().zip(&topology.paths).enumerate() {
-        let mut row = vec![Text::from(id)];
-        row.extend(paths.iter().enumerate().map(|(to, path)| {
-            if from == to {
-                Tone::Quiet.text("X")
-            } else {
-                path_text(path)
-            }
-        }));
-        row.extend(
-            node.device_with_id(id)
-                .into_iter()
-                .flat_map(place_in_machine)
-                .map(Text::from),
-        );
-        rows.push(row);
-    }
-    let ids = topology.gpus.iter().map(String::as_str);
-    document.grid(
-        ["Links"]
-            .into_iter()
-            .chain(ids)
-            .chain(["CPU affinity", "NUMA", "PCIe"]),
-        rows,
-    );
-
-    let mut legend = topology
-        .legend()
-        .into_iter()
-        .map(legend_entry)
-        .collect_vec();
-    if topology.pairs().any(|path| path.peer_access == Some(false)) {
-        legend.push("*: no peer access.".into());
-    }
-    document.paragraph(Tone::Quiet.text(legend.join(" ")));
-}
-
-/// "PIX: one PCIe switch."
-pub fn legend_entry(kind: LinkKind) -> String {
-    match kind {
-        LinkKind::NvLink(_) => format!("NV#: {}.", kind.meaning()),
-        _ => format!("{kind}: {}.", kind.meaning()),
-    }
-}
-
-fn path_text(path: &Path) -> Text {
-    match (path.link, path.peer_access) {
-        (Some(link), Some(false)) => Tone::Notable.text(format!("{link}*")),
-        (Some(link), _) => Tone::Plain.text(link),
-        (None, _) => Tone::Plain.text("?"),
-    }
-}
-
-/// The GPU's CPUs, NUMA node and PCIe width. Each is empty if it is not known.
-fn place_in_machine(gpu: DeviceView) -> [String; 3] {
-    // The kernel gives -1 where there is no NUMA.
-    let text = |role| {
-        gpu.with_role(role)
-            .next()
-            .map(|(_, value)| value.to_string())
-            .filter(|text| text != "-1")
-    };
-    let width = gpu.get(device::PCIE_WIDTH).map(|lanes| format!("x{lanes}"));
-    [text(Role::CpuAffinity), text(Role::NumaNode), width].map(Option::unwrap_or_default)
 }

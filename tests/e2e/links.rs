@@ -5,7 +5,7 @@ use schema::SourceId;
 use serde_json::json;
 
 use crate::support::nvidia::{self, address, bus, cuda, nvml};
-use crate::support::{amd, assert_has, run};
+use crate::support::{amd, assert_has, corpus, run};
 
 #[test]
 fn eight_gpus_on_switches_have_every_link_and_an_index_map() {
@@ -145,5 +145,25 @@ fn xgmi_comes_from_any_amd_source_and_peers_are_those_who_can_reach_the_memory()
             "hip.performance_rank": 12, "hip.access_supported": true, "hip.native_atomic_supported": true,
             "hip.hip_array_access_supported": false, "hip.link_type": "xgmi", "hip.hop_count": 1,
         })
+    );
+}
+
+#[test]
+fn links_that_were_not_collected_are_said_to_be() {
+    let missing = "The links between the GPUs were not collected";
+    let only_the_bus = run(["show", &bus(2).collect().path]).exits(0).stdout;
+    assert_has(&only_the_bus, &["gpu0 X PIX 0-55 0 x16", missing]);
+    if let Some(output) = corpus("nvidia-smi-q/h100-sxm-x8.txt") {
+        let imported = run(["show", output.to_str().unwrap()]).exits(0).stdout;
+        assert_has(&imported, &["Links CPU affinity NUMA PCIe", missing]);
+    }
+}
+
+#[test]
+fn peer_access_that_is_refused_one_way_is_told() {
+    let machine = bus(3).cuda(cuda(0..3).on(2, "peer_access", 0));
+    assert_has(
+        &run(["show", &machine.collect().path]).exits(0).stdout,
+        &["gpu2 to gpu0, gpu2 to gpu1: Peer access is refused in this direction only."],
     );
 }
