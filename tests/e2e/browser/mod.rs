@@ -27,6 +27,7 @@ macro_rules! in_every_browser {
 }
 
 mod fleet;
+mod links;
 mod loading;
 mod removing;
 mod saving;

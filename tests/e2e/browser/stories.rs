@@ -75,7 +75,8 @@ async fn find_the_odd_nodes(browser: Browser) {
             "main",
             &[
                 "The PCIe link is narrower",
-                "NV18, that many NVLinks: 28 pairs",
+                "NVSwitches join gpu[0-7].",
+                "gpu6: The PCIe link is narrower than it could be (x8 of x16).",
             ],
         )
         .await;

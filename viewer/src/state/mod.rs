@@ -4,6 +4,7 @@ mod analyser;
 mod annotated;
 mod checksum;
 mod columns;
+pub mod diagram;
 mod files;
 #[cfg(test)]
 mod fixture;

@@ -3,6 +3,7 @@
 use analysis::findings::Finding;
 use analysis::fleet::Freshness;
 use render::fleet::Cause;
+use schema::Key;
 use yew::prelude::*;
 
 use crate::screens::fleet_props::FleetProps;
@@ -16,18 +17,7 @@ pub fn card(
     host: &AnnotatedTable,
 ) -> Html {
     let item = |finding: &Finding| {
-        let on_devices = devices.first_row_of(&finding.keys).map(|key| (key, false));
-        let row = on_devices.or_else(|| host.first_row_of(&finding.keys).map(|key| (key, true)));
-        let id = finding.id.name();
-        let onclick = row.map(|(key, shows_host)| {
-            props.screen.navigate(move |url, _| {
-                url.shows_host = shows_host;
-                url.machine_table = TableState {
-                    search: id.into(),
-                    ..TableState::with_open_row(key)
-                };
-            })
-        });
+        let onclick = show_rows(props, [devices, host], &finding.keys, finding.id.name());
         finding_item(finding, "", onclick)
     };
     let mut items: Vec<Html> = report.checked.findings.iter().map(item).collect();
@@ -41,6 +31,24 @@ pub fn card(
             <ul class="rows">{ for items }</ul>
         </section>
     }
+}
+
+/// A handler that searches the machine's table, and opens the row of the first key that has one.
+pub fn show_rows(
+    props: &FleetProps,
+    [devices, host]: [&AnnotatedTable; 2],
+    keys: &[Key],
+    search: &'static str,
+) -> Option<Callback<MouseEvent>> {
+    let on_devices = devices.first_row_of(keys).map(|key| (key, false));
+    let (key, shows_host) = on_devices.or_else(|| Some((host.first_row_of(keys)?, true)))?;
+    Some(props.screen.navigate(move |url, _| {
+        url.shows_host = shows_host;
+        url.machine_table = TableState {
+            search: search.into(),
+            ..TableState::with_open_row(key)
+        };
+    }))
 }
 
 fn beside_its_peers(props: &FleetProps, node: usize) -> Vec<Html> {

@@ -1,95 +1,151 @@
-//! A picture of how a machine's GPUs are joined.
+//! A picture of how a machine's GPUs are joined, and what is odd about it in words.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::f64::consts::TAU;
-
-use analysis::node::topology::{LinkKind, Topology};
-use analysis::units;
-use itertools::Itertools;
+use analysis::findings::Severity;
+use analysis::wiring::{Oddity, Wiring};
+use render::fleet::Cause;
+use schema::keys::node;
 use yew::prelude::*;
 
-use crate::widgets::series_class;
+use super::findings::show_rows;
+use crate::screens::fleet_props::FleetProps;
+use crate::state::diagram::{self, Block, Diagram};
+use crate::state::{AnnotatedTable, LibraryReport};
+use crate::widgets::{badge, cause};
 
-/// A ring of more is a blur.
-const MAX_DRAWN: usize = 32;
+/// The widest picture that a tablet shows without making its text too small.
+const TABLET: i32 = 940;
 
-/// Pairs of GPUs that have the same are drawn in one colour.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Connection {
-    link: Option<LinkKind>,
-    lacks_peer_access: bool,
+/// An oddity as the card shows it.
+struct Mark {
+    severity: Severity,
+    text: String,
+    onclick: Option<Callback<MouseEvent>>,
 }
 
-pub fn card(topology: &Topology) -> Html {
-    let gpu_count = topology.gpus.len().min(MAX_DRAWN);
-    let connections = lines_by_connection(topology, gpu_count);
+pub fn card(
+    props: &FleetProps,
+    report: &LibraryReport,
+    devices: &AnnotatedTable,
+    host: &AnnotatedTable,
+) -> Html {
+    let wiring = Wiring::new(report.node(), &report.checked.findings);
+    if wiring.gpus.len() < 2 {
+        return Html::default();
+    }
+    let mark = |oddity: &Oddity| Mark {
+        severity: oddity.severity,
+        text: render::links::oddity(&wiring, oddity),
+        onclick: show_rows(props, [devices, host], &oddity.keys, ""),
+    };
+    let mut marks: Vec<Mark> = wiring.oddities.iter().map(mark).collect();
+    marks.extend(missing_gpus(props, report));
+
+    // The style sheet shows the columns where they fit, and otherwise the rows.
+    let columns = diagram::in_columns(&wiring).unwrap_or_default();
+    let layout = match columns.first() {
+        Some(band) if band.width <= TABLET => "fits-tablet",
+        Some(_) => "fits-desktop",
+        None => "",
+    };
+    let outline = render::links::outline(&wiring);
     html! {
-        <section class="card links" id="links">
+        <section class={classes!("card", "links", layout)} id="links">
             <h3>{ "Links" }</h3>
-            <svg viewBox="0 0 320 270" role="img" aria-label="The GPUs, with a line for each pair">
-                for (index, (connection, lines)) in connections.iter().enumerate() {
-                    <path
-                        class={classes!(series_class(index), connection.lacks_peer_access.then_some("refused"))}
-                        d={lines.concat()}
-                    />
+            <div class="in-columns">
+                for (index, band) in columns.iter().enumerate() {
+                    { picture(band, if index == 0 { &outline } else { "The picture goes on." }, &marks) }
                 }
-                for (index, id) in topology.gpus.iter().take(gpu_count).enumerate() {
-                    <g transform={format!("translate({})", point_on_ring(index, gpu_count))}>
-                        <rect x="-21" y="-11" width="42" height="22" rx="6" />
-                        <text y="4" text-anchor="middle">{ id }</text>
-                    </g>
-                }
-            </svg>
-            <ul class="legend">
-                for (index, (connection, lines)) in connections.iter().enumerate() {
-                    <li class={series_class(index)}>{ legend_text(*connection, lines.len()) }</li>
+            </div>
+            <div class="in-rows">{ picture(&diagram::in_rows(&wiring), &outline, &marks) }</div>
+            <p class="quiet">{ render::links::caption(&wiring) }</p>
+            if let Some(text) = render::links::uncollected(&wiring) { <p class="caveat">{ text }</p> }
+            <ul class="rows">
+                for mark in &marks {
+                    <li>{ badge(mark.severity) }<div class="grow">{ cause(&mark.text, mark.onclick.clone()) }</div></li>
                 }
             </ul>
         </section>
     }
 }
 
-/// An SVG line for each pair of GPUs. The commonest connection is first, so that the odd ones are drawn over it.
-fn lines_by_connection(topology: &Topology, gpu_count: usize) -> Vec<(Connection, Vec<String>)> {
-    let mut lines: BTreeMap<Connection, Vec<String>> = BTreeMap::new();
-    for (from, to) in (0..gpu_count).tuple_combinations::<(usize, usize)>() {
-        let path = &topology.paths[from][to];
-        let connection = Connection {
-            link: path.link,
-            lacks_peer_access: path.peer_access == Some(false),
-        };
-        let line = format!(
-            "M{}L{}",
-            point_on_ring(from, gpu_count),
-            point_on_ring(to, gpu_count)
-        );
-        lines.entry(connection).or_default().push(line);
+/// A GPU that has left the bus is in no report, so only the machine's peers show that it is gone.
+fn missing_gpus(props: &FleetProps, report: &LibraryReport) -> Option<Mark> {
+    let position = props.loaded.node_with_id(&report.id)?;
+    let mut differences = props
+        .loaded
+        .fleet
+        .departures_of(position)
+        .flat_map(|departure| &departure.differences);
+    let count = Cause::of_value(differences.find(|value| value.key == node::GPU_COUNT)?);
+    Some(Mark {
+        severity: count.severity,
+        text: format!("It departs from its peers. {}", count.text),
+        onclick: Some(props.show(position, &count)),
+    })
+}
+
+fn picture(diagram: &Diagram, in_words: &str, marks: &[Mark]) -> Html {
+    let Diagram { width, height, .. } = diagram;
+    let class = |class: &str, oddity: Option<usize>| match oddity {
+        Some(oddity) => format!("{class} odd {}", marks[oddity].severity),
+        None => class.into(),
+    };
+    html! {
+        <div class="picture" style={format!("max-width:{width}px")}>
+            <svg viewBox={format!("0 0 {width} {height}")} role="img" aria-label={in_words.to_string()}>
+                for wire in &diagram.wires { <path class={class(wire.class, wire.oddity)} d={wire.path.clone()} /> }
+                for label in &diagram.labels {
+                    <text class={class("count", label.oddity)} x={label.x.to_string()} y={label.y.to_string()}>{ &label.text }</text>
+                }
+                for block in &diagram.blocks { { draw_block(block, class(block.class, block.oddity)) } }
+            </svg>
+            for block in &diagram.blocks {
+                if let Some(oddity) = block.oddity { { button_over(block, diagram, &marks[oddity]) } }
+            }
+        </div>
     }
-    lines
-        .into_iter()
-        .sorted_by_key(|(_, lines)| Reverse(lines.len()))
-        .collect()
 }
 
-fn point_on_ring(index: usize, count: usize) -> String {
-    let angle = TAU * (index as f64 + 0.5) / count as f64;
-    format!(
-        "{:.0} {:.0}",
-        160.0 + 125.0 * angle.sin(),
-        135.0 - 110.0 * angle.cos()
-    )
+fn draw_block(block: &Block, class: String) -> Html {
+    let Block {
+        x,
+        y,
+        width,
+        height,
+        ..
+    } = *block;
+    let turn = if block.is_upright { 90 } else { 0 };
+    html! {
+        <g {class}>
+            <title>{ &block.tooltip }</title>
+            <rect x={x.to_string()} y={y.to_string()} width={width.to_string()} height={height.to_string()} rx="6" />
+            <g transform={format!("translate({} {}) rotate({turn})", x + width / 2, y + height / 2)}>
+                <text class="name" y={if block.detail.is_empty() { "0" } else { "-7" }}>{ &block.title }</text>
+                <text y="7">{ &block.detail }</text>
+            </g>
+            if block.parts > 0 { <path class="parts" d={block.part_marks()} /> }
+        </g>
+    }
 }
 
-fn legend_text(connection: Connection, pair_count: usize) -> String {
-    let kind = match connection.link {
-        Some(link) => format!("{link}, {}", link.meaning()),
-        None => "unknown".into(),
-    };
-    let access = if connection.lacks_peer_access {
-        ", with no peer access"
-    } else {
-        ""
-    };
-    format!("{kind}: {}{access}", units::count(pair_count, "pair"))
+/// A real button takes the focus and the keyboard in every browser, which a shape of the SVG does not.
+fn button_over(block: &Block, diagram: &Diagram, mark: &Mark) -> Html {
+    let percent = |length: i32, whole: i32| 100.0 * f64::from(length) / f64::from(whole);
+    let style = format!(
+        "left:{:.2}%;top:{:.2}%;width:{:.2}%;height:{:.2}%",
+        percent(block.x, diagram.width),
+        percent(block.y, diagram.height),
+        percent(block.width, diagram.width),
+        percent(block.height, diagram.height),
+    );
+    html! {
+        <button
+            class={mark.severity.to_string()}
+            {style}
+            title={mark.text.clone()}
+            aria-label={format!("{}, {}. {}", block.title, mark.severity, mark.text)}
+            disabled={mark.onclick.is_none()}
+            onclick={mark.onclick.clone()}
+        />
+    }
 }

@@ -31,8 +31,9 @@ impl Contents {
             &mut Inspector::default(),
         ));
         let host = AnnotatedTable::of_nodes(&[node]);
+        let links = links::card(props, report, &devices, &host);
         Self {
-            cards: html!(<>{ findings::card(props, report, &devices, &host) }{ overview::cards(node) }</>),
+            cards: html!(<>{ findings::card(props, report, &devices, &host) }{ overview::cards(node, links) }</>),
             devices: devices.into(),
             host: host.into(),
         }

@@ -7,10 +7,9 @@ use itertools::Itertools;
 use schema::{Source, SourceId};
 use yew::prelude::*;
 
-use super::links;
 use crate::widgets::{self, badge};
 
-pub fn cards(node: &Node) -> Html {
+pub fn cards(node: &Node, links: Html) -> Html {
     let filter = Filter {
         common_only: true,
         ..Filter::default()
@@ -19,7 +18,7 @@ pub fn cards(node: &Node) -> Html {
     html! {
         <>
             <div class="cards two">{ devices_card(&summary) }{ sources_card(summary.sources) }</div>
-            { summary.topology.map(links::card) }
+            { links }
             { widgets::measurements(&node.gpus().collect_vec()) }
         </>
     }
