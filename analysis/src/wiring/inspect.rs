@@ -4,6 +4,7 @@
 
 use schema::keys::drm::gpu_metrics::XGMI_LINKS_UP;
 use schema::keys::{device, pci};
+use schema::order::Order;
 use schema::{SourceId, Value};
 
 use super::fabric::{Fabric, Shape};
@@ -20,21 +21,17 @@ pub fn find(pairs: &Pairs, fabric: &Fabric, findings: &[Finding]) -> Vec<Oddity>
         .any(|finding| finding.id == FindingId::VisibilityMask);
     let unseen = unseen_gpus(pairs, is_masked);
     let mut oddities: Vec<Oddity> = Vec::new();
-    for severity in [Severity::Error, Severity::Warning, Severity::Note] {
-        for finding in findings
-            .iter()
-            .filter(|finding| severity_of(finding) == severity)
+    for finding in findings {
+        // Each API that misses a GPU has a finding, as has each sign of an unhealthy fabric.
+        if let Some(new) = of_finding(pairs, finding, &unseen)
+            && !oddities
+                .iter()
+                .any(|old| (old.finding, &old.gpus) == (new.finding, &new.gpus))
         {
-            // Each API that misses a GPU has a finding, as has each sign of an unhealthy fabric.
-            if let Some(new) = of_finding(pairs, finding, &unseen)
-                && !oddities
-                    .iter()
-                    .any(|old| (old.finding, &old.gpus) == (new.finding, &new.gpus))
-            {
-                oddities.push(new);
-            }
+            oddities.push(new);
         }
     }
+    oddities.order_by_key(|oddity| oddity.severity);
     oddities.extend(odd_pairs::find(pairs, fabric));
     add_fewer_links(&mut oddities, pairs, fabric);
     oddities

@@ -1,6 +1,7 @@
 //! Finds the pairs of GPUs that are joined worse than the rest.
 
 use schema::keys::{device, node};
+use schema::order::Order;
 
 use super::fabric::{Fabric, Island, Shape};
 use super::oddity::{Fault, Oddity, PairFault};
@@ -42,7 +43,7 @@ pub fn find(pairs: &Pairs, fabric: &Fabric) -> Vec<Oddity> {
 /// The GPU that all the pairs have in common, or else all of their GPUs.
 fn suspects(pairs: &[[usize; 2]]) -> Vec<usize> {
     let mut gpus = pairs.concat();
-    gpus.sort_unstable();
+    gpus.order_by(Ord::cmp);
     gpus.dedup();
     let is_in_all = |gpu: &usize| pairs.iter().all(|ends| ends.contains(gpu));
     if gpus.iter().any(is_in_all) {

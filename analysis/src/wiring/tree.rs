@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use schema::keys::kfd;
+use schema::order::Order;
 
 use super::Gpu;
 use super::pairs::Pairs;
@@ -83,7 +84,7 @@ impl Tree {
             .everyone()
             .map(|gpu| (route(pairs, gpu, gpus[gpu].numa_node), gpu))
             .collect();
-        routes.sort_unstable();
+        routes.order_by(Ord::cmp);
         let mut tree = Self::default();
         for (_, gpu) in &routes {
             let endpoint = Endpoint::Gpu(*gpu);
