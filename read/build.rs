@@ -66,7 +66,10 @@ fn action(row: &Row) -> Result<String> {
     let fields = match (action, &keys[..]) {
         ("ignore", []) => String::new(),
         ("store" | "append" | "axis" | "axis_of_two", [key]) => format!("({})", target(key)),
-        ("first_word" | "last_number" | "hex" | "partial_sum" | "sum" | "start_set", [key]) => {
+        (
+            "first_word" | "last_number" | "hex" | "partial_sum" | "sum" | "total" | "start_set",
+            [key],
+        ) => {
             format!("({})", key_path(key))
         }
         ("spread", [_, _, ..]) => format!("({})", slice(keys.into_iter().map(key_path))),

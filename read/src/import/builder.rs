@@ -224,6 +224,11 @@ impl DeviceBuilder {
             Action::Axis(target) => self.append_axis(self.resolve(target), 3, text),
             Action::AxisOfTwo(target) => self.append_axis(self.resolve(target), 2, text),
             Action::PartialSum(key) | Action::Sum(key) => self.add_to_sum(key, text),
+            Action::Total(key) => {
+                let terms = self.get(key).and_then(Value::as_u64).unwrap_or(0);
+                self.set_accumulated(key, numbers::count(text)?.max(terms).into());
+                Some(())
+            }
             Action::StartSet(set) => {
                 self.start_set(set, text);
                 Some(())
@@ -285,7 +290,7 @@ impl DeviceBuilder {
     }
 
     fn add_to_sum(&mut self, key: Key, text: &str) -> Option<()> {
-        let term: u64 = text.parse().ok()?;
+        let term = numbers::count(text)?;
         let earlier = self.get(key).and_then(Value::as_u64).unwrap_or(0);
         self.set_accumulated(key, earlier.saturating_add(term).into());
         Some(())

@@ -131,6 +131,13 @@ pub fn first_unsigned(text: &str) -> Option<u64> {
     first(text, Unit::Count)?.value.as_u64()
 }
 
+/// A count, with any marks around it or a remark after it. A zero is in doubt beside another number, as in "0 -> 2".
+pub fn count(text: &str) -> Option<u64> {
+    let start = text.trim_start_matches(|character: char| !character.is_alphanumeric());
+    let count = first_unsigned(text).filter(|_| !start.starts_with(char::is_alphabetic))?;
+    (count > 0 || integers(text).len() == 1).then_some(count)
+}
+
 /// The numbers in a text, where "1.5" is one.
 pub fn decimals(text: &str) -> Vec<PrintedNumber<'_>> {
     find_all(text, |character| {

@@ -101,7 +101,7 @@ pub fn plain_line(line: &str) -> Cow<'_, str> {
 /// As `plain_line`, for one of nvidia-smi's field names or values. These hold no padding and no brackets, but for the
 /// tool's own note that a line is deprecated.
 pub fn plain_field(text: &str) -> &str {
-    before_remark(text.trim(), &["  ", " <", " #", " //", " [", " --"])
+    before_remark(text.trim(), &["  ", " <", " #", " //", " [", " --", "</"])
         .trim_matches(['*', '`', ' '])
 }
 

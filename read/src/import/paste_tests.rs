@@ -175,13 +175,13 @@ proptest! {
 }
 
 /// Breaks each line at a column, as a terminal does.
-fn wrapped(line: &str, width: usize) -> String {
+pub fn wrapped(line: &str, width: usize) -> String {
     let characters = line.chars().collect_vec();
     characters.chunks(width).map(String::from_iter).join("\n")
 }
 
 /// Breaks each line between words, as a mail program does.
-fn word_wrapped(line: &str, width: usize) -> String {
+pub fn word_wrapped(line: &str, width: usize) -> String {
     let within = line.get(..=width).and_then(|start| start.rfind(' '));
     match within.map(|at| (line[..at].trim_end(), line[at..].trim())) {
         Some((start, rest)) if !start.is_empty() && !rest.is_empty() => {
@@ -190,6 +190,37 @@ fn word_wrapped(line: &str, width: usize) -> String {
         Some(("", rest)) => word_wrapped(rest, width),
         _ => line.into(),
     }
+}
+
+/// Breaks each line after the last space that fits, as `fold -s` does.
+pub fn folded(line: &str, width: usize) -> String {
+    let Some(start) = line.get(..width).filter(|_| line.len() > width) else {
+        return line.into();
+    };
+    let (start, rest) = line.split_at(start.rfind(' ').map_or(width, |space| space + 1));
+    format!("{start}\n{}", folded(rest, width))
+}
+
+#[test]
+fn rocminfo_in_a_narrow_window_gives_no_wrong_value() {
+    let clean = import(ROCMINFO);
+    for (width, wrap) in (36..60).cartesian_product([wrapped, folded]) {
+        let report = import(
+            &ROCMINFO
+                .lines()
+                .map(|line| wrap(line, width) + "\n")
+                .join(""),
+        );
+        let gpu = &report.devices[0];
+        assert_eq!(strays(gpu, &clean), [], "at {width}");
+        assert_eq!(
+            gpu.integer(hsa::pool::SIZE.with("group")),
+            Some(65536),
+            "at {width}"
+        );
+    }
+    let report = import(&ROCMINFO.replace("64(0x40) KB", "64(0x40)\nKB"));
+    assert_eq!(report.devices[0].get(hsa::pool::SIZE.with("group")), None);
 }
 
 #[test]

@@ -322,6 +322,10 @@ impl AgentState {
             (Section::Agent, "L3") => return self.set_cache_size(agent, 2, value),
             (Section::Agent, "L4") => return self.set_cache_size(agent, 3, value),
             (Section::Pool, "Segment") => return self.name_pool(agent, value),
+            // Every figure of a pool is in KB. One without its unit is the start of a broken line.
+            (Section::Pool, _) if value.starts_with(char::is_numeric) && !value.contains("KB") => {
+                return;
+            }
             (Section::Isa, "Name") => self.begin_instance(agent, isa_name(value).into()),
             _ => {}
         }

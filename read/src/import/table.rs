@@ -35,6 +35,8 @@ pub enum Action {
     PartialSum(Key),
     /// The line has the last term of a sum.
     Sum(Key),
+    /// The line has the whole sum, in place of the terms before it.
+    Total(Key),
     /// The line is the heading of a set, whose members follow.
     StartSet(Key),
     /// The line says whether a set has this member. Without a key, it is the set whose heading came last.

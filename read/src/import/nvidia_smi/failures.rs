@@ -30,17 +30,8 @@ const CORRUPT_INFOROM: &str = "WARNING: infoROM is corrupted at gpu ";
 
 /// Records a text's failures on its output of nvidia-smi, and adds one where the tool printed nothing else.
 pub fn record_failures(text: &str, outputs: &mut Vec<Vec<Listing>>) {
-    let is_decoration = |character: char| !character.is_alphabetic();
-    let lines = text
-        .lines()
-        .map(|line| line.trim_start_matches(is_decoration).trim_end());
-    let is_failure = |line: &&str| {
-        line.starts_with(CORRUPT_INFOROM)
-            || RUN_FAILURES
-                .iter()
-                .any(|(start, _)| line.starts_with(start))
-    };
-    let lines = Vec::from_iter(lines.filter(is_failure).unique().take(MAX_LINES));
+    let lines = text.lines().filter_map(failure_in);
+    let lines = Vec::from_iter(lines.unique().take(MAX_LINES));
 
     if let Some((line, why)) = explanation(&lines) {
         if listings(outputs).next().is_none() {
@@ -60,6 +51,19 @@ pub fn record_failures(text: &str, outputs: &mut Vec<Vec<Listing>>) {
             record_corrupt_inforom(outputs, address);
         }
     }
+}
+
+/// The tool's words in a line, without what a script or a log put around them.
+fn failure_in(line: &str) -> Option<&str> {
+    let starts = RUN_FAILURES.iter().map(|(start, _)| *start);
+    let positions = starts
+        .chain([CORRUPT_INFOROM])
+        .filter_map(|start| line.find(start));
+    let (prefix, words) = line.split_at(positions.min()?);
+    // Any program may say this, and a command may search for any of them.
+    let is_anothers = words.starts_with(NO_DEVICES) && prefix.contains(char::is_alphabetic);
+    let is_search = prefix.contains("grep ");
+    (!is_anothers && !is_search).then(|| words.trim_end_matches([' ', '"', '`', '*']))
 }
 
 fn listings(outputs: &mut [Vec<Listing>]) -> impl Iterator<Item = &mut Listing> {

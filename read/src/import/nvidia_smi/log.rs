@@ -57,7 +57,7 @@ impl Log {
         self.system.get(nvml::DEVICE_COUNT).and_then(Value::as_u64)
     }
 
-    fn gpu_count(&self) -> u32 {
+    pub fn gpu_count(&self) -> u32 {
         self.devices.last().map_or(0, |(index, _)| index.device + 1)
     }
 
@@ -80,7 +80,7 @@ impl Log {
                 device: last.device,
                 partition: Some(last.partition.map_or(0, |number| number + 1)),
             };
-            self.devices.push((index, GpuBuilder::new(None)));
+            self.devices.push((index, GpuBuilder::of_slice()));
         }
     }
 
@@ -148,7 +148,9 @@ impl Log {
             Status::Ok
         };
         let mut listing = Listing::from(Source::new(SourceId::Nvml, status));
-        listing.source.truncated = (truncated || self.has_mixed_gpus) && !has_no_devices;
+        let is_damaged =
+            self.has_mixed_gpus || self.devices.iter().any(|(_, gpu)| gpu.is_damaged());
+        listing.source.truncated = (truncated || is_damaged) && !has_no_devices;
         listing.source.properties = self.system.to_values();
         // A GPU's position is its index only in a list of them all.
         let is_numbered = self.attached() == Some(self.gpu_count().into());

@@ -17,6 +17,8 @@ const ABSENCES: &[&str] = &[
     "Argument version mismatch",
     "Requested functionality",
     "Deprecated",
+    // `NVML_VALUE_NOT_AVAILABLE`, as a count of 64 bits.
+    "18446744073709551615",
 ];
 
 /// Messages beside those of `errors.tsv`: other releases' wordings, nvidia-smi's own, and codes that have no cause.
@@ -33,6 +35,7 @@ const OTHER_MESSAGES: &[(&str, i64)] = &[
     ),
     ("GPU requires restart", 16),
     ("The operating system has blocked the request", 17),
+    ("RM has detected an NVML/RM version mismatch", 18),
     ("In use by another client", 19),
     ("ERR!", UNKNOWN_ERROR),
 ];
@@ -46,8 +49,15 @@ pub fn error(text: &str) -> Option<Unavailable> {
     let of_nvml = KNOWN_ERRORS
         .iter()
         .filter(|known| known.source == SourceId::Nvml);
+    // Some releases print the fabric's status as its constant.
     let (message, code) = of_nvml
-        .filter_map(|known| Some((known.message?, known.code)))
+        .flat_map(|known| {
+            known
+                .message
+                .into_iter()
+                .chain([known.name])
+                .map(|text| (text, known.code))
+        })
         .chain(OTHER_MESSAGES.iter().copied())
         .find(|(message, _)| starts_with(text, message))?;
     Some(with_code(code, message))

@@ -59,6 +59,10 @@ impl Field {
         fields.map_or(&[], Vec::as_slice)
     }
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..OUTLINE.rows.len()).map(Self)
+    }
+
     fn row(self) -> &'static Row {
         &OUTLINE.rows[self.0]
     }
@@ -92,7 +96,19 @@ impl Field {
         next.is_some_and(|next| next.section == Some(self))
     }
 
-    fn contains(self, other: Self) -> bool {
+    /// The lines of this section, at any depth.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        let later = Self::all().skip(self.0 + 1);
+        later.take_while(move |field| self.contains(*field))
+    }
+
+    /// Whether a driver of this branch prints the line wherever it prints the line's section.
+    pub fn is_always_printed(self, branch: u32) -> bool {
+        let since = self.row().printed_since;
+        since.is_some_and(|since| since <= branch)
+    }
+
+    pub fn contains(self, other: Self) -> bool {
         other.and_sections().any(|section| section == self)
     }
 
@@ -117,9 +133,7 @@ impl Field {
 
     /// Whether this field is always printed once the earlier one has been.
     fn must_follow(self, earlier: Self, branch: u32) -> bool {
-        self.row()
-            .printed_since
-            .is_some_and(|since| since <= branch)
+        self.is_always_printed(branch)
             && self
                 .section()
                 .is_none_or(|section| section.contains(earlier))

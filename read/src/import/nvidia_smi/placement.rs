@@ -6,24 +6,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use super::line::Line;
 use super::outline::{Field, MIG_DEVICE, PROCESSES};
-
-/// A line of the text form.
-#[derive(Clone, Copy)]
-pub struct Line<'a> {
-    /// `None` if the paste has lost its indentation.
-    pub indent: Option<usize>,
-    pub name: &'a str,
-    /// Empty for a heading.
-    pub value: &'a str,
-}
-
-impl Line<'_> {
-    fn can_be_under(&self, heading_indent: Option<usize>) -> bool {
-        let indents = self.indent.zip(heading_indent);
-        indents.is_none_or(|(own, heading)| own > heading)
-    }
-}
 
 #[derive(Clone)]
 pub enum Place<'a> {
@@ -32,6 +16,15 @@ pub enum Place<'a> {
     Unknown(Vec<&'a str>),
     /// The line can be of several sections.
     InDoubt,
+}
+
+impl Place<'_> {
+    fn field(&self) -> Option<Field> {
+        match self {
+            Self::Known(field) => Some(*field),
+            _ => None,
+        }
+    }
 }
 
 /// The lines of one GPU.
@@ -48,14 +41,17 @@ pub struct Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
-    pub fn add(&mut self, line: Line<'a>) {
+    /// The line's field, if the outline has it there.
+    pub fn add(&mut self, line: Line<'a>) -> Option<Field> {
         let fields = Field::named(line.name);
         let place = match self.in_open_section(&line, fields) {
             Some(field) => self.open(field, &line),
             None if fields.is_empty() || self.is_under_unknown_heading(&line) => self.unknown(line),
             None => self.outside_its_section(&line, fields),
         };
+        let field = place.field();
         self.lines.push((line, place));
+        field
     }
 
     /// Whether the line repeats one that a GPU has only once.
@@ -164,10 +160,11 @@ impl<'a> Placement<'a> {
     }
 
     pub fn known(&self) -> impl Iterator<Item = Field> {
-        self.lines.iter().filter_map(|(_, place)| match place {
-            Place::Known(field) => Some(*field),
-            _ => None,
-        })
+        self.lines.iter().filter_map(|(_, place)| place.field())
+    }
+
+    pub fn has_field(&self, field: Field) -> bool {
+        self.seen.contains(&field)
     }
 
     /// Whether the GPU has had this line, outside any section.

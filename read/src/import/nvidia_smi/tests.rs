@@ -56,6 +56,7 @@ fn each_status_line_has_its_key() {
         PCI/GPU Link Info/PCIe Generation/Host Max: 4: host_max_pcie_link_generation: 4
         Product Brand: NVIDIA Virtual Compute Server: brand: nvidia_vcs
         Fabric/Status: Success: gpu_fabric_info.status: 0
+        Fabric/Status: NVML_ERROR_UNKNOWN: gpu_fabric_info.status: 999
         Fabric/Status: Not Supported: gpu_fabric_info.status: 3
         Fabric/Status: Insufficient Resources: gpu_fabric_info.status: 23
         Fabric/Health/Summary: Unhealthy: gpu_fabric_info.health_summary: unhealthy

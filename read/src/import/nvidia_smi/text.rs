@@ -6,11 +6,14 @@ use itertools::Itertools;
 use schema::PciAddress;
 use schema::join::Listing;
 
+use super::command::AskedFor;
+use super::line::{Line, is_table_row};
 use super::log::Log;
 use super::outline::{Field, MIG_DEVICE, PROCESSES};
-use super::placement::{Line, Place, Placement};
+use super::placement::{Place, Placement};
+use super::unread::UnreadLine;
 use crate::error::ReadError;
-use crate::import::importer::{Importer, indent};
+use crate::import::importer::Importer;
 use crate::import::paste::{is_elision, plain_field};
 use crate::limits::MAX_DEVICES;
 
@@ -39,7 +42,32 @@ struct Block<'a> {
     /// Lines that are indented less than this are the shell's or someone's remarks.
     least_indent: Option<usize>,
     placement: Placement<'a>,
+    last_field: Option<Field>,
+    unread: Vec<UnreadLine<'a>>,
     is_of_vgpus: bool,
+}
+
+impl<'a> Block<'a> {
+    fn add(&mut self, whole: &'a str, line: Line<'a>) {
+        let field = self.placement.add(line);
+        self.last_field = field.or(self.last_field);
+        // Where a line break is lost, the next line looks like a remark on this one.
+        let may_be_two_lines = whole.matches(" : ").count() > 1
+            || (field.is_some_and(Field::is_section) && !line.value.is_empty());
+        if field.is_none() || may_be_two_lines {
+            self.add_unread(whole);
+        }
+    }
+
+    fn add_unread(&mut self, text: &'a str) {
+        let after = self.last_field;
+        self.unread.push(UnreadLine { text, after });
+    }
+
+    fn may_hide_fault(&self, branch: u32) -> bool {
+        let mut unread = self.unread.iter();
+        unread.any(|line| line.may_hide_fault(&self.placement, branch))
+    }
 }
 
 /// The text as far as it has been read.
@@ -77,7 +105,11 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
         .map(|count| count.cmp(&(found.blocks.len() as u64)))
     {
         None | Some(Ordering::Equal) => true,
-        Some(Ordering::Greater) => chooses_gpus(before) || found.is_one_whole_gpu(branch),
+        Some(Ordering::Greater) => match AskedFor::in_text(before) {
+            AskedFor::EveryGpu => false,
+            AskedFor::ChosenGpus => true,
+            AskedFor::Unknown => found.is_one_whole_gpu(branch),
+        },
         Some(Ordering::Less) => false,
     };
     Ok(vec![
@@ -85,27 +117,13 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
     ])
 }
 
-/// Whether the last nvidia-smi command in a text asks for some GPUs only.
-fn chooses_gpus(text: &str) -> bool {
-    let command = text
-        .rsplit_once("nvidia-smi")
-        .and_then(|(_, rest)| rest.lines().next());
-    let has_option = |command: &str| {
-        command
-            .split(' ')
-            .any(|word| word == "-i" || word.starts_with("--id"))
-    };
-    command.is_some_and(|command| has_option(command) && !command.contains('|'))
-}
-
 /// Gives the log the lines of the whole system, and returns those of each GPU.
 fn find_blocks<'a>(text: &'a str, log: &mut Log) -> Result<Blocks<'a>, ReadError> {
     let is_indented = is_indented(text);
     let headings = text.lines().filter_map(gpu_heading).count() as u64;
     let mut found = Blocks::default();
-    // The plain table has "| Processes:".
-    for whole in text.lines().filter(|line| !line.starts_with('|')) {
-        let line = split(whole, is_indented);
+    for whole in text.lines().filter(|line| !is_table_row(line)) {
+        let line = Line::parse(whole, is_indented);
         if found.blocks.len() > MAX_DEVICES {
             return Err(ReadError::TooManyDevices);
         } else if let Some(bus_id) = gpu_heading(whole) {
@@ -127,18 +145,9 @@ fn gpu_heading(line: &str) -> Option<&str> {
     address.parse::<PciAddress>().is_ok().then_some(address)
 }
 
-fn split(line: &str, is_indented: bool) -> Line<'_> {
-    let (name, value) = line.split_once(':').unwrap_or((line, ""));
-    Line {
-        indent: is_indented.then(|| indent(line)),
-        name: plain_field(name),
-        value: plain_field(value),
-    }
-}
-
 /// Whether the sections' lines are indented further than their headings. Chats and web pages make all alike.
 fn is_indented(text: &str) -> bool {
-    let lines = text.lines().map(|line| split(line, true));
+    let lines = text.lines().map(|line| Line::parse(line, true));
     let known = lines.filter(|line| !Field::named(line.name).is_empty());
     let below_headings = known
         .tuple_windows()
@@ -166,7 +175,7 @@ impl<'a> Blocks<'a> {
         self.is_after_empty_line && last.is_some_and(|gpu| gpu.placement.has(PROCESSES))
     }
 
-    fn add(&mut self, whole: &str, line: Line<'a>) {
+    fn add(&mut self, whole: &'a str, line: Line<'a>) {
         let fields = Field::named(line.name);
         let is_known = !fields.is_empty();
         // Other tools, and prose, have lines such as "Name: …" too.
@@ -196,8 +205,10 @@ impl<'a> Blocks<'a> {
                 self.begin_gpu(None, least_indent);
             }
             if let Some(block) = self.blocks.last_mut() {
-                block.placement.add(line);
+                block.add(whole, line);
             }
+        } else if !is_past_gpu {
+            block.add_unread(whole);
         }
     }
 
@@ -208,7 +219,8 @@ impl<'a> Blocks<'a> {
             placement.lacks_heading || places.any(|(_, place)| matches!(place, Place::InDoubt))
         };
         let lacks_gpu_heading = self.blocks.iter().skip(1).any(|gpu| gpu.bus_id.is_none());
-        if self.has_elision || lacks_gpu_heading || placements().any(has_gap) {
+        let may_hide_fault = self.blocks.iter().any(|gpu| gpu.may_hide_fault(branch));
+        if self.has_elision || lacks_gpu_heading || may_hide_fault || placements().any(has_gap) {
             return false;
         }
         if placements().any(|gpu| gpu.has(PRODUCT_NAME)) {

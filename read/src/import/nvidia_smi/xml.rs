@@ -5,6 +5,7 @@ use quick_xml::events::{BytesStart, Event};
 use schema::PciAddress;
 use schema::join::Listing;
 
+use super::command::AskedFor;
 use super::log::Log;
 use crate::error::ReadError;
 use crate::import::importer::Importer;
@@ -75,9 +76,23 @@ fn read(text: &str) -> Result<Vec<Listing>, ReadError> {
             }
         }
     }
-    // A closed document that lacks some of the attached GPUs is that of `-i`.
-    let truncated = !is_closed || document.has_elision;
+    let truncated = !is_closed || document.has_elision || lacks_gpus(&document.log, &text[..start]);
     Ok(vec![document.log.into_listing(truncated)])
+}
+
+/// `-i` leaves the count of attached GPUs as it is. Where no command tells, a few are taken to be chosen so, while most
+/// of them are what is left when one has failed or was deleted.
+fn lacks_gpus(log: &Log, before: &str) -> bool {
+    let listed = u64::from(log.gpu_count());
+    let Some(attached) = log.attached().filter(|attached| *attached != listed) else {
+        return false;
+    };
+    match AskedFor::in_text(before) {
+        _ if listed == 0 || listed > attached => true,
+        AskedFor::EveryGpu => true,
+        AskedFor::ChosenGpus => false,
+        AskedFor::Unknown => 2 * listed > attached,
+    }
 }
 
 impl Document {
