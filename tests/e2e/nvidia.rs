@@ -338,6 +338,41 @@ fn each_version_of_the_fabric_call_gives_what_it_knows() {
 }
 
 #[test]
+fn margins_rollovers_spare_rows_and_the_modules_limit_are_read() {
+    let ids = constants(
+        "nvml.h",
+        r"NVML_FI_DEV_\w*(SLOWDOWN_TLIMIT|ROLLOVER_COUNTER|POWER_\w+_LIMIT)",
+    );
+    let field = |name| {
+        format!(
+            "nvmlDeviceGetFieldValues:{}",
+            ids[&format!("NVML_FI_DEV_{name}")]
+        )
+    };
+    let script = nvml([0])
+        .all("nvmlDeviceGetMarginTemperature:0", -5)
+        .all("nvmlDeviceGetRowRemapperHistogram:0", 12)
+        .all(
+            field("TEMPERATURE_SLOWDOWN_TLIMIT"),
+            (-2_i32).cast_unsigned(),
+        )
+        .all(field("PCIE_REPLAY_ROLLOVER_COUNTER"), 7)
+        .all(field("POWER_CURRENT_LIMIT"), 900_000)
+        .all(field("POWER_DEFAULT_LIMIT"), 1_000_000);
+    let collected = Machine::new().nvml(script).collect();
+    for (key, expected) in [
+        ("nvml.margin_temperature", "-5"),
+        ("nvml.slowdown_margin_temperature", "-2"),
+        ("nvml.row_remapper_histogram.none", "12"),
+        ("nvml.pcie_replay_rollover_counter", "7"),
+        ("nvml.module_power.current_limit", "900000"),
+        ("nvml.module_power.default_limit", "1000000"),
+    ] {
+        assert_eq!(collected.each(key), [expected], "{key}");
+    }
+}
+
+#[test]
 fn an_older_driver_is_asked_for_its_reset_status_and_inactive_rows_as_fields() {
     let ids = constants(
         "nvml.h",

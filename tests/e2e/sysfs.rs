@@ -38,6 +38,29 @@ fn a_gpu_with_no_driver_appears_by_name_and_a_management_chip_does_not() {
 }
 
 #[test]
+fn an_unknown_makers_chip_is_a_gpu_only_if_its_class_says_so() {
+    let machine = bus(1)
+        .pci(
+            "pci0000:00/0000:00:04.0",
+            "class=0x030000, vendor=0x1bd4, device=0x0750, driver=inspur-drm",
+        )
+        .pci(
+            "pci0000:00/0000:00:05.0",
+            "class=0x030000, vendor=0x1912, device=0x0001",
+        )
+        .pci(
+            "pci0000:00/0000:00:0a.0",
+            "class=0x030200, vendor=0xabcd, device=0x0001",
+        );
+    let collected = machine.collect();
+    assert_eq!(
+        collected.get("pci.other_displays"),
+        ["1912:0001, 1bd4:0750"]
+    );
+    assert_eq!(collected.get("node.gpu_count"), ["2"]);
+}
+
+#[test]
 fn the_narrowest_link_is_found_upstream_and_a_cards_own_switch_is_passed_over() {
     let link = |vendor, current, max| {
         format!(

@@ -171,6 +171,8 @@ FUNCTION(nvmlDeviceGetRemappedRows_v2, (nvmlDevice_t device, nvmlRemappedRowsInf
 FUNCTION(nvmlDeviceGetUnrepairableMemoryFlag_v1, (nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *out), out->bUnrepairableMemory = NTH(0, 0))
 VERSIONED(nvmlDeviceGetTemperatureV, nvmlTemperature_t, nvmlTemperature_v1,
           out->temperature = selected(device, "nvmlDeviceGetTemperature", out->sensorType, 31))
+VERSIONED(nvmlDeviceGetMarginTemperature, nvmlMarginTemperature_t, nvmlMarginTemperature_v1, out->marginTemperature = NTH(0, 56))
+FUNCTION(nvmlDeviceGetRowRemapperHistogram, (nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *out), out->none = NTH(0, 0))
 VERSIONED(nvmlDeviceGetPdi, nvmlPdi_t, nvmlPdi_v1, out->value = 0xf000000000000100 + INDEX(device))
 VERSIONED(nvmlDeviceGetSramEccErrorStatus, nvmlEccSramErrorStatus_t, nvmlEccSramErrorStatus_v1, out->bThresholdExceeded = NTH(0, 0))
 VERSIONED(nvmlDeviceGetRepairStatus, nvmlRepairStatus_t, nvmlRepairStatus_v1,

@@ -1,10 +1,11 @@
 //! Whether AMD's runtimes were told to report another target than the GPU's own.
 
-use schema::keys::{hip, host, hsa, kfd, opencl, pci};
+use schema::keys::{arch, hip, host, hsa, kfd, opencl, pci};
 use schema::{Device, Key, Value, Values, Vendor};
 
 use super::derivation::Origin;
 use super::rows::worded;
+use crate::architecture::{self, Cell};
 
 static AMD_CHIPS: &[AmdChip] = include!(concat!(env!("OUT_DIR"), "/amd_chips.rs"));
 
@@ -77,6 +78,13 @@ fn reported_target(device: &Device) -> Option<String> {
         return by_rocm;
     }
     gfx_target(device, opencl::NAME)
+}
+
+/// Whether the chip's id is that of an AMD processor's own graphics. It needs no driver to tell.
+pub fn is_amd_apu(device: &Device) -> bool {
+    let architecture = listed_chip(device).and_then(|(_, _, chip)| architecture::find(chip.target));
+    let mut traits = architecture.into_iter().flat_map(|own| own.traits);
+    traits.any(|(key, cell)| *key == arch::APU && matches!(cell, Cell::Bool(true)))
 }
 
 fn listed_chip(device: &Device) -> Option<(Key, u64, &'static AmdChip)> {

@@ -1,5 +1,6 @@
 //! The PCIe link to the host. A GPU that is joined to its CPU by NVLink-C2C moves no data over it, and so has no width.
 
+use foldhash::HashMap;
 use schema::keys::{device, drm, level_zero, nvml, pci};
 use schema::{Device, Key, Vendor};
 
@@ -7,6 +8,9 @@ use super::rows::Rows;
 
 /// From this performance state on, one of NVIDIA's GPUs runs no kernel.
 const FIRST_IDLE_STATE: u64 = 5;
+
+/// A GPU this busy, in percent, has no cause to slow its link down.
+pub const LEAST_LOAD: u64 = 50;
 
 pub fn fill(rows: &mut Rows) {
     let is_integrated = rows.flag(device::INTEGRATED) == Some(true);
@@ -63,17 +67,56 @@ fn has_virtual_link(gpu: &Device) -> bool {
     gpu.integer(pci::narrowest_link::MAX_WIDTH) == Some(1) && card_is_wider
 }
 
-/// Whether the link may be narrow only to save power, so that its width says nothing of the slot.
-pub fn host_link_is_idle(gpu: &Device) -> bool {
-    let is_below = |now: Key, most: Key| {
-        let pair = gpu.integer(now).zip(gpu.integer(most));
-        pair.is_some_and(|(now, most)| now < most)
-    };
-    let nvidias_is_idle = gpu.integer(nvml::PERFORMANCE_STATE) >= Some(FIRST_IDLE_STATE)
-        && is_below(
-            nvml::CURR_PCIE_LINK_GENERATION,
-            nvml::MAX_PCIE_LINK_GENERATION,
-        )
-        && is_below(nvml::CURR_PCIE_LINK_WIDTH, nvml::MAX_PCIE_LINK_WIDTH);
-    nvidias_is_idle || is_below(drm::pp_dpm_pcie::WIDTH, drm::pp_dpm_pcie::MAX_WIDTH)
+/// For each device, whether its link may be narrow only to save power, so that its width says nothing of the slot.
+pub fn idle_host_links(devices: &[Device]) -> impl Iterator<Item = bool> {
+    // Like GPUs that are equally idle would narrow their links alike, so a wider one shows that idleness is not the cause.
+    let mut widest: HashMap<IdleState, Option<u64>> = HashMap::default();
+    for gpu in devices {
+        if let Some(state) = IdleState::of(gpu) {
+            let width = widest.entry(state).or_default();
+            *width = gpu.integer(nvml::CURR_PCIE_LINK_WIDTH).max(*width);
+        }
+    }
+    devices.iter().map(move |gpu| {
+        let is_widest =
+            |state| widest.get(&state) == Some(&gpu.integer(nvml::CURR_PCIE_LINK_WIDTH));
+        (has_lanes_unused(gpu) && IdleState::of(gpu).is_some_and(is_widest))
+            || is_at_low_amdgpu_level(gpu)
+    })
+}
+
+/// The model of an idle NVIDIA GPU, and how far it has slowed down.
+#[derive(PartialEq, Eq, Hash)]
+struct IdleState<'a> {
+    model: &'a str,
+    performance_state: u64,
+    link_generation: u64,
+}
+
+impl<'a> IdleState<'a> {
+    fn of(gpu: &'a Device) -> Option<Self> {
+        let performance_state = gpu.integer(nvml::PERFORMANCE_STATE)?;
+        let link_generation = gpu.integer(nvml::CURR_PCIE_LINK_GENERATION)?;
+        let is_idle = performance_state >= FIRST_IDLE_STATE
+            && Some(link_generation) < gpu.integer(nvml::MAX_PCIE_LINK_GENERATION);
+        is_idle.then_some(Self {
+            model: &gpu.name,
+            performance_state,
+            link_generation,
+        })
+    }
+}
+
+fn has_lanes_unused(gpu: &Device) -> bool {
+    is_below(gpu, nvml::CURR_PCIE_LINK_WIDTH, nvml::MAX_PCIE_LINK_WIDTH)
+}
+
+fn is_at_low_amdgpu_level(gpu: &Device) -> bool {
+    is_below(gpu, drm::pp_dpm_pcie::WIDTH, drm::pp_dpm_pcie::MAX_WIDTH)
+        && gpu.integer(drm::GPU_BUSY_PERCENT) < Some(LEAST_LOAD)
+}
+
+fn is_below(gpu: &Device, present: Key, most: Key) -> bool {
+    let pair = gpu.integer(present).zip(gpu.integer(most));
+    pair.is_some_and(|(present, most)| present < most)
 }

@@ -29,8 +29,8 @@ mod traits;
 mod vendor;
 
 pub use derivation::{Derivation, DerivedRows, Origin, equal_within};
-pub(crate) use gfx_override::{GfxOverride, override_settings};
-pub use host_link::{has_c2c_link, host_link_is_idle, narrowest_real_link};
+pub(crate) use gfx_override::{GfxOverride, is_amd_apu, override_settings};
+pub use host_link::{LEAST_LOAD, has_c2c_link, idle_host_links, narrowest_real_link};
 pub use misleading::{Misleading, misleading_values};
 pub use placement::derive_placement;
 pub use plausible::Doubts;

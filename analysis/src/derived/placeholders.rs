@@ -1,6 +1,6 @@
 //! Figures that a driver makes up where it does not know. They are no fault, and never become common rows.
 
-use schema::keys::{cuda, opencl};
+use schema::keys::{cuda, nvml, opencl};
 use schema::{Device, Key, Vendor};
 
 /// The compute capabilities of Tegra, from the K1 to Thor.
@@ -16,6 +16,7 @@ pub fn why_placeholder(gpu: &Device, key: Key) -> Option<&'static str> {
         cuda::CLOCK_RATE | cuda::MEMORY_CLOCK_RATE | cuda::GLOBAL_MEMORY_BUS_WIDTH => {
             of_nvidia_soc(gpu, key)
         }
+        nvml::VBIOS_VERSION => nvidia_vbios(gpu),
         opencl::MAX_CLOCK_FREQUENCY => opencl_clock(gpu),
         opencl::MAX_COMPUTE_UNITS => opencl_compute_units(gpu),
         _ => None,
@@ -38,6 +39,13 @@ fn of_nvidia_soc(gpu: &Device, key: Key) -> Option<&'static str> {
         // One model gives 64, 128 or 256 bits by release, and often the GPU's own clock.
         Some("a Jetson's driver gives placeholders for the memory's clock and bus")
     }
+}
+
+/// "??.??.??.??.??" or "00.00.00.00.00".
+fn nvidia_vbios(gpu: &Device) -> Option<&'static str> {
+    let mut characters = gpu.text(nvml::VBIOS_VERSION)?.chars();
+    let is_blank = characters.all(|character| "?0.".contains(character));
+    is_blank.then_some("the driver has not read the VBIOS")
 }
 
 fn opencl_clock(gpu: &Device) -> Option<&'static str> {

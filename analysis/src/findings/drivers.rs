@@ -7,7 +7,7 @@ use schema::{DeviceKind, SourceId, Value, Vendor};
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
 use super::sources;
-use crate::derived::{DeviceSpec, GfxOverride, override_settings};
+use crate::derived::{DeviceSpec, GfxOverride, is_amd_apu, override_settings};
 use crate::node::{InstalledDevice, NodeType};
 
 /// These keep a device for a virtual machine.
@@ -46,7 +46,8 @@ pub fn kernel_driver(gpu: &InstalledDevice) -> Option<Finding> {
     let driver = value.as_text()?;
     let finding = if driver == "none" {
         // A server can well leave a processor's own graphics without a driver.
-        let may_be_unused = !matches!(gpu.device_type.vendor, Some(Vendor::Nvidia | Vendor::Amd));
+        let may_be_unused = !matches!(gpu.device_type.vendor, Some(Vendor::Nvidia | Vendor::Amd))
+            || is_amd_apu(&gpu.spec().device);
         Finding::of_value(FindingId::DriverNotBound, key, value)
             .at_most_if(may_be_unused, Severity::Warning)
     } else if PASSTHROUGH_DRIVERS.contains(&driver) {

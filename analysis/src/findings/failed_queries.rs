@@ -10,6 +10,18 @@ use super::measurements::is_wrong_result;
 use crate::derived::DeviceSpec;
 use crate::derived::health::is_input_of;
 
+/// Readings that any working GPU gives or calls unsupported, each from a query of its own.
+const BASIC_READINGS: [Key; 8] = [
+    nvml::TEMPERATURE,
+    nvml::POWER_USAGE,
+    nvml::PERFORMANCE_STATE,
+    nvml::clock_info::SM,
+    nvml::utilization_rates::GPU,
+    nvml::memory_info::FREE,
+    nvml::CURRENT_CLOCKS_EVENT_REASONS,
+    nvml::total_ecc_errors::uncorrected::VOLATILE,
+];
+
 /// One finding for each cause, which quotes the first query that it failed.
 pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
     let failed = spec
@@ -17,7 +29,12 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
         .unavailable
         .iter()
         .filter(|(key, why)| is_failure(*key, why));
-    let by_id = failed.into_group_map_by(|(key, why)| finding_id(*key, why));
+    let otherwise = if fails_basic_readings(spec) {
+        FindingId::GpuLost
+    } else {
+        FindingId::ValueUnreadable
+    };
+    let by_id = failed.into_group_map_by(|(key, why)| finding_id(*key, why).unwrap_or(otherwise));
     let mut findings = Vec::new();
     for (id, queries) in by_id.into_iter().sorted_by_key(|(id, _)| id.name()) {
         let (key, why) = queries[0];
@@ -30,12 +47,22 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
     findings
 }
 
-fn finding_id(key: Key, why: &Unavailable) -> FindingId {
+/// Whether half of them fail with errors that name no fault. Neither a quirk nor a newer driver explains that.
+fn fails_basic_readings(spec: &DeviceSpec) -> bool {
+    let errors = BASIC_READINGS
+        .iter()
+        .filter_map(|key| spec.device.unavailable.get(*key));
+    let unexplained =
+        errors.filter(|why| why.reason == Reason::Error && hardware_fault(why.cause()).is_none());
+    2 * unexplained.count() >= BASIC_READINGS.len()
+}
+
+fn finding_id(key: Key, why: &Unavailable) -> Option<FindingId> {
     // A GPU that has fallen off the bus cannot even be opened, and NVML has no name for that.
     if key.has(Role::Uuid) && why.cause() == Some(ErrorCause::Unexplained) {
-        return FindingId::GpuLost;
+        return Some(FindingId::GpuLost);
     }
-    hardware_fault(why.cause()).unwrap_or(FindingId::ValueUnreadable)
+    hardware_fault(why.cause())
 }
 
 /// The finding for an error that speaks of the GPU itself, and not of one query.

@@ -3,7 +3,9 @@
 use foldhash::HashSet;
 
 use super::finding::{Finding, merge};
-use super::{collection, drivers, health, measurements, nvlink, pcie, settings, usable, values};
+use super::{
+    collection, drivers, health, margins, measurements, nvlink, pcie, settings, usable, values,
+};
 use crate::memo::Memo;
 use crate::node::{DeviceType, DeviceView, NodeType, Selection, TypeId};
 
@@ -85,7 +87,10 @@ fn device_type_findings(device: &DeviceType) -> Vec<Finding> {
 /// This runs for every device of a fleet, so it allocates nothing for a healthy one.
 fn reading_findings(device: DeviceView) -> Vec<Finding> {
     let mut findings = health::findings(&device.readings);
+    findings.extend(margins::too_hot(&device));
+    findings.extend(margins::no_spare_rows(&device));
     findings.extend(pcie::slow_link(&device));
+    findings.extend(pcie::retrained_link(&device));
     findings.extend(settings::missing_licence(&device));
     findings.extend(measurements::findings(device));
     findings

@@ -4,12 +4,14 @@
 //! |---|---|---|
 //! | Drivers, visibility, links | The node's type | `collection`, `drivers`, `sources`, `visibility`, `usable`, `nvlink` |
 //! | Values and settings | The device's type | `values`, `failed_queries`, `settings`, `pcie` |
-//! | Health and measurements | The device's readings | `health`, `measurements` |
+//! | Health and measurements | The device's readings | `health`, `margins`, `measurements` |
 
 mod board;
 mod collection;
 mod drivers;
 mod failed_queries;
+#[cfg(test)]
+mod fault_tests;
 mod finding;
 #[cfg(test)]
 pub(crate) mod fixture;
@@ -18,6 +20,7 @@ mod health;
 mod health_tests;
 mod id;
 mod inspector;
+mod margins;
 mod measurements;
 mod nvlink;
 mod pcie;

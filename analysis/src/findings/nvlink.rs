@@ -2,7 +2,7 @@
 
 use schema::keys::nvml::{self, gpu_fabric_info, nvlink};
 use schema::keys::{device, health};
-use schema::{Device, SourceId};
+use schema::{Device, KnownError, SourceId};
 
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
@@ -48,10 +48,12 @@ fn links_down(gpu: &Device, switched: &SwitchedModels) -> Option<Finding> {
 }
 
 fn fabric(spec: &DeviceSpec) -> Option<Finding> {
-    let (state, status) = (gpu_fabric_info::STATE, gpu_fabric_info::STATUS);
-    let key = match spec.device.text(state)? {
-        "not_started" | "in_progress" => state,
-        "completed" if !HEALTHY_STATUSES.contains(&spec.device.integer(status)?) => status,
+    let state = gpu_fabric_info::STATE;
+    let finding = match spec.device.text(state)? {
+        "not_started" | "in_progress" => {
+            Finding::of_value(FindingId::FabricManager, state, spec.raw(state)?)
+        }
+        "completed" => refusal(&spec.device)?,
         _ => return None,
     };
     // Without persistence mode the first program wakes the GPU, which then joins its fabric anew.
@@ -59,10 +61,22 @@ fn fabric(spec: &DeviceSpec) -> Option<Finding> {
         && spec.device.flag(nvml::PERSISTENCE_MODE) == Some(false);
     // Where CUDA works all the same, only the links are lost.
     let cuda_works = spec.is_seen_by(SourceId::Cuda);
-    let finding = Finding::of_value(FindingId::FabricManager, key, spec.raw(key)?);
     Some(
         finding
             .at_most_if(cuda_works || may_be_joining, Severity::Warning)
             .at_most_if(cuda_works && may_be_joining, Severity::Note),
     )
+}
+
+/// The status of a completed registration is one of NVML's result codes.
+fn refusal(gpu: &Device) -> Option<Finding> {
+    let key = gpu_fabric_info::STATUS;
+    let code = gpu
+        .integer(key)
+        .filter(|code| !HEALTHY_STATUSES.contains(code))?;
+    let mut finding = Finding::of_value(FindingId::FabricRefused, key, gpu.get(key)?);
+    if let Some(known) = KnownError::find(SourceId::Nvml, code.cast_signed()) {
+        finding.evidence += &format!(" ({})", known.message.unwrap_or(known.name));
+    }
+    Some(finding)
 }

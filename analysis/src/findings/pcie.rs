@@ -6,7 +6,7 @@ use schema::{Device, Key};
 use super::board::is_for_pcs;
 use super::finding::Finding;
 use super::id::{FindingId, Severity};
-use crate::derived::{has_c2c_link, is_in_guest, narrowest_real_link};
+use crate::derived::{LEAST_LOAD, has_c2c_link, is_in_guest, narrowest_real_link};
 use crate::node::DeviceType;
 
 /// Clouds give this many lanes to their smaller GPUs, which are those below this default power limit.
@@ -15,8 +15,8 @@ const LARGE_GPU_MILLIWATTS: u64 = 400_000;
 /// For a GPU whose limit is not known: the architectures whose cloud GPUs are all below it.
 const SMALL_ARCHITECTURES: [&str; 6] = ["kepler", "maxwell", "pascal", "volta", "turing", "ada"];
 
-/// A GPU this busy, in percent, has no cause to slow its link down.
-const LEAST_LOAD: u64 = 50;
+/// NVIDIA names no limit, and healthy GPUs can show one.
+const MANY_ROLLOVERS: u64 = 100;
 
 /// The performance states up to this one are those of computing.
 const LAST_WORKING_STATE: u64 = 2;
@@ -72,6 +72,14 @@ pub fn slow_link(gpu: &Device) -> Option<Finding> {
     let mut finding = Finding::of_pair(FindingId::PcieSlow, gpu, keys)?;
     finding.evidence += ", under load";
     Some(finding)
+}
+
+pub fn retrained_link(gpu: &Device) -> Option<Finding> {
+    let key = nvml::PCIE_REPLAY_ROLLOVER_COUNTER;
+    let count = gpu
+        .get(key)
+        .filter(|count| count.as_u64() >= Some(MANY_ROLLOVERS))?;
+    Some(Finding::of_value(FindingId::PcieRetrained, key, count))
 }
 
 /// Zero stands for unknown.

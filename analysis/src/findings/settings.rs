@@ -15,9 +15,10 @@ const PENDING_MODES: [[Key; 2]; 2] = [
     [nvml::mig_mode::CURRENT, nvml::mig_mode::PENDING],
 ];
 
-const POWER_LIMITS: [Key; 3] = [
+const POWER_LIMITS: [Key; 4] = [
     nvml::ENFORCED_POWER_LIMIT,
     nvml::POWER_MANAGEMENT_LIMIT,
+    nvml::module_power::CURRENT_LIMIT,
     drm::POWER1_CAP,
 ];
 

@@ -5,6 +5,7 @@ use schema::Reason;
 use schema::keys::{cuda, measured, nvml};
 use serde_json::json;
 
+use super::fault_tests::margin_cases;
 use super::finding::{Finding, merge};
 use super::fixture::{
     Case, Machine, amd, case, fails, h100, h100_case, h100_seen_by, healthy, nvml_fails_a_query,
@@ -211,6 +212,7 @@ fn every_finding_has_a_case_that_raises_it_and_nothing_else() {
         visibility_cases,
         health_cases,
         link_cases,
+        margin_cases,
         setting_cases,
         measurement_cases,
     ];

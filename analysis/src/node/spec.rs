@@ -1,9 +1,11 @@
 //! The part of a report that like nodes share.
 
+use std::iter::zip;
+
 use schema::keys::{drm, host};
 use schema::{Block, Device, Key, Link, Report, Role, Source, SourceId, Values};
 
-use crate::derived::host_link_is_idle;
+use crate::derived::idle_host_links;
 
 /// A report without its name, time, serials and readings. A `NodeType` is given nothing else, so nodes with equal
 /// specs can share one.
@@ -40,14 +42,16 @@ impl NodeSpec {
         Self {
             host: host.map(|(key, value)| (key, value.clone())).collect(),
             sources: report.sources.iter().map(untimed).collect(),
-            devices: report.devices.iter().map(SharedValues::of).collect(),
+            devices: zip(&report.devices, idle_host_links(&report.devices))
+                .map(|(device, is_idle)| SharedValues::of(device, is_idle))
+                .collect(),
             links: report.links.clone(),
         }
     }
 }
 
 impl SharedValues {
-    fn of(device: &Device) -> Self {
+    fn of(device: &Device, host_link_is_idle: bool) -> Self {
         let mut other_sources = Vec::new();
         let mut shared_part = |block: &Values| {
             let mut shared = Vec::new();
@@ -61,7 +65,6 @@ impl SharedValues {
             Values::from(shared)
         };
         let has_vram_vendor = device.identity.contains(drm::MEM_INFO_VRAM_VENDOR);
-        let host_link_is_idle = host_link_is_idle(device);
         let device = Device {
             id: device.id.clone(),
             name: device.name.clone(),

@@ -161,15 +161,19 @@ impl Node {
     /// The device that a program gets when it does not choose: number 0 of the vendor's own API.
     pub fn default_device(&self) -> Option<DeviceView<'_>> {
         for key in Key::with_role(Role::Index) {
-            let gpus = self
-                .devices()
-                .filter(|device| device.kind() == DeviceKind::Gpu);
+            let gpus = self.devices().filter(|device| {
+                device.kind() == DeviceKind::Gpu && device.can_be_opened_by(key.source())
+            });
             let numbered = gpus.filter_map(|gpu| Some((gpu.integer(*key)?, gpu.index)));
             if let Some((_, index)) = numbered.min() {
                 return Some(self.device(index));
             }
         }
-        self.main_devices().first().copied()
+        let devices = self.main_devices();
+        let opened = devices
+            .iter()
+            .find(|device| device.can_be_opened_by(SourceId::Nvml));
+        opened.or(devices.first()).copied()
     }
 
     /// A value of the machine as a whole: the host's, a source's or a total.
@@ -193,6 +197,9 @@ impl Node {
             let switched = derived::health::SwitchedModels::among(self.report.devices.iter());
             for (rows, device) in all.iter_mut().zip(self.devices()) {
                 derived::health::add_rows(rows, device.physical().device(), &switched);
+                for partition in device.family().filter(|member| member.is_partition()) {
+                    derived::health::add_counts_of_partition(rows, partition.device());
+                }
             }
             all
         })
@@ -303,6 +310,14 @@ impl<'a> DeviceView<'a> {
 
     pub fn is_seen_by(self, source: SourceId) -> bool {
         self.device_type().spec.is_seen_by(source)
+    }
+
+    /// A source that fails to open a device records that in place of its UUID.
+    fn can_be_opened_by(self, source: SourceId) -> bool {
+        let mut failures = self.device().unavailable.iter();
+        !failures.any(|(key, why)| {
+            key.source() == source && key.has(Role::Uuid) && !why.reason.is_absence()
+        })
     }
 
     pub fn is_partition(self) -> bool {

@@ -24,6 +24,8 @@ const DEVICES: &str = "sys/bus/pci/devices";
 /// Base classes. AMD's Instinct GPUs are classed as processing accelerators.
 const DISPLAY_CONTROLLER: u64 = 0x03;
 const PROCESSING_ACCELERATOR: u64 = 0x12;
+/// The base class and subclass of a GPU with no display of its own.
+const CONTROLLER_3D: u64 = 0x0302;
 
 /// Makers whose display controllers are management chips or emulated by a hypervisor.
 const DISPLAY_ONLY_VENDORS: &[u64] = &[
@@ -36,11 +38,21 @@ const DISPLAY_ONLY_VENDORS: &[u64] = &[
     0x18ca, // XGI
     0x19e5, // Huawei
     0x1a03, // ASPEED
+    0x1ab8, // Parallels
     0x1ae0, // Google
     0x1af4, // virtio
     0x1b36, // QXL
     0x1d0f, // Amazon
     0x80ee, // VirtualBox
+];
+
+/// Makers of GPUs beside those of `Vendor`.
+const OTHER_GPU_VENDORS: &[u64] = &[
+    0x0731, // Jingjia
+    0x1d17, // Zhaoxin
+    0x1d94, // Hygon
+    0x1ec8, // Innosilicon
+    0x1ed5, // Moore Threads
 ];
 
 /// ATI's Rage XL and ES1000, on older server boards.
@@ -73,7 +85,7 @@ fn run(session: &Session) -> Result<(), Failure> {
         let Some(ids) = ids_if_graphics(session, &folder) else {
             continue;
         };
-        if ids.is_display_only() {
+        if ids.is_display_only() || !may_be_gpu(session, &folder, ids) {
             other_displays.push(format!("{:04x}:{:04x}", ids.vendor, ids.device));
             continue;
         }
@@ -91,6 +103,24 @@ fn run(session: &Session) -> Result<(), Failure> {
         session.set(pci::OTHER_DISPLAYS, Value::names(other_displays));
     }
     Ok(())
+}
+
+/// Many makers have a chip for a server's console. An unknown one's is a GPU only if its class or its driver says so.
+fn may_be_gpu(session: &Session, folder: &Path, ids: Ids) -> bool {
+    let is_3d_controller = || {
+        let class = sysfs::read_unsigned(session, &folder.join("class"));
+        class.is_ok_and(|class| class >> 8 == CONTROLLER_3D)
+    };
+    let has_render_node = || {
+        let nodes = entries(&folder.join("drm"));
+        nodes
+            .iter()
+            .any(|node| file_name(node).starts_with("renderD"))
+    };
+    Vendor::with_pci_id(ids.vendor).is_some()
+        || OTHER_GPU_VENDORS.contains(&ids.vendor)
+        || is_3d_controller()
+        || has_render_node()
 }
 
 fn ids_if_graphics(session: &Session, folder: &Path) -> Option<Ids> {

@@ -62,6 +62,8 @@ impl Meaning {
 pub enum Condition {
     /// True, or above zero.
     Raised,
+    /// False.
+    Lowered,
     /// The text is one of these, or the set holds one.
     AnyOf(&'static [&'static str]),
     /// The text is any other.
@@ -75,6 +77,7 @@ impl Condition {
         let is = |name: &&str| value.as_text() == Some(name) || value.has(name);
         match self {
             Self::Raised => value.as_bool() == Some(true) || value.as_f64() > Some(0.0),
+            Self::Lowered => value.as_bool() == Some(false),
             Self::AnyOf(names) => names.iter().any(is),
             Self::Not(name) => !is(&name),
             Self::Without(name, others) => is(&name) && !others.iter().any(is),
@@ -100,6 +103,14 @@ pub const LINK_QUERIES: [Key; 3] = [
 pub fn says_unknown(key: Key, value: &Value) -> bool {
     key == sysman::memory::HEALTH && value.has("unknown")
 }
+
+/// These can show a fault, but rule none out by themselves. A GPU that has them remaps rows too, and most repairs are those.
+pub const SUPPLEMENTS: [Key; 4] = [
+    repair_status::CHANNEL_REPAIR_PENDING,
+    repair_status::TPC_REPAIR_PENDING,
+    nvml::sram_ecc_error_status::THRESHOLD_EXCEEDED,
+    nvml::UNREPAIRABLE_MEMORY,
+];
 
 const RESET_NEEDED: Meaning = Meaning::Flag(health::RESET_NEEDED);
 const REPAIR_PENDING: Meaning = Meaning::Flag(health::REPAIR_PENDING);
@@ -146,6 +157,8 @@ const NVML: &[Input] = &[
     (health_mask::ROUTE_RECOVERY, Raised, Links(Degraded)),
     (health_mask::ACCESS_TIMEOUT_RECOVERY, Raised, Links(Degraded)),
     (health_mask::ACCESS_CAPACITY, AnyOf(&["limited"]), Links(Degraded)),
+    // NVIDIA's nvbandwidth warns of this too.
+    (health_mask::PARTITION_ASSIGNED, Lowered, Links(Degraded)),
     (health_mask::ROUTE_UNHEALTHY, Raised, Links(Down)),
     (health_mask::INCORRECT_CONFIGURATION, Not("none"), Links(Down)),
     (nvml::PCIE_REPLAY_COUNTER, Raised, REPLAYS),

@@ -35,14 +35,15 @@ pub fn signals(values: &Values) -> impl Iterator<Item = Signal<'_>> + Clone {
 }
 
 pub fn signals_of(key: Key, value: &Value) -> impl Iterator<Item = Signal<'_>> + Clone {
-    inputs_of(key)
-        .iter()
-        .map(move |&(_, condition, meaning)| Signal {
-            key,
-            value,
-            meaning,
-            holds: condition.holds_for(value),
-        })
+    // Drivers give all ones for a count that they do not have.
+    let is_placeholder = value.as_u64() == Some(u64::MAX);
+    let inputs = if is_placeholder { &[] } else { inputs_of(key) };
+    inputs.iter().map(move |&(_, condition, meaning)| Signal {
+        key,
+        value,
+        meaning,
+        holds: condition.holds_for(value),
+    })
 }
 
 pub fn is_input_of(row: Key, key: Key) -> bool {
@@ -74,7 +75,7 @@ pub fn add_rows(rows: &mut DerivedRows, gpu: &Device, switched: &SwitchedModels)
     {
         if let Some(why) = failed_input(gpu, row).filter(|_| !of_row.iter().any(is_bad_news)) {
             rows.missing.insert(row, why.clone());
-        } else if let Some(value) = combine(&of_row) {
+        } else if let Some(value) = combine(&of_row).filter(|_| is_decided(gpu, row, &of_row)) {
             let keys = of_row.iter().map(|signal| signal.key).dedup().collect_vec();
             let origin = match (of_row[0].meaning, &keys[..]) {
                 (Meaning::Count(_), [only]) => Origin::Key(*only),
@@ -96,6 +97,19 @@ pub fn add_rows(rows: &mut DerivedRows, gpu: &Device, switched: &SwitchedModels)
     }
 }
 
+/// A MIG slice counts some errors of its own. Its GPU's count may or may not hold them, so the larger one is the row.
+pub fn add_counts_of_partition(rows: &mut DerivedRows, partition: &Device) {
+    for signal in signals(&partition.readings).filter(|signal| signal.holds) {
+        if let Meaning::Count(row) = signal.meaning
+            && signal.value.as_u64() > rows.get(row).and_then(Value::as_u64)
+        {
+            let count = Derivation::exact(signal.value.clone(), Origin::Key(signal.key));
+            rows.known.insert(row, vec![count]);
+            rows.missing.remove(row);
+        }
+    }
+}
+
 /// An input that the GPU may have and that could not be read. It may be the one that would have shown a fault.
 fn failed_input(gpu: &Device, row: Key) -> Option<&Unavailable> {
     let feeds_row = |key| {
@@ -104,6 +118,13 @@ fn failed_input(gpu: &Device, row: Key) -> Option<&Unavailable> {
     let mut failures = gpu.unavailable.iter();
     let (_, why) = failures.find(|(key, why)| !why.reason.is_absence() && feeds_row(*key))?;
     Some(why)
+}
+
+/// An output of some sections only can have a row's supplements and lack the inputs that matter most.
+fn is_decided(gpu: &Device, row: Key, signals: &[Signal]) -> bool {
+    let is_main_input = |key: Key| is_input_of(row, key) && !inputs::SUPPLEMENTS.contains(&key);
+    let decides = |signal: &Signal| signal.holds || !inputs::SUPPLEMENTS.contains(&signal.key);
+    signals.iter().any(decides) || gpu.unavailable.keys().any(is_main_input)
 }
 
 fn is_bad_news(signal: &Signal) -> bool {

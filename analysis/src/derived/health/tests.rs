@@ -31,7 +31,7 @@ fn every_row_has_an_input_and_every_input_is_a_reading() {
 fn every_name_in_a_condition_is_one_that_its_key_can_have() {
     for (key, condition, _) in inputs::all() {
         let names = match condition {
-            Condition::Raised => continue,
+            Condition::Raised | Condition::Lowered => continue,
             Condition::AnyOf(names) => names.to_vec(),
             Condition::Not(name) => vec![name],
             Condition::Without(name, others) => [&[name], others].concat(),
@@ -149,6 +149,33 @@ fn memory_of_unknown_health_rules_out_no_failed_repair() {
     assert_eq!(repair_failed(&["unknown"]), None);
     assert_eq!(repair_failed(&["ok", "unknown"]), None);
     assert_eq!(repair_failed(&["critical", "unknown"]), Some(true));
+}
+
+#[test]
+fn a_supplement_shows_a_fault_and_rules_none_out() {
+    let mut gpu = Device::default();
+    let mut row_with = |key, is_raised: bool| {
+        gpu.insert(key, is_raised.into());
+        rows(&gpu)
+            .get(health::REPAIR_FAILED)
+            .and_then(Value::as_bool)
+    };
+    assert_eq!(row_with(nvml::UNREPAIRABLE_MEMORY, true), Some(true));
+    assert_eq!(row_with(nvml::UNREPAIRABLE_MEMORY, false), None);
+    assert_eq!(
+        row_with(nvml::remapped_rows::FAILURE_OCCURRED, false),
+        Some(false)
+    );
+}
+
+#[test]
+fn all_ones_is_no_count() {
+    let mut gpu = Device::default();
+    gpu.insert(
+        nvml::total_ecc_errors::uncorrected::VOLATILE,
+        u64::MAX.into(),
+    );
+    assert_eq!(rows(&gpu), DerivedRows::default());
 }
 
 proptest! {

@@ -158,6 +158,7 @@ impl Gpu<'_> {
         nvmlDeviceGetGridLicensableFeatures_v4() -> nvmlGridLicensableFeatures_t;
         nvmlDeviceGetGpuInstanceId() -> u32;
         nvmlDeviceGetGpuMaxPcieLinkGeneration() -> u32;
+        nvmlDeviceGetMarginTemperature() -> nvmlMarginTemperature_v1_t, version 1;
         nvmlDeviceGetMaxClockInfo(clock) -> u32;
         nvmlDeviceGetMaxCustomerBoostClock(clock) -> u32;
         nvmlDeviceGetMaxMigDeviceCount() -> u32;
@@ -185,6 +186,7 @@ impl Gpu<'_> {
         nvmlDeviceGetPowerUsage() -> u32;
         nvmlDeviceGetRepairStatus() -> nvmlRepairStatus_v1_t, version 1;
         nvmlDeviceGetRetiredPagesPendingStatus() -> nvmlEnableState_t;
+        nvmlDeviceGetRowRemapperHistogram() -> nvmlRowRemapperHistogramValues_t;
         nvmlDeviceGetSramEccErrorStatus() -> nvmlEccSramErrorStatus_v1_t, version 1;
         nvmlDeviceGetTemperature(sensor) -> u32;
         nvmlDeviceGetTemperatureThreshold(threshold) -> u32;
@@ -326,11 +328,17 @@ impl Gpu<'_> {
 
     /// A field whose value is an enum, a flag or a small count.
     pub fn field(&self, id: u32) -> Answer<u32> {
+        self.scoped_field(id, 0)
+    }
+
+    /// The scope is the part that is asked about, such as the module for a power limit.
+    pub fn scoped_field(&self, id: u32, scope: u32) -> Answer<u32> {
         // SAFETY: the output is one field. Every member of its union is a number, and such a value fits the low 32 bits
         // of any of them.
         unsafe {
             let mut field = Padded::<nvmlFieldValue_t>::zeroed();
             field.value.fieldId = id;
+            field.value.scopeId = scope;
             call!(self.nvmlDeviceGetFieldValues(self.handle, 1, field.as_mut_ptr()))?;
             STATUSES.check("nvmlDeviceGetFieldValues", field.value.nvmlReturn as i32)?;
             Ok(field.value.value.uiVal)

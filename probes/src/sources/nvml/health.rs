@@ -2,7 +2,8 @@
 
 use nvml_wrapper_sys::bindings::field_id::{
     NVML_FI_DEV_DRAIN_AND_RESET_STATUS, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION,
-    NVML_FI_DEV_RESET_STATUS,
+    NVML_FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER, NVML_FI_DEV_RESET_STATUS,
+    NVML_FI_DEV_TEMPERATURE_SLOWDOWN_TLIMIT,
 };
 use nvml_wrapper_sys::bindings::{
     nvmlClockType_enum_NVML_CLOCK_MEM as MEMORY_CLOCK,
@@ -65,6 +66,9 @@ pub fn record_remapped_rows(gpu: Gpu) {
     session.record_member(UNC_ROWS, &rows, |rows| rows.uncorrected);
     session.record_member(IS_PENDING, &rows, |rows| rows.is_pending);
     session.record_member(FAILURE_OCCURRED, &rows, |rows| rows.has_failed);
+    session.ask(nvml::row_remapper_histogram::NONE, || {
+        Ok(gpu.nvmlDeviceGetRowRemapperHistogram()?.none)
+    });
 }
 
 /// The memory that has been taken out of use, and the repairs that wait for a reset.
@@ -113,6 +117,17 @@ pub fn record_readings(gpu: Gpu) {
         or_older(gpu.nvmlDeviceGetTemperatureV(GPU_SENSOR), || {
             Ok(gpu.nvmlDeviceGetTemperature(GPU_SENSOR)?.cast_signed())
         })
+    });
+    session.ask(nvml::MARGIN_TEMPERATURE, || {
+        Ok(gpu.nvmlDeviceGetMarginTemperature()?.marginTemperature)
+    });
+    session.ask(nvml::SLOWDOWN_MARGIN_TEMPERATURE, || {
+        Ok(gpu
+            .field(NVML_FI_DEV_TEMPERATURE_SLOWDOWN_TLIMIT)?
+            .cast_signed())
+    });
+    session.ask(nvml::PCIE_REPLAY_ROLLOVER_COUNTER, || {
+        gpu.field(NVML_FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER)
     });
     let rates = gpu.nvmlDeviceGetUtilizationRates();
     session.record_member(nvml::utilization_rates::GPU, &rates, |rates| rates.gpu);

@@ -1,7 +1,10 @@
 //! Clocks, power limits and modes.
 
+use nvml_wrapper_sys::bindings::field_id::{
+    NVML_FI_DEV_POWER_CURRENT_LIMIT, NVML_FI_DEV_POWER_DEFAULT_LIMIT,
+};
 use nvml_wrapper_sys::bindings::{
-    nvmlClockType_enum_NVML_CLOCK_GRAPHICS as GRAPHICS_CLOCK,
+    NVML_POWER_SCOPE_MODULE, nvmlClockType_enum_NVML_CLOCK_GRAPHICS as GRAPHICS_CLOCK,
     nvmlClockType_enum_NVML_CLOCK_MEM as MEMORY_CLOCK,
     nvmlClockType_enum_NVML_CLOCK_SM as SM_CLOCK,
     nvmlClockType_enum_NVML_CLOCK_VIDEO as VIDEO_CLOCK,
@@ -61,6 +64,18 @@ pub fn record_limits(gpu: Gpu) {
     let limits = gpu.nvmlDeviceGetPowerManagementLimitConstraints();
     session.record_member(MIN_LIMIT, &limits, |limits| limits.min);
     session.record_member(MAX_LIMIT, &limits, |limits| limits.max);
+    for (key, field) in [
+        (
+            nvml::module_power::CURRENT_LIMIT,
+            NVML_FI_DEV_POWER_CURRENT_LIMIT,
+        ),
+        (
+            nvml::module_power::DEFAULT_LIMIT,
+            NVML_FI_DEV_POWER_DEFAULT_LIMIT,
+        ),
+    ] {
+        session.ask(key, || gpu.scoped_field(field, NVML_POWER_SCOPE_MODULE));
+    }
     for (key, threshold) in [
         (nvml::temperature_threshold::SHUTDOWN, SHUTDOWN_THRESHOLD),
         (nvml::temperature_threshold::SLOWDOWN, SLOWDOWN_THRESHOLD),
