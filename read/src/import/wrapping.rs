@@ -80,13 +80,19 @@ impl Wrapping {
                     || breaks_at_space)
         });
         let breaks = broken.unique_by(|(line, _)| *line).collect_vec();
-        let has_lost_nothing = |(line, next): &(&str, &str)| {
-            length(line) == width
-                || (line.ends_with(' ') && length(line) + length(first_word(next)) >= width)
+        let loses_nothing = |(line, next): &&(&str, &str)| {
+            length(line) == width || breaks_after_space(line, next, width)
+        };
+        let lossless = breaks.iter().filter(loses_nothing).count();
+        // In a narrow text, the rest of a line can pass for a field that was broken.
+        let doubtful = if width < NARROW_WIDTH {
+            breaks.len() / 4
+        } else {
+            0
         };
         if breaks.len() < LEAST_BROKEN_LINES {
             None
-        } else if breaks.iter().all(has_lost_nothing) {
+        } else if lossless + doubtful >= breaks.len() {
             Some(Self::AtColumn(width))
         } else if width >= NARROW_WIDTH || breaks.len() >= LEAST_BROKEN_NARROW_LINES {
             Some(Self::BetweenWords(width))
@@ -106,7 +112,7 @@ impl Wrapping {
                     && (has_value || next.trim().contains("  ") || next.contains(':'));
                 let is_own_line =
                     next.is_empty() || has_own_name || starts_with_any(next, HEADINGS);
-                let is_after_space = line.ends_with(' ') && overflows(line, next, width);
+                let is_after_space = breaks_after_space(line, next, width);
                 ((length(line) == width && !is_own_line) || is_after_space).then_some("")
             }
             Self::BetweenWords(width) => {
@@ -133,6 +139,12 @@ fn is_padding(line: &str) -> bool {
 fn is_field(line: &str) -> bool {
     let is_rest_of_line = is_padding(line) || line.trim_start().starts_with(':');
     (indent(line) > 0 && !is_rest_of_line) || line.starts_with('[')
+}
+
+/// `fold -s` leaves the spaces at the end of the line.
+fn breaks_after_space(line: &str, next: &str, width: usize) -> bool {
+    let has_no_room = length(line) + length(first_word(next)) >= width;
+    line.ends_with(' ') && has_no_room && overflows(line, next, width)
 }
 
 /// nvidia-smi pads a field's name, and puts the colon after the padding.
