@@ -53,10 +53,7 @@ fn an_unknown_makers_chip_is_a_gpu_only_if_its_class_says_so() {
             "class=0x030200, vendor=0xabcd, device=0x0001",
         );
     let collected = machine.collect();
-    assert_eq!(
-        collected.get("pci.other_displays"),
-        ["1912:0001, 1bd4:0750"]
-    );
+    assert_eq!(collected.get("pci.other_displays"), ["1912:0001 1bd4:0750"]);
     assert_eq!(collected.get("node.gpu_count"), ["2"]);
 }
 
