@@ -20,7 +20,7 @@ pub enum Message {
     EditPasteBox(String),
     ReadPasteBox,
     Progress(Progress),
-    Loaded(Opening),
+    Loaded(Box<Opening>),
     /// Holds the report's id.
     Remove(String),
     RemoveAll,

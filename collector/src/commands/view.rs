@@ -4,8 +4,8 @@ use analysis::{Node, Selection};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use read::LoadedReport;
-use schema::Problem;
 use schema::redact::Redactor;
+use schema::{Location, Problem};
 
 use super::shared::{INPUT_HELP, REDACT_HELP, redactor};
 use crate::outcome::{self, Outcome};
@@ -121,31 +121,42 @@ fn for_page(
     })
 }
 
-/// The page may be passed on, so it holds a file's folders only as far as they tell it from its namesakes.
+/// The page may be passed on, so it holds a file's folders only as far as they name its host or tell it from its
+/// namesakes.
 fn shorten_paths(reports: &mut [LoadedReport], problems: &mut [Problem]) {
     let of_reports = reports.iter_mut().map(|report| &mut report.location);
     let locations = of_reports.chain(problems.iter_mut().map(Problem::location_mut));
-    let paths = locations.map(|location| &mut location.path);
-    for mut namesakes in paths
-        .into_group_map_by(|path| last_parts(path, 1).to_string())
-        .into_values()
-    {
-        let distinct = namesakes
+    let by_name = locations.into_group_map_by(|location| last_parts(&location.path, 1).to_string());
+    for namesakes in by_name.into_values() {
+        let paths = namesakes
             .iter()
-            .map(|path| path.as_str())
+            .map(|location| location.path.as_str())
             .unique()
             .collect_vec();
         let tells_apart = |count: &usize| {
-            distinct
+            paths
                 .iter()
                 .map(|path| last_parts(path, *count))
                 .all_unique()
         };
-        let count = (1..).find(tells_apart).expect("the whole paths differ");
-        for path in &mut namesakes {
-            **path = last_parts(path, count).into();
+        let least = if namesakes
+            .iter()
+            .any(|location| is_in_hosts_folder(location))
+        {
+            2
+        } else {
+            1
+        };
+        let count = (least..).find(tells_apart).expect("the whole paths differ");
+        for location in namesakes {
+            location.path = last_parts(&location.path, count).into();
         }
     }
+}
+
+fn is_in_hosts_folder(location: &Location) -> bool {
+    let folder = last_parts(&location.path, 2).split_once(is_separator);
+    folder.is_some_and(|(folder, _)| location.host.as_deref() == Some(folder))
 }
 
 fn last_parts(path: &str, count: usize) -> &str {

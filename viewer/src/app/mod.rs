@@ -62,7 +62,7 @@ impl Component for App {
                 self.paste_box_name = self.read_text(context, self.paste_box.to_string())
             }
             Message::Progress(progress) => self.progress = Some(progress),
-            Message::Loaded(opening) => self.finish_loading(opening),
+            Message::Loaded(opening) => self.finish_loading(*opening),
             Message::Remove(id) => self.remove(|session| session.remove_report(id)),
             Message::RemoveAll => self.remove(Session::remove_all),
             Message::RemoveProblem(problem) => {
@@ -162,7 +162,7 @@ impl App {
         let opening = opening::open(input, self.send.reform(Message::Progress));
         context
             .link()
-            .send_future(async { Message::Loaded(opening.await) });
+            .send_future(async { Message::Loaded(opening.await.into()) });
     }
 
     /// Returns the name that it is read under, unless it is blank.

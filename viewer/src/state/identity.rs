@@ -5,7 +5,7 @@
 
 use analysis::Node;
 use foldhash::HashMap;
-use schema::{Location, Role, Source};
+use schema::{Device, Location, Role, Source};
 
 use super::analyser::NewReport;
 use super::checksum::Checksums;
@@ -88,11 +88,12 @@ pub fn is_start_of(cut_off: &Node, whole: &Node) -> bool {
         let mut sources = whole.report().sources.iter();
         sources.any(|other| other.imported_from == source.imported_from)
     };
-    cut_off.report().sources.iter().all(has_tool)
-        && cut_off.report().devices.first().is_none_or(|first| {
-            whole.report().devices.iter().any(|device| {
-                let has = |(key, value)| device.identity.get(key) == Some(value);
-                first.identity.iter().all(has)
-            })
+    let is_among_whole = |start: &Device| {
+        whole.report().devices.iter().any(|device| {
+            let mut values = start.identity.iter().chain(start.properties.iter());
+            values.all(|(key, value)| device.get(key) == Some(value))
         })
+    };
+    let report = cut_off.report();
+    report.sources.iter().all(has_tool) && report.devices.first().is_none_or(is_among_whole)
 }

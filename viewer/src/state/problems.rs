@@ -19,13 +19,13 @@ pub fn drop_solved(earlier: &mut Vec<Problem>, nodes: &[&Node], new_problems: &[
     earlier.retain(|problem| {
         let Location { path, label, host } = problem.location();
         let has_reported = host.as_ref().is_some_and(|host| reported.contains(host));
-        // Another stream of that name may be of other hosts, so the label counts too.
         let is_read_again = places.contains(&(path, label));
         match problem {
             Problem::Unreadable { .. } => {
                 !(has_reported || is_read_again || (host.is_some() && named_after.contains(host)))
             }
-            Problem::Message { .. } => !(has_reported || is_read_again),
+            // Another stream of that name may be of other hosts, so a host is silent until it reports.
+            Problem::Message { .. } => !(has_reported || (is_read_again && host.is_none())),
             Problem::CutOff { .. } => true,
         }
     });

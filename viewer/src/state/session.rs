@@ -70,15 +70,20 @@ impl Session {
 
         let mut url = UrlState::clone(&self.url);
         url.hides_problems &= !has_problems;
-        if let Some(view) = view.filter(|_| before.reports().is_empty()) {
-            url = view;
-        } else if !added.is_empty() && !self.fills_the_view(&before, was_awaited) {
-            url = after_loading(
-                &url,
-                &before,
-                &self.library,
-                added.into_iter().unique().collect(),
-            );
+        let was_empty = before.reports().is_empty();
+        match view.filter(|_| was_empty) {
+            _ if self.fills_the_view(&before, was_awaited) => {}
+            Some(view) => url = view,
+            // A link to the Fleet screen names no report.
+            None if added.is_empty() || (was_empty && url.screen == Screen::Fleet) => {}
+            None => {
+                url = after_loading(
+                    &url,
+                    &before,
+                    &self.library,
+                    added.into_iter().unique().collect(),
+                )
+            }
         }
         self.url = url.into();
     }
@@ -86,12 +91,9 @@ impl Session {
     /// Whether what was just opened is what a link or a reload had left the view without.
     fn fills_the_view(&self, before: &Library, was_awaited: bool) -> bool {
         let missing = self.url.missing_reports(&self.library).len();
-        let is_empty_fleet = self.url.screen == Screen::Fleet && before.reports().is_empty();
         // A file of the same name may hold another report by now.
         let can_be_filled = missing == 0 || self.opened.awaited().is_some();
-        missing < self.url.missing_reports(before).len()
-            || is_empty_fleet
-            || (was_awaited && can_be_filled)
+        missing < self.url.missing_reports(before).len() || (was_awaited && can_be_filled)
     }
 
     /// The first such name that no report has, so that the mended text ends the problems of a failed paste.

@@ -183,6 +183,24 @@ fn a_cut_off_output_keeps_its_warning_beside_another_tools() {
 }
 
 #[test]
+fn only_its_own_whole_output_replaces_a_cut_off_one() {
+    let cut_off = [("deviceQuery.txt", cut_off_output())];
+    let other_machine = DEVICE_QUERY.replace("(132) Multiprocessors", "(114) Multiprocessors");
+    let library = library_of(&[&cut_off, &[("deviceQuery.txt", &other_machine)]]);
+    assert_eq!((library.reports().len(), library.problems().len()), (2, 1));
+
+    for percent in [30, 50, 70] {
+        let start = &NVIDIA_SMI[..NVIDIA_SMI.len() * percent / 100];
+        let library = library_of(&[&[("n1.txt", start)], &[("n1.txt", NVIDIA_SMI)]]);
+        assert_eq!(
+            (titles(&library), problems(&library)),
+            (vec!["n1"], vec![]),
+            "{percent}"
+        );
+    }
+}
+
+#[test]
 fn a_removed_host_does_not_pass_for_silent() {
     let stream = format!("n1: a banner\nn1: {}\nn2: No route to host\n", report("n1"));
     let mut library = Library::default();

@@ -187,6 +187,18 @@ fn the_view_comes_back_as_its_files_are_opened_after_a_reload() {
 }
 
 #[test]
+fn after_a_reload_the_urls_view_outranks_a_saved_pages_own() {
+    let mut saved = Session::default();
+    open_hosts(&mut saved, &["n1", "n2"]);
+    let page = saved.saved_page(EMPTY_PAGE);
+    let mut before = reopened(&page);
+    url(&mut before).screen = Screen::Fleet;
+    let mut session = reloaded(&before);
+    open(&mut session, &[("gpucaps.html", &page)]);
+    assert_eq!(session.url, before.url);
+}
+
+#[test]
 fn a_file_that_has_changed_since_the_reload_is_shown_as_a_new_one() {
     let mut before = Session::default();
     open_hosts(&mut before, &["n1"]);
