@@ -9,6 +9,8 @@ mod like_set;
 mod slots;
 mod vote;
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use schema::catalogue::Class;
@@ -152,20 +154,12 @@ impl Judge<'_> {
         }
     }
 
-    fn against(&mut self, key: Key, expected: &LikeSet, peers: &[&LikeSet]) {
-        // Of the nodes that have every GPU, an odd one may have them in other slots.
-        let complete = peers
-            .iter()
-            .copied()
-            .chain([expected])
-            .filter(|set| set.facts.value(key) == expected.facts.value(key));
-        let usual = complete
-            .max_by_key(|set| set.occurrences.len())
-            .unwrap_or(expected);
+    fn against<'a>(&mut self, key: Key, expected: &LikeSet<'a>, peers: &[&LikeSet<'a>]) {
+        let usual_layout = LazyCell::new(|| with_usual_slots(key, expected, peers));
         for set in peers {
             if let Some(mut difference) = self.difference(key, expected, set) {
                 if difference.impact == Impact::DeviceLost {
-                    difference.lost_slots = lost_slots(usual, set);
+                    difference.lost_slots = lost_slots(*usual_layout, set);
                 }
                 self.depart(set, &difference);
             }
@@ -220,6 +214,34 @@ impl Judge<'_> {
             }
         }
     }
+}
+
+/// Of the nodes that have the expected value, an odd one may have its GPUs in other slots.
+fn with_usual_slots<'h, 'a>(
+    key: Key,
+    expected: &'h LikeSet<'a>,
+    peers: &[&'h LikeSet<'a>],
+) -> &'h LikeSet<'a> {
+    let addresses = |set: &'h LikeSet| {
+        set.example
+            .node
+            .gpus()
+            .map(|gpu| gpu.address())
+            .collect_vec()
+    };
+    let mut counts = HashMap::default();
+    let (mut usual, mut most) = (expected, 0);
+    for set in peers
+        .iter()
+        .filter(|set| set.facts.value(key) == expected.facts.value(key))
+    {
+        let count = counts.entry(addresses(set)).or_insert(0);
+        *count += set.occurrences.len();
+        if *count > most {
+            (usual, most) = (set, *count);
+        }
+    }
+    usual
 }
 
 /// Where the expected node has a GPU and the other has none, if the two share their other addresses.
