@@ -158,7 +158,8 @@ fn peer_access(wiring: &Wiring) -> Option<String> {
     }
     let all = wiring.gpus.len() * (wiring.gpus.len() - 1) / 2;
     let share = format!(
-        "Peer access works both ways in {with} of {}",
+        "Peer access works both ways in {} of {}",
+        units::grouped(with),
         units::count(all, "pair")
     );
     Some(match all - known {

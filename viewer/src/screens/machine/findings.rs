@@ -2,6 +2,7 @@
 
 use analysis::findings::Finding;
 use analysis::fleet::Freshness;
+use analysis::wiring::Wiring;
 use render::fleet::Cause;
 use schema::Key;
 use yew::prelude::*;
@@ -13,6 +14,7 @@ use crate::widgets::{badge, finding_item};
 pub fn card(
     props: &FleetProps,
     report: &LibraryReport,
+    wiring: &Wiring,
     devices: &AnnotatedTable,
     host: &AnnotatedTable,
 ) -> Html {
@@ -27,7 +29,11 @@ pub fn card(
     html! {
         <section class="card" id="findings">
             <h3>{ "Findings" }</h3>
-            if items.is_empty() { <p class="better">{ "✓ Nothing is wrong that this report shows." }</p> }
+            if items.is_empty() && wiring.oddities.is_empty() {
+                <p class="better">{ "✓ Nothing is wrong that this report shows." }</p>
+            } else if items.is_empty() {
+                <p>{ "No check fails, but something is odd under Links." }</p>
+            }
             <ul class="rows">{ for items }</ul>
         </section>
     }

@@ -25,29 +25,29 @@ struct Mark {
 pub fn card(
     props: &FleetProps,
     report: &LibraryReport,
+    wiring: &Wiring,
     devices: &AnnotatedTable,
     host: &AnnotatedTable,
 ) -> Html {
-    let wiring = Wiring::new(report.node(), &report.checked.findings);
     if wiring.gpus.len() < 2 {
         return Html::default();
     }
     let mark = |oddity: &Oddity| Mark {
         severity: oddity.severity,
-        text: render::links::oddity(&wiring, oddity),
+        text: render::links::oddity(wiring, oddity),
         onclick: show_rows(props, [devices, host], &oddity.keys, ""),
     };
     let mut marks: Vec<Mark> = wiring.oddities.iter().map(mark).collect();
     marks.extend(missing_gpus(props, report));
 
     // The style sheet shows the columns where they fit, and otherwise the rows.
-    let columns = diagram::in_columns(&wiring).unwrap_or_default();
+    let columns = diagram::in_columns(wiring).unwrap_or_default();
     let layout = match columns.first() {
         Some(band) if band.width <= TABLET => "fits-tablet",
         Some(_) => "fits-desktop",
         None => "",
     };
-    let outline = render::links::outline(&wiring);
+    let outline = render::links::outline(wiring);
     html! {
         <section class={classes!("card", "links", layout)} id="links">
             <h3>{ "Links" }</h3>
@@ -56,9 +56,9 @@ pub fn card(
                     { picture(band, if index == 0 { &outline } else { "The picture goes on." }, &marks) }
                 }
             </div>
-            <div class="in-rows">{ picture(&diagram::in_rows(&wiring), &outline, &marks) }</div>
-            <p class="quiet">{ render::links::caption(&wiring) }</p>
-            if let Some(text) = render::links::uncollected(&wiring) { <p class="caveat">{ text }</p> }
+            <div class="in-rows">{ picture(&diagram::in_rows(wiring), &outline, &marks) }</div>
+            <p class="quiet">{ render::links::caption(wiring) }</p>
+            if let Some(text) = render::links::uncollected(wiring) { <p class="caveat">{ text }</p> }
             <ul class="rows">
                 for mark in &marks {
                     <li>{ badge(mark.severity) }<div class="grow">{ cause(&mark.text, mark.onclick.clone()) }</div></li>

@@ -7,6 +7,7 @@ mod overview;
 use std::rc::Rc;
 
 use analysis::findings::Inspector;
+use analysis::wiring::Wiring;
 use itertools::Itertools;
 use yew::prelude::*;
 
@@ -31,9 +32,11 @@ impl Contents {
             &mut Inspector::default(),
         ));
         let host = AnnotatedTable::of_nodes(&[node]);
-        let links = links::card(props, report, &devices, &host);
+        let wiring = Wiring::new(node, &report.checked.findings);
+        let findings = findings::card(props, report, &wiring, &devices, &host);
+        let links = links::card(props, report, &wiring, &devices, &host);
         Self {
-            cards: html!(<>{ findings::card(props, report, &devices, &host) }{ overview::cards(node, links) }</>),
+            cards: html!(<>{ findings }{ overview::cards(node, links) }</>),
             devices: devices.into(),
             host: host.into(),
         }
