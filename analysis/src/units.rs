@@ -87,7 +87,7 @@ fn parse_prefixed(text: &str, base: Unit) -> Option<f64> {
             } else {
                 1000.0
             };
-            let power = "KMGTPEZY".find(&prefix.symbol()[..1].to_uppercase())? + 1;
+            let power = "KMGTPEZY".find(&prefix.symbol()[..1].to_ascii_uppercase())? + 1;
             Some(number * step.powi(power as i32))
         }
     }

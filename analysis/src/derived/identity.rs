@@ -60,7 +60,7 @@ fn family_from_nvml(architecture: &Value) -> Option<String> {
         return None;
     }
     let (initial, rest) = name.split_at_checked(1)?;
-    Some(initial.to_uppercase() + rest)
+    Some(initial.to_ascii_uppercase() + rest)
 }
 
 fn integrated(rows: &mut Rows) {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use itertools::Itertools;
 use schema::catalogue::Unit;
+use schema::order::Ordered;
 use schema::{Key, Value};
 
 use super::coverage::FleetNode;
@@ -160,7 +161,7 @@ fn in_order(key: Key, bars: BarsByValue) -> Vec<Bar> {
         .zip(distinct_labels(key, &values))
         .map(|(bar, text)| Bar { text, ..bar });
     named
-        .sorted_by_cached_key(|bar| (Reverse(bar.count), bar.text.clone()))
+        .ordered_by_key(|bar| (Reverse(bar.count), bar.text.clone()))
         .collect()
 }
 

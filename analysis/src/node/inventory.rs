@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use schema::catalogue::Class;
 use schema::keys::{opencl, pci};
+use schema::order::Ordered;
 use schema::{Block, Device, DeviceKind, Role, SourceId, Status, Value, Values};
 
 use super::device_type::DeviceType;
@@ -121,7 +122,7 @@ impl Inventory {
             .devices
             .iter()
             .filter(is_physical_gpu)
-            .sorted_by_key(|gpu| gpu.address().is_none());
+            .ordered_by_key(|gpu| gpu.address().is_none());
         let mut counted: Vec<(&InstalledDevice, Vec<&str>)> = Vec::new();
         for gpu in candidates {
             let listers = self.family(gpu).flat_map(listers).unique().collect_vec();
@@ -144,7 +145,7 @@ impl Inventory {
         counted
             .into_iter()
             .map(|(gpu, _)| gpu.index)
-            .sorted()
+            .ordered()
             .collect()
     }
 }
@@ -275,7 +276,7 @@ impl<'a> SpecBuilder<'a> {
             .into_iter()
             .chain(shared.other_sources.iter().copied());
         all.filter(|source| *source != SourceId::Measured)
-            .sorted()
+            .ordered()
             .dedup()
             .collect()
     }

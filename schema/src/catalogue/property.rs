@@ -110,7 +110,7 @@ impl Property {
         };
         Some(format!(
             "{prefix}{}",
-            name.to_uppercase().replace("4X8", "4x8")
+            name.to_ascii_uppercase().replace("4X8", "4x8")
         ))
     }
 }

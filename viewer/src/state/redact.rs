@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use read::{Loaded, LoadedReport};
 use schema::catalogue::Kind;
+use schema::order::Ordered;
 use schema::redact::{LocalNames, Redactor};
 use schema::{Key, Role, Value};
 
@@ -119,7 +120,7 @@ impl ViewRedactor<'_> {
             expect: expected
                 .iter()
                 .map(|host| self.redactor.host(host))
-                .sorted()
+                .ordered()
                 .join(","),
             by: pseudonym(&url.by, Redactor::label_name),
             expanded: self.texts(&url.expanded),
