@@ -4,11 +4,14 @@
 
 use std::env::var;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
@@ -54,7 +57,7 @@ fn page(root: &Path, out: &Path) -> Result<String> {
         .generate(out)?;
     let level = if is_release { 9 } else { 0 };
     let viewer = lzma::compress(&fs::read(out.join("viewer_bg.wasm"))?, level)?;
-    let decompressor = fs::read(builder.decompressor()?)?;
+    let decompressor = gzip(&builder.decompressor()?)?;
 
     let script = fs::read_to_string(out.join("viewer.js"))?
         + &fs::read_to_string(root.join("viewer/start.js"))?;
@@ -75,6 +78,12 @@ fn page(root: &Path, out: &Path) -> Result<String> {
     Ok(parts.iter().fold(template, |page, (marker, part)| {
         page.replacen(marker, part, 1)
     }))
+}
+
+fn gzip(path: &Path) -> Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    GzEncoder::new(fs::File::open(path)?, Compression::best()).read_to_end(&mut packed)?;
+    Ok(packed)
 }
 
 /// Runs Cargo for the browser's target.
@@ -109,7 +118,6 @@ impl<'a> WasmBuilder<'a> {
             "--package=gpucaps-lzma",
             "--crate-type=cdylib",
             "--profile=viewer",
-            "--config=profile.viewer.package.gpucaps-lzma.strip=true",
         ];
         self.cargo(&arguments, "viewer/gpucaps_lzma.wasm")
     }

@@ -81,10 +81,11 @@ function fromEntry(entry) {
 }
 
 /** A batch of files ends with the one that brings it to this size, or to this count. */
-const BATCH_BYTES = 2 << 20;
+const BATCH_BYTES = 8 << 20;
 const BATCH_FILES = 64;
 /** The browser reads the later ones while the first is analysed. */
 const BATCHES_AT_ONCE = 3;
+const SIZES_BETWEEN_DRAWS = 250;
 
 /**
  * The bytes of each file in turn, or nothing for one that cannot be read. They are valid until the next is asked for.
@@ -95,7 +96,7 @@ export async function* fileContents(picked, maxBytes) {
   const readers = Array.from({ length: BATCHES_AT_ONCE }, () => new BatchReader());
   const started = [];
   let count = 0;
-  for (const batch of batches(picked, maxBytes)) {
+  for (const batch of batches(await smallEnough(picked, maxBytes))) {
     started.push(readers[count++ % BATCHES_AT_ONCE].read(batch));
     if (started.length === BATCHES_AT_ONCE) yield* (await started.shift()) ?? [];
   }
@@ -103,14 +104,26 @@ export async function* fileContents(picked, maxBytes) {
 }
 
 /**
- * A file's size is asked for only when its batch is due, since Chromium blocks the page to look it up.
+ * The files, with nothing in place of one that is too large.
+ *
+ * Chromium blocks the page to look up a size, and for far longer while it reads other files. So all come first.
  * @param {PickedFile[]} picked
  * @param {number} maxBytes
  */
-function* batches(picked, maxBytes) {
-  let batch = [];
+async function smallEnough(picked, maxBytes) {
+  const files = [];
   for (const { file } of picked) {
-    batch.push(file && file.size <= maxBytes ? file : undefined);
+    files.push(file && file.size <= maxBytes ? file : undefined);
+    if (files.length % SIZES_BETWEEN_DRAWS === 0) await new Promise((done) => setTimeout(done));
+  }
+  return files;
+}
+
+/** @param {(File | undefined)[]} files */
+function* batches(files) {
+  let batch = [];
+  for (const file of files) {
+    batch.push(file);
     if (batch.length === BATCH_FILES || totalSize(batch) >= BATCH_BYTES) {
       yield batch;
       batch = [];
@@ -209,7 +222,8 @@ function embeddedBytes(id) {
  * @param {Uint8Array} packed
  */
 async function decompressed(packed) {
-  const { instance } = await WebAssembly.instantiate(embeddedBytes("decompressor"));
+  const code = new Blob([embeddedBytes("decompressor")]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const { instance } = await WebAssembly.instantiate(await new Response(code).arrayBuffer());
   const { memory, allocate, decompress } = /** @type {any} */ (instance.exports);
   // The header has it after the properties and the dictionary's size.
   const length = new DataView(packed.buffer).getUint32(5, true);

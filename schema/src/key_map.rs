@@ -81,6 +81,10 @@ impl<V> KeyMap<V> {
         self.0.iter().map(|(key, _)| *key)
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
     fn search(&self, key: Key) -> Result<usize, usize> {
         self.0.binary_search_by(|(own, _)| own.cmp(&key))
     }

@@ -124,6 +124,7 @@ impl Loader<'_> {
     }
 
     fn keep(&mut self, loaded: Loaded) {
+        grow_memory_ahead();
         self.loaded
             .append(loaded.map(|report| self.analyser.analyse(report)));
     }
@@ -148,4 +149,9 @@ fn why_unread(picked: &PickedFile) -> &'static str {
         Some(file) if file.size() > MAX_FILE_BYTES => TOO_LARGE,
         _ => NOT_READ,
     }
+}
+
+/// The allocator asks for only the memory that it needs, and each request is slow. It keeps what is freed.
+fn grow_memory_ahead() {
+    std::hint::black_box(Vec::<u8>::with_capacity(4 << 20));
 }

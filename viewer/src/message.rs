@@ -21,6 +21,8 @@ pub enum Message {
     ReadPasteBox,
     Progress(Progress),
     Loaded(Box<Opening>),
+    /// Shows what was loaded.
+    Draw,
     /// Holds the report's id.
     Remove(String),
     RemoveAll,

@@ -62,7 +62,13 @@ impl Component for App {
                 self.paste_box_name = self.read_text(context, self.paste_box.to_string())
             }
             Message::Progress(progress) => self.progress = Some(progress),
-            Message::Loaded(opening) => self.finish_loading(*opening),
+            Message::Loaded(opening) => {
+                self.finish_loading(*opening);
+                self.refresh_fleet();
+                draw_in_next_task(context);
+                return false;
+            }
+            Message::Draw => {}
             Message::Remove(id) => self.remove(|session| session.remove_report(id)),
             Message::RemoveAll => self.remove(Session::remove_all),
             Message::RemoveProblem(problem) => {
@@ -226,4 +232,12 @@ impl App {
             _ => html!(<ReportsScreen {screen} paste_box={&self.paste_box} />),
         }
     }
+}
+
+/// Analysing a fleet and drawing it would be one long pause.
+fn draw_in_next_task(context: &Context<App>) {
+    context.link().send_future(async {
+        yew::platform::time::sleep(std::time::Duration::ZERO).await;
+        Message::Draw
+    });
 }

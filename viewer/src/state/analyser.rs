@@ -10,9 +10,12 @@ use analysis::{Node, TypeCache};
 use read::LoadedReport;
 use schema::{Block, KeyMap, Link, Unavailable, Values};
 
+use super::checksum::Checksums;
+
 /// A report that has been read and checked, and is not in the library yet.
 pub struct NewReport {
     pub checked: Arc<CheckedNode>,
+    pub checksum: u32,
     /// The devices to open on, if they were chosen.
     pub selector: Option<String>,
 }
@@ -21,6 +24,7 @@ pub struct NewReport {
 pub struct ReportAnalyser<'a> {
     types: TypeCache,
     checker: Checker<'a>,
+    checksums: Checksums,
     properties: BlockInterner<Values>,
     unavailable: BlockInterner<KeyMap<Unavailable>>,
     links: BlockInterner<Vec<Link>>,
@@ -31,6 +35,7 @@ impl<'a> ReportAnalyser<'a> {
         Self {
             types: TypeCache::default(),
             checker: Checker::new(rules),
+            checksums: Checksums::default(),
             properties: BlockInterner::default(),
             unavailable: BlockInterner::default(),
             links: BlockInterner::default(),
@@ -38,16 +43,23 @@ impl<'a> ReportAnalyser<'a> {
     }
 
     pub fn analyse(&mut self, loaded: LoadedReport) -> NewReport {
-        // Parsing leaves spare capacity in every list, which a copy does not have.
-        let mut report = loaded.report.clone();
+        let mut report = loaded.report;
+        // Parsing leaves spare capacity in every list.
+        report.sources.shrink_to_fit();
+        report.devices.shrink_to_fit();
+        report.host.properties.shrink_to_fit();
         for device in &mut report.devices {
+            device.identity.shrink_to_fit();
+            device.readings.shrink_to_fit();
             self.properties.intern(&mut device.properties);
             self.unavailable.intern(&mut device.unavailable);
         }
         self.links.intern(&mut report.links);
+        let checksum = self.checksums.of(&report);
         let node = Node::with_cache(loaded.location, report, &mut self.types);
         NewReport {
             checked: Arc::new(CheckedNode::new(node, &mut self.checker)),
+            checksum,
             selector: loaded.selector,
         }
     }

@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use schema::{Device, Location, Role, Source};
 
 use super::analyser::NewReport;
-use super::checksum::Checksums;
 
 #[derive(Clone)]
 pub struct Identity {
@@ -20,13 +19,12 @@ pub struct Identity {
 impl Identity {
     /// One for each of the reports that were opened together.
     pub fn of_each(reports: &[NewReport]) -> Vec<Self> {
-        let mut checksums = Checksums::default();
         let mut identities = Vec::new();
         let mut repeats: HashMap<(&Location, u32), Vec<usize>> = HashMap::default();
         for (position, report) in reports.iter().enumerate() {
             let node = &report.checked.node;
             let machine = machine_of(node).map(String::from);
-            let checksum = checksums.of(node.report());
+            let checksum = report.checksum;
             if machine.is_none() && report.selector.is_none() && !has_uuid(node) {
                 repeats
                     .entry((&node.location, checksum))
