@@ -5,6 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use schema::keys::{hsa, kfd, nvml, pci};
+use schema::order::Ordered;
 use schema::{Key, Link, Role, Value, Values, Vendor};
 use serde::{Serialize, Serializer};
 
@@ -156,7 +157,7 @@ impl Topology {
 
     /// The kinds of link that occur, the fastest first. NVLink is among them once, whatever its counts.
     pub fn legend(&self) -> Vec<LinkKind> {
-        let kinds = self.pairs().filter_map(|path| path.link).sorted();
+        let kinds = self.pairs().filter_map(|path| path.link).ordered();
         kinds.unique_by(|kind| kind.meaning()).collect()
     }
 }
