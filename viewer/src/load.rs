@@ -14,8 +14,10 @@ use yew::Callback;
 use crate::browser::{self, PickedFile};
 use crate::state::{self, LocatedFile, NewReport, ReportAnalyser};
 
-/// How long the page may go without drawing.
-const MAX_BUSY_MS: f64 = 50.0;
+/// How long the page may go without answering.
+const MAX_BUSY_MS: f64 = 40.0;
+/// Each step of the progress bar costs a frame, which is slow without a GPU.
+const PROGRESS_STEP_MS: f64 = 150.0;
 /// A larger file may hold a fleet, so it is read in pieces, between which the page can draw.
 const SMALL_FILE_BYTES: usize = 1 << 20;
 /// A browser cannot hold much more of one file.
@@ -48,6 +50,7 @@ pub async fn load(input: Input, on_progress: Callback<Progress>) -> Loaded<NewRe
         loaded: Loaded::default(),
         progress: Progress::default(),
         on_progress,
+        yielded_at: Date::now(),
         drawn_at: Date::now(),
     };
     match input {
@@ -70,6 +73,7 @@ struct Loader<'a> {
     loaded: Loaded<NewReport>,
     progress: Progress,
     on_progress: Callback<Progress>,
+    yielded_at: f64,
     drawn_at: f64,
 }
 
@@ -124,16 +128,19 @@ impl Loader<'_> {
     }
 
     fn keep(&mut self, loaded: Loaded) {
-        grow_memory_ahead();
         self.loaded
             .append(loaded.map(|report| self.analyser.analyse(report)));
     }
 
     async fn yield_to_browser(&mut self) {
-        if Date::now() - self.drawn_at > MAX_BUSY_MS {
+        let now = Date::now();
+        if now - self.drawn_at > PROGRESS_STEP_MS {
             self.on_progress.emit(self.progress);
+            self.drawn_at = now;
+        }
+        if now - self.yielded_at > MAX_BUSY_MS {
             yew::platform::time::sleep(Duration::ZERO).await;
-            self.drawn_at = Date::now();
+            self.yielded_at = Date::now();
         }
     }
 }
@@ -149,9 +156,4 @@ fn why_unread(picked: &PickedFile) -> &'static str {
         Some(file) if file.size() > MAX_FILE_BYTES => TOO_LARGE,
         _ => NOT_READ,
     }
-}
-
-/// The allocator asks for only the memory that it needs, and each request is slow. It keeps what is freed.
-fn grow_memory_ahead() {
-    std::hint::black_box(Vec::<u8>::with_capacity(4 << 20));
 }

@@ -26,6 +26,7 @@ macro_rules! in_every_browser {
     )*};
 }
 
+mod batches;
 mod fleet;
 mod links;
 mod loading;

@@ -97,6 +97,7 @@ impl Browser {
             "--disable-gpu",
             "--disable-quic",
             "--disable-component-update",
+            "--js-flags=--expose-gc",
         ];
         arguments.extend(always.map(Json::from));
         if rustix::process::geteuid().is_root() {
