@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use schema::keys::{health, nvml};
+use schema::order::Ordered;
 use schema::{ErrorCause, Key, Reason, Role, Unavailable};
 
 use super::finding::Finding;
@@ -36,7 +37,7 @@ pub fn findings(spec: &DeviceSpec) -> Vec<Finding> {
     };
     let by_id = failed.into_group_map_by(|(key, why)| finding_id(*key, why).unwrap_or(otherwise));
     let mut findings = Vec::new();
-    for (id, queries) in by_id.into_iter().sorted_by_key(|(id, _)| id.name()) {
+    for (id, queries) in by_id.into_iter().ordered_by_key(|(id, _)| id.name()) {
         let (key, why) = queries[0];
         let evidence = match queries.len() - 1 {
             0 => format!("{key} ({why})"),
