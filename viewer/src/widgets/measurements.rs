@@ -1,7 +1,7 @@
 //! What each GPU delivered, rate by rate.
 
 use analysis::measured::{self, DeviceRate, RateOnDevices};
-use analysis::{DeviceView, keys, units};
+use analysis::{DeviceView, Node, keys, units};
 use itertools::Itertools;
 use schema::Value;
 use yew::prelude::*;
@@ -13,17 +13,29 @@ const MAX_BARS: usize = 64;
 
 /// Nothing if none was measured.
 pub fn measurements(devices: &[DeviceView]) -> Html {
-    let is_one_machine = devices
+    let nodes = devices
         .iter()
-        .map(|device| std::ptr::from_ref(device.node))
-        .all_equal();
+        .map(|device| device.node)
+        .unique_by(|node| std::ptr::from_ref(*node))
+        .collect_vec();
+    let titles = Node::distinct_titles(&nodes);
+    let label = |device: DeviceView| match nodes
+        .iter()
+        .position(|node| std::ptr::eq(*node, device.node))
+    {
+        Some(position) if nodes.len() > 1 => format!("{} {}", titles[position], device.id),
+        _ => device.id.clone(),
+    };
     let cards = measured::side_by_side(devices)
         .into_iter()
-        .map(|rate| card(rate, is_one_machine));
+        .map(|rate| card(rate, &label));
     html!(<div class="cards" id="measurements">{ for cards }</div>)
 }
 
-fn card(RateOnDevices { key, mut devices }: RateOnDevices, is_one_machine: bool) -> Html {
+fn card(
+    RateOnDevices { key, mut devices }: RateOnDevices,
+    label: &dyn Fn(DeviceView) -> String,
+) -> Html {
     let rates = devices.iter().filter_map(|device| device.rate);
     let has_peaks = rates.clone().all(|rate| rate.peak.is_some());
     let fastest = rates.map(|rate| rate.measured).fold(0.0, f64::max);
@@ -35,15 +47,11 @@ fn card(RateOnDevices { key, mut devices }: RateOnDevices, is_one_machine: bool)
         devices = slow.into_iter().chain(others).take(MAX_BARS).collect();
     }
     let bar = |device: &DeviceRate| {
-        let label = match is_one_machine {
-            true => device.device.id.clone(),
-            false => format!("{} {}", device.device.node.title(), device.device.id),
-        };
         let share = device
             .rate
             .map(|rate| rate.measured / rate.peak.filter(|_| has_peaks).unwrap_or(fastest));
         meter(
-            &label,
+            &label(device.device),
             share,
             device.slow_share.map(|_| "outlier"),
             figure(device),
