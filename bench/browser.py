@@ -107,7 +107,7 @@ def run(gpucaps: Path) -> None:
         some = files[:1000]
         dropped(browser, empty, some, "as collected", at_most=0.5)
         dropped(browser, empty, rewritten(some, folder / "indented", indent=2), "indented", at_most=0.5)
-        dropped(browser, empty, rewritten(some, folder / "distinct", distinct=True), "no two alike", at_most=2)
+        dropped(browser, empty, rewritten(some, folder / "distinct", distinct=True), "no two alike", at_most=1)
 
         fleets, tables = [], []
         for size in ["small", "large"]:

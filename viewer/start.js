@@ -85,7 +85,6 @@ const BATCH_BYTES = 8 << 20;
 const BATCH_FILES = 64;
 /** The browser reads the later ones while the first is analysed. */
 const BATCHES_AT_ONCE = 3;
-const SIZES_BETWEEN_DRAWS = 250;
 
 /**
  * The bytes of each file in turn, or nothing for one that cannot be read. They are valid until the next is asked for.
@@ -96,7 +95,7 @@ export async function* fileContents(picked, maxBytes) {
   const readers = Array.from({ length: BATCHES_AT_ONCE }, () => new BatchReader());
   const started = [];
   let count = 0;
-  for (const batch of batches(await smallEnough(picked, maxBytes))) {
+  for (const batch of batches(picked, maxBytes)) {
     started.push(readers[count++ % BATCHES_AT_ONCE].read(batch));
     if (started.length === BATCHES_AT_ONCE) yield* (await started.shift()) ?? [];
   }
@@ -104,26 +103,14 @@ export async function* fileContents(picked, maxBytes) {
 }
 
 /**
- * The files, with nothing in place of one that is too large.
- *
- * Chromium blocks the page to look up a size, and for far longer while it reads other files. So all come first.
+ * A file's size is asked for only when its batch is due, since Chromium blocks the page to look it up.
  * @param {PickedFile[]} picked
  * @param {number} maxBytes
  */
-async function smallEnough(picked, maxBytes) {
-  const files = [];
-  for (const { file } of picked) {
-    files.push(file && file.size <= maxBytes ? file : undefined);
-    if (files.length % SIZES_BETWEEN_DRAWS === 0) await new Promise((done) => setTimeout(done));
-  }
-  return files;
-}
-
-/** @param {(File | undefined)[]} files */
-function* batches(files) {
+function* batches(picked, maxBytes) {
   let batch = [];
-  for (const file of files) {
-    batch.push(file);
+  for (const { file } of picked) {
+    batch.push(file && file.size <= maxBytes ? file : undefined);
     if (batch.length === BATCH_FILES || totalSize(batch) >= BATCH_BYTES) {
       yield batch;
       batch = [];
