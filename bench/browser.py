@@ -51,18 +51,20 @@ def opening(page: Path) -> None:
     target("the page without reports is usable after, ms", statistics.median(times), at_most=500)
 
 
-def dropped(browser: webdriver.Chrome, page: Path, files: list[Path], title: str, at_most: float) -> None:
-    def on_new_page(function: str, *arguments: object) -> Any:  # noqa: ANN401
-        # A page remembers the sizes of its files, which would favour whoever comes second.
-        browser.get(page.as_uri())
-        call(browser, "addPicker").send_keys("\n".join(map(str, files)))
-        return call(browser, function, *arguments)
+def dropped(page: Path, files: list[Path], title: str, at_most: float) -> None:
+    def in_new_browser(function: str, *arguments: object) -> Any:  # noqa: ANN401
+        # A browser remembers optimised code and the sizes of files, which would favour whoever comes later.
+        with chromium() as browser:
+            browser.get(page.as_uri())
+            call(browser, "addPicker").send_keys("\n".join(map(str, files)))
+            time.sleep(1)
+            return call(browser, function, *arguments)
 
     all_at_once, few_at_once, drops = [], [], []
     for _ in range(5):
-        all_at_once.append(on_new_page("parseAll", len(files)))
-        few_at_once.append(on_new_page("parseAll", 16))
-        drops.append(on_new_page("dropAll"))
+        all_at_once.append(in_new_browser("parseAll", len(files)))
+        few_at_once.append(in_new_browser("parseAll", 16))
+        drops.append(in_new_browser("dropAll"))
     parse = min(statistics.median(all_at_once), statistics.median(few_at_once))
     drop, pause, steps = (statistics.median(each[name] for each in drops) for name in ["total", "pause", "steps"])
     print(f"  {len(files)} dropped reports, {title}: {drop:.0f} ms, with {steps} steps of progress")
@@ -105,9 +107,9 @@ def run(gpucaps: Path) -> None:
         simulate.write(folder / "small", 100)
         files = sorted((folder / "large").iterdir())
         some = files[:1000]
-        dropped(browser, empty, some, "as collected", at_most=0.5)
-        dropped(browser, empty, rewritten(some, folder / "indented", indent=2), "indented", at_most=0.5)
-        dropped(browser, empty, rewritten(some, folder / "distinct", distinct=True), "no two alike", at_most=1)
+        dropped(empty, some, "as collected", at_most=0.5)
+        dropped(empty, rewritten(some, folder / "indented", indent=2), "indented", at_most=0.5)
+        dropped(empty, rewritten(some, folder / "distinct", distinct=True), "no two alike", at_most=1)
 
         fleets, tables = [], []
         for size in ["small", "large"]:
