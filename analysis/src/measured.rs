@@ -120,30 +120,49 @@ pub fn side_by_side<'a>(devices: &[DeviceView<'a>]) -> Vec<RateOnDevices<'a>> {
     let mut all = Vec::new();
     for rule in RATES {
         let rate_of = |device: DeviceView| rates(device).find(|rate| rate.key == rule.key);
-        let mut fastest: HashMap<&str, f64> = HashMap::default();
+        let mut fastest: HashMap<_, f64> = HashMap::default();
         for device in devices {
-            if let Some(rate) = rate_of(*device) {
-                let most = fastest.entry(device.device_type().name()).or_default();
+            if let Some(rate) =
+                rate_of(*device).filter(|rate| is_credible(rate.measured, rate.peak))
+            {
+                let most = fastest.entry(speed_class(*device)).or_default();
                 *most = most.max(rate.measured);
             }
         }
-        let on_device = |&device: &DeviceView<'a>| {
-            let rate = rate_of(device);
-            let share = rate.map(|rate| rate.measured / fastest[device.device_type().name()]);
-            DeviceRate {
-                device,
-                rate,
-                slow_share: share.filter(|share| *share < 1.0 - rule.tolerance),
-            }
+        let slow_share = |device: DeviceView<'a>| {
+            let (rate, fastest) = (
+                rate_of(device)?.measured,
+                *fastest.get(&speed_class(device))?,
+            );
+            (rate < fastest - noise(rule.key, fastest)).then_some(rate / fastest)
         };
-        if !fastest.is_empty() {
+        let on_device = |&device: &DeviceView<'a>| DeviceRate {
+            device,
+            rate: rate_of(device),
+            slow_share: slow_share(device),
+        };
+        let devices: Vec<_> = devices.iter().map(on_device).collect();
+        if devices.iter().any(|device| device.rate.is_some()) {
             all.push(RateOnDevices {
                 key: rule.key,
-                devices: devices.iter().map(on_device).collect(),
+                devices,
             });
         }
     }
     all
+}
+
+/// Devices that have the same are as fast. A partition has the name of its whole GPU, and a share of its units.
+fn speed_class(device: DeviceView<'_>) -> (&str, Option<Option<&Value>>) {
+    let share = device
+        .is_partition()
+        .then(|| device.get(schema::keys::device::COMPUTE_UNITS));
+    (device.device_type().name(), share)
+}
+
+/// A rate well past the theoretical peak is a fault of the measurement, and no standard for others.
+pub fn is_credible(rate: f64, peak: Option<f64>) -> bool {
+    peak.is_none_or(|peak| rate <= 1.05 * peak)
 }
 
 fn rule_for(key: Key) -> Option<&'static RateRule> {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use std::collections::{HashMap, HashSet};
+
 use analysis::compare::{Cell, Filter, Row, Table};
 use itertools::Itertools;
 
@@ -66,10 +68,11 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
     }
     let mut writer = Writer::with_header(header);
     for table in tables {
-        let own_columns = column_names(table);
+        let own_positions: HashMap<String, usize> =
+            column_names(table).into_iter().zip(0..).collect();
         let positions = columns
             .iter()
-            .map(|name| own_columns.iter().position(|own| own == name))
+            .map(|name| own_positions.get(name).copied())
             .collect_vec();
         for row in table.visible(filter) {
             let mut record = describe(table, row);
@@ -90,7 +93,7 @@ pub fn of_tables<'a>(tables: impl IntoIterator<Item = &'a Table>, filter: &Filte
 /// The machines' names, with the devices or a number where a machine has several columns.
 fn column_names(table: &Table) -> Vec<String> {
     let columns_of_machine = table.columns.iter().counts_by(|column| &column.node);
-    let mut names = Vec::new();
+    let (mut names, mut taken) = (Vec::new(), HashSet::new());
     for (index, column) in table.columns.iter().enumerate() {
         let mut name = if columns_of_machine[&column.node] > 1 && !column.devices.is_empty() {
             column.place()
@@ -98,7 +101,7 @@ fn column_names(table: &Table) -> Vec<String> {
             column.node.clone()
         };
         // Columns of one name would be written as one.
-        while names.contains(&name) {
+        while !taken.insert(name.clone()) {
             name += &format!(" ({})", index + 1);
         }
         names.push(name);

@@ -2,7 +2,7 @@
 
 use analysis::findings::{Finding, Severity};
 use analysis::fleet::{
-    Coverage, DepartingValue, Departure, Fleet, FleetChanges, FleetFinding, Group,
+    Coverage, DepartingValue, Departure, Fleet, FleetChanges, FleetFinding, Freshness, Group,
 };
 use analysis::hosts::HostSet;
 use analysis::keys;
@@ -166,6 +166,14 @@ pub fn majority(group: &Group) -> String {
         parts.push(part);
     }
     parts.join(" · ")
+}
+
+pub fn why_not_current(freshness: Freshness) -> Option<&'static str> {
+    match freshness {
+        Freshness::Current => None,
+        Freshness::Stale => Some("Its report is hours older than the newest."),
+        Freshness::FutureDated => Some("Its report is dated in the future."),
+    }
 }
 
 /// One thing that is wrong, with the key or finding id that a waiver would name.

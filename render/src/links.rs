@@ -4,7 +4,7 @@ use analysis::hosts::HostSet;
 use analysis::node::topology::{LinkKind, Path, Topology};
 use analysis::units;
 use analysis::wiring::{
-    Branch, BranchKind, Endpoint, Fault, Gpu, Island, Oddity, PairFault, Shape, Shortfall, Wiring,
+    Branch, BranchKind, Fault, Gpu, Island, Oddity, PairFault, Shape, Shortfall, Wiring,
 };
 use itertools::Itertools;
 
@@ -255,9 +255,7 @@ pub fn outline(wiring: &Wiring) -> String {
     let mut sentences = Vec::new();
     for fork in &wiring.tree.branches {
         let leaves = wiring.tree.leaves[fork.leaves.clone()].iter();
-        let gpus = leaves.map(|leaf| match leaf.endpoint {
-            Endpoint::Gpu(gpu) => gpu,
-        });
+        let gpus = leaves.map(|leaf| leaf.gpu);
         sentences.push(format!(
             "{}: {}.",
             branch(fork),

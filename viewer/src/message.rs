@@ -7,7 +7,7 @@ use yew::prelude::*;
 
 use crate::browser;
 use crate::load::{Input, Progress};
-use crate::state::{Library, Opening, Screen, UrlState};
+use crate::state::{Library, Opening, Screen, UrlState, toggle};
 
 /// It is applied to the URL as it is by then, so a handler can outlive the URL that it was drawn for.
 pub type UrlChange = Box<dyn FnOnce(&mut UrlState)>;
@@ -71,6 +71,19 @@ impl ScreenProps {
     /// A handler that keeps a field of the URL as it is typed.
     pub fn bind_text(&self, field: fn(&mut UrlState) -> &mut String) -> Callback<InputEvent> {
         self.adjust(move |url, event| *field(url) = browser::field_value(&event))
+    }
+
+    pub fn is_expanded(&self, name: &str) -> bool {
+        self.url.expanded.iter().any(|expanded| expanded == name)
+    }
+
+    /// A button that shows all of a long list, or cuts it short again. The URL knows the list by `name`.
+    pub fn expander(&self, name: &str, label: &str) -> Html {
+        let is_expanded = self.is_expanded(name);
+        let name = name.to_string();
+        let onclick = self.adjust(move |url, _| toggle(&mut url.expanded, &name));
+        let text = if is_expanded { "Show less" } else { label };
+        html!(<button class="link" aria-expanded={is_expanded.to_string()} {onclick}>{ text }</button>)
     }
 
     fn change_url<E: 'static>(

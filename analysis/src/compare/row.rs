@@ -247,10 +247,9 @@ impl Row {
                 continue;
             };
             reads_the_same |= self.cells[index].text == self.cells[first].text;
-            self.cells[index].mark_change(change, base.value(), self.unit);
-            // A ratio is read as one to the first column.
-            if first > 0 {
-                self.cells[index].ratio = None;
+            // A mark is read as one against the first column.
+            if first == 0 {
+                self.cells[index].mark_change(change, base.value(), self.unit);
             }
         }
         if reads_the_same {

@@ -95,7 +95,7 @@ fn an_idle_link_is_left_out_of_a_row_that_is_still_compared() {
     let mut row = width_row([idle, (16, 0), (8, 0)]);
     assert!(row.is_difference());
     let changes = row.cells.iter().map(|cell| cell.change).collect_vec();
-    assert_eq!(changes, [None, None, Some(Change::Worse)]);
+    assert_eq!(changes, [None, None, None]);
     row.add_floor();
     assert_eq!(row.floor, None);
 }

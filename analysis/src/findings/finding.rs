@@ -26,6 +26,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// An error or a warning.
+    pub fn is_alarm(&self) -> bool {
+        self.severity <= Severity::Warning
+    }
+
     pub(crate) fn new(id: FindingId, evidence: impl ToString) -> Self {
         Self {
             id,

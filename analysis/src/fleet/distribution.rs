@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use schema::catalogue::Unit;
+use schema::catalogue::{Class, Unit};
 use schema::order::Ordered;
 use schema::{Key, Value};
 
 use super::coverage::FleetNode;
 use super::verdict::Fleet;
 use crate::compare::Facts;
+
 use crate::node::DeviceView;
 use crate::{keys, units};
 
@@ -67,17 +68,14 @@ pub fn keys_of(nodes: &[FleetNode]) -> BTreeSet<Key> {
 pub struct Distribution {
     /// The GPUs' model, or the nodes' hardware.
     pub title: String,
-    /// What is counted: "GPU" or "node".
+    /// What is counted: "GPU", "partition" or "node".
     pub noun: &'static str,
     /// The commonest values first, or ranges in their order.
     pub bars: Vec<Bar>,
+    pub has_values: bool,
 }
 
 impl Distribution {
-    pub fn has_no_value(&self) -> bool {
-        self.bars.iter().all(|bar| bar.text == NO_VALUE)
-    }
-
     pub fn total(&self) -> usize {
         self.bars.iter().map(|bar| bar.count).sum()
     }
@@ -93,15 +91,16 @@ fn add<'a>(bars: &mut BarsByValue<'a>, value: Option<&'a Value>, count: usize, n
 
 /// One for each model, or for each group of nodes, since unlike hardware is not meant to agree.
 pub fn distributions(key: Key, fleet: &Fleet) -> Vec<Distribution> {
-    let distribution = |title: String, noun, bars| Distribution {
+    let distribution = |title: String, noun, bars: BarsByValue| Distribution {
         title,
         noun,
+        has_values: bars.keys().any(Option::is_some),
         bars: in_order(key, bars),
     };
     if !keys::is_of_machine(key) {
         let models = by_model(key, &fleet.nodes).into_iter();
         return models
-            .map(|(model, bars)| distribution(model.into(), "GPU", bars))
+            .map(|((model, noun), bars)| distribution(model.into(), noun, bars))
             .collect();
     }
     let mut all = Vec::new();
@@ -126,21 +125,20 @@ pub fn distributions(key: Key, fleet: &Fleet) -> Vec<Distribution> {
     all
 }
 
-fn by_model(key: Key, nodes: &[FleetNode]) -> BTreeMap<&str, BarsByValue<'_>> {
-    let is_of_type = key.class().is_some_and(|class| class.is_compared());
-    let mut models: BTreeMap<&str, BarsByValue> = BTreeMap::new();
+/// By the GPUs' model, and by what is counted.
+fn by_model(key: Key, nodes: &[FleetNode]) -> BTreeMap<(&str, &'static str), BarsByValue<'_>> {
+    // Like GPUs share a compared value, so it is looked up once for each run of them.
+    let is_of_type = key.class().is_some_and(Class::is_compared);
+    let share_it = |a: &DeviceView, b: &DeviceView| {
+        is_of_type && a.device_type().id == b.device_type().id && a.partitions().next().is_none()
+    };
+    let mut models: BTreeMap<_, BarsByValue> = BTreeMap::new();
     for (position, node) in nodes.iter().map(FleetNode::node).enumerate() {
-        // Like GPUs share a compared value, so it is looked up once for each run of them.
-        let share_it =
-            |a: &DeviceView, b: &DeviceView| is_of_type && a.device_type().id == b.device_type().id;
         for (count, gpu) in node.gpus().dedup_by_with_count(share_it) {
-            let bars = models.entry(gpu.device_type().name()).or_default();
-            if gpu.get(key).is_none() && gpu.partitions().any(|part| part.get(key).is_some()) {
-                for partition in gpu.partitions() {
-                    add(bars, partition.get(key), count, position);
-                }
-            } else {
-                add(bars, gpu.get(key), count, position);
+            for device in gpu.or_partitions_with(key) {
+                let noun = if device == gpu { "GPU" } else { "partition" };
+                let bars = models.entry((gpu.device_type().name(), noun)).or_default();
+                add(bars, device.get(key), count, position);
             }
         }
     }
@@ -151,7 +149,7 @@ fn in_order(key: Key, bars: BarsByValue) -> Vec<Bar> {
     let amounts = bars.keys().filter_map(|value| (*value)?.as_f64());
     if let Some((least, most)) = amounts.minmax().into_option()
         && bars.len() > MAX_BARS
-        && least < most
+        && (most - least).is_normal()
     {
         return in_ranges(key, bars, least, most);
     }

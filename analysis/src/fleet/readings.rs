@@ -12,9 +12,6 @@ use crate::derived::health::{Meaning, Throttling, is_input_of, signals_of};
 use crate::measured;
 use crate::node::DeviceView;
 
-/// A rate this far past the theoretical peak is a fault of the measurement, and no standard for others.
-const MOST_OF_PEAK: f64 = 1.05;
-
 /// Healthy GPUs collect a few corrected errors and link replays over the years.
 const LEAST_NOTABLE_COUNT: u64 = 50;
 const NOTABLE_MULTIPLE: u64 = 10;
@@ -138,7 +135,7 @@ impl Standard {
         let peak =
             measured::peak_of(key).and_then(|peak| readings.first()?.gpu.get(peak)?.as_f64());
         let rates = readings.iter().filter_map(|reading| reading.value.as_f64());
-        let credible = rates.filter(|rate| peak.is_none_or(|peak| *rate <= MOST_OF_PEAK * peak));
+        let credible = rates.filter(|rate| measured::is_credible(*rate, peak));
         Value::float(credible.reduce(f64::max)?).map(Self::FastestRate)
     }
 

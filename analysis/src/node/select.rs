@@ -43,6 +43,15 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// One or more devices of one node.
+    pub fn of_devices(devices: &[DeviceView<'a>]) -> Self {
+        Self {
+            node: devices[0].node,
+            devices: devices.to_vec(),
+            is_whole: false,
+        }
+    }
+
     /// The selected devices that are among the node's physical GPUs.
     pub fn gpus(&self) -> impl Iterator<Item = DeviceView<'a>> {
         let inventory = &self.node.node_type().inventory;

@@ -324,6 +324,17 @@ impl<'a> DeviceView<'a> {
         self.installed().parent.is_some()
     }
 
+    /// The GPU itself, unless only its partitions have the key.
+    pub fn or_partitions_with(self, key: Key) -> impl Iterator<Item = Self> {
+        let has_key = move |device: &Self| device.get(key).is_some();
+        let is_in_partitions = !has_key(&self) && self.partitions().any(|part| has_key(&part));
+        let partitions = is_in_partitions.then(|| self.partitions().filter(has_key));
+        (!is_in_partitions)
+            .then_some(self)
+            .into_iter()
+            .chain(partitions.into_iter().flatten())
+    }
+
     /// The physical device: itself, unless it is a partition.
     pub fn physical(self) -> Self {
         self.node

@@ -15,7 +15,7 @@ pub use fabric::{DirectLink, Fabric, Island, Member, Shape, Technology};
 pub use oddity::{Fault, Oddity, PairFault, Shortfall};
 use schema::keys::{device, nvml, pci};
 use schema::{Role, Value};
-pub use tree::{Branch, BranchKind, Endpoint, Leaf, Tree};
+pub use tree::{Branch, BranchKind, Leaf, Tree};
 
 use self::pairs::Pairs;
 use crate::findings::Finding;

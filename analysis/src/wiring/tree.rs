@@ -19,14 +19,10 @@ pub struct Tree {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Leaf {
-    pub endpoint: Endpoint,
+    /// A position in the GPUs.
+    pub gpu: usize,
     /// A position in the branches.
     pub parent: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Endpoint {
-    Gpu(usize),
 }
 
 #[derive(Debug)]
@@ -87,9 +83,8 @@ impl Tree {
         routes.order_by(Ord::cmp);
         let mut tree = Self::default();
         for (_, gpu) in &routes {
-            let endpoint = Endpoint::Gpu(*gpu);
             tree.leaves.push(Leaf {
-                endpoint,
+                gpu: *gpu,
                 parent: 0,
             });
         }
@@ -97,7 +92,7 @@ impl Tree {
         tree.add_branches(&routes, 0, 0, None);
         for branch in &mut tree.branches {
             if let BranchKind::NumaNode(_) = branch.kind {
-                let Endpoint::Gpu(first) = tree.leaves[branch.leaves.start].endpoint;
+                let first = tree.leaves[branch.leaves.start].gpu;
                 branch.name = gpus[first].cpus.clone();
             }
         }

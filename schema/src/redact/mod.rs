@@ -27,5 +27,5 @@ mod walk;
 mod word_filter;
 mod word_lists;
 
-pub use own_names::LocalNames;
+pub use own_names::{LocalNames, holds_id};
 pub use redactor::Redactor;

@@ -17,9 +17,7 @@ async fn the_filter_judges_an_identity() {
     browser.finish().await;
 }
 
-#[tokio::test]
-async fn stale_and_future_dated_hosts_are_shown_and_excluded() {
-    let browser = Browser::chromium().await;
+async fn stale_and_future_dated_hosts_are_shown_and_excluded(browser: Browser) {
     let mut stream = healthy_stream(20);
     stream += &format!("n21: {}\n", report_of("n21", "2025-02-01T12:00:00Z"));
     stream += &format!("n22: {}\n", report_of("n22", "2999-01-01T12:00:00Z"));
@@ -164,6 +162,7 @@ async fn a_red_cell_says_why_and_its_machine_leads_to_the_row(browser: Browser) 
 }
 
 in_every_browser!(
+    stale_and_future_dated_hosts_are_shown_and_excluded,
     one_click_shows_each_planted_fault,
     the_list_for_the_scheduler_is_that_of_the_command_line,
     a_red_cell_says_why_and_its_machine_leads_to_the_row

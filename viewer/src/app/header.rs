@@ -22,7 +22,8 @@ pub fn header(props: &ScreenProps, progress: Option<Progress>) -> Html {
             <div class="buttons">
                 if !props.library.problems().is_empty() { { problem_count(props) } }
                 if let Some(Progress { done, total }) = progress {
-                    <progress aria-label="Loading reports" value={done.to_string()} max={total.to_string()} />
+                    // A single file has no steps to count, so its bar only moves.
+                    <progress aria-label="Loading reports" value={(total > 1).then(|| done.to_string())} max={total.to_string()} />
                 } else if props.has_reports() {
                     <button id="save" onclick={props.send.reform(|_| Message::SavePage)}>{ "Save page" }</button>
                     <button

@@ -9,7 +9,7 @@ use yew::prelude::*;
 use crate::browser;
 use crate::load::Input;
 use crate::message::Message;
-use crate::state::UrlState;
+use crate::state::{Screen, UrlState};
 
 pub fn start(send: &Callback<Message>) -> [EventListener; 3] {
     [
@@ -33,7 +33,12 @@ fn listen_to_escape(send: Callback<Message>) -> EventListener {
             && !event.default_prevented()
         {
             send.emit(Message::Navigate(Box::new(|url| {
-                url.table_mut().row.clear()
+                if matches!(
+                    url.screen,
+                    Screen::Compare | Screen::Machines | Screen::Machine
+                ) {
+                    url.table_mut().row.clear();
+                }
             })));
         }
     })

@@ -7,7 +7,7 @@ use render::fleet::{Cause, brief};
 use yew::prelude::*;
 
 use crate::message::ScreenProps;
-use crate::state::{LoadedFleet, toggle};
+use crate::state::LoadedFleet;
 use crate::widgets;
 
 #[derive(Clone, PartialEq, Properties)]
@@ -42,32 +42,13 @@ impl FleetProps {
             .collect()
     }
 
-    pub fn is_expanded(&self, name: &str) -> bool {
-        self.screen
-            .url
-            .expanded
-            .iter()
-            .any(|expanded| expanded == name)
-    }
-
-    /// A button that shows all of a long list, or cuts it short again. The URL knows the list by `name`.
-    pub fn expander(&self, name: &str, label: &str) -> Html {
-        let is_expanded = self.is_expanded(name);
-        let name = name.to_string();
-        let onclick = self
-            .screen
-            .adjust(move |url, _| toggle(&mut url.expanded, &name));
-        let text = if is_expanded { "Show less" } else { label };
-        html!(<button class="link" aria-expanded={is_expanded.to_string()} {onclick}>{ text }</button>)
-    }
-
     pub fn host_list(&self, name: &str, hosts: &HostSet) -> Html {
         let (whole, short) = (hosts.to_string(), brief(hosts));
         let is_cut = whole != short;
         html! {
             <p class="hosts">
-                <span>{ if self.is_expanded(name) { whole } else { short } }</span>
-                if is_cut { { self.expander(name, "Show all") } }
+                <span>{ if self.screen.is_expanded(name) { whole } else { short } }</span>
+                if is_cut { { self.screen.expander(name, "Show all") } }
             </p>
         }
     }

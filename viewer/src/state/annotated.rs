@@ -1,7 +1,7 @@
 //! A table with the findings that concern its columns and cells.
 
 use analysis::compare::{Filter, Table};
-use analysis::findings::{Finding, Inspector, Severity};
+use analysis::findings::{Finding, Inspector};
 use analysis::keys::KeyPatterns;
 use analysis::{DeviceView, Node, Selection, measured};
 use itertools::Itertools;
@@ -29,11 +29,7 @@ impl AnnotatedTable {
     pub fn of_devices(columns: &[Vec<DeviceView>]) -> Self {
         let mut table = Table::of_columns(columns, &KeyPatterns::default());
         table.add_floor();
-        let selections = columns.iter().map(|devices| Selection {
-            node: devices[0].node,
-            devices: devices.clone(),
-            is_whole: false,
-        });
+        let selections = columns.iter().map(|devices| Selection::of_devices(devices));
         let mut annotated = Self::new(table, selections);
         for rate in measured::side_by_side(&columns.concat()) {
             if rate
@@ -60,7 +56,7 @@ impl AnnotatedTable {
         let alarms = findings
             .iter()
             .flatten()
-            .filter(|finding| is_alarm(finding));
+            .filter(|finding| finding.is_alarm());
         let alarming = alarms
             .filter_map(|finding| finding.keys.first().copied())
             .collect();
@@ -81,7 +77,7 @@ impl AnnotatedTable {
     pub fn alarms(&self, column: usize) -> impl Iterator<Item = &Finding> + Clone {
         self.findings[column]
             .iter()
-            .filter(|finding| is_alarm(finding))
+            .filter(|finding| finding.is_alarm())
     }
 
     /// The first of the keys that has a row here.
@@ -112,8 +108,4 @@ impl AnnotatedTable {
             ..Filter::default()
         }
     }
-}
-
-fn is_alarm(finding: &Finding) -> bool {
-    finding.severity <= Severity::Warning
 }

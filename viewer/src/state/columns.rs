@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use analysis::compare::fold;
-use analysis::findings::{Finding, Inspector, Severity};
+use analysis::findings::{Finding, Inspector};
 use analysis::{DeviceView, Node, Selection, measured};
 use itertools::Itertools;
 
@@ -49,6 +49,8 @@ impl ColumnEdit {
 struct Chosen {
     reference: String,
     report: Option<ChosenReport>,
+    /// The indices of the devices in each of its columns.
+    columns: Vec<Vec<usize>>,
 }
 
 impl Chosen {
@@ -59,6 +61,16 @@ impl Chosen {
     fn devices(&self) -> Vec<DeviceView<'_>> {
         let selection = self.report.as_ref().and_then(ChosenReport::selection);
         selection.map_or(Vec::new(), |selection| selection.devices)
+    }
+
+    fn columns(&self) -> impl Iterator<Item = Vec<DeviceView<'_>>> {
+        let report = self.report.iter();
+        report.flat_map(|report| {
+            let device = |index: &usize| report.node().device(*index);
+            self.columns
+                .iter()
+                .map(move |indices| indices.iter().map(device).collect())
+        })
     }
 
     fn without_column(&self, why: &str, references: Vec<String>) -> Entry {
@@ -88,14 +100,16 @@ impl Comparison {
         let resolve = |reference: &String| Chosen {
             reference: reference.clone(),
             report: library.resolve(reference),
+            columns: Vec::new(),
         };
-        let chosen = references.iter().map(resolve).collect_vec();
+        let mut chosen = references.iter().map(resolve).collect_vec();
+        assign_columns(&mut chosen);
         let machines = chosen
             .iter()
             .unique_by(|chosen| chosen.id())
             .filter_map(machine_of)
             .collect_vec();
-        let columns = columns_by_reference(&chosen).concat();
+        let columns = chosen.iter().flat_map(Chosen::columns).collect_vec();
         let mut models = columns
             .iter()
             .map(|devices| devices[0].device_type().name());
@@ -109,7 +123,7 @@ impl Comparison {
 
     /// The devices of each column.
     pub fn columns(&self) -> Vec<Vec<DeviceView<'_>>> {
-        columns_by_reference(&self.chosen).concat()
+        self.chosen.iter().flat_map(Chosen::columns).collect()
     }
 
     /// The ids of the reports that are chosen and not loaded.
@@ -121,12 +135,12 @@ impl Comparison {
     pub fn device_entries(&self) -> Vec<Entry> {
         let mut headings = self.devices.table.columns.iter().enumerate();
         let mut entries = Vec::new();
-        for (chosen, columns) in self.chosen.iter().zip(columns_by_reference(&self.chosen)) {
+        for chosen in &self.chosen {
             if chosen.devices().is_empty() {
                 entries.push(chosen.without_column("no such GPU", vec![chosen.reference.clone()]));
             }
-            for (devices, (position, heading)) in columns.iter().zip(&mut headings) {
-                let reference = if *devices == devices[0].node.main_devices() {
+            for (devices, (position, heading)) in chosen.columns().zip(&mut headings) {
+                let reference = if devices == devices[0].node.main_devices() {
                     chosen.id().into()
                 } else {
                     format!(
@@ -154,12 +168,15 @@ impl Comparison {
     pub fn machine_entries(&self) -> Vec<Entry> {
         let mut headings = self.machines.table.columns.iter().enumerate();
         let mut entries = Vec::new();
-        for first in self.chosen.iter().unique_by(|chosen| chosen.id()) {
-            let of_machine = self
-                .chosen
-                .iter()
-                .filter(|chosen| chosen.id() == first.id());
-            let references = of_machine.map(|chosen| chosen.reference.clone()).collect();
+        let mut by_machine = self
+            .chosen
+            .iter()
+            .map(|chosen| (chosen.id(), chosen.reference.clone()))
+            .into_group_map();
+        for first in &self.chosen {
+            let Some(references) = by_machine.remove(first.id()) else {
+                continue;
+            };
             entries.push(
                 match machine_of(first).and_then(|node| Some((node, headings.next()?))) {
                     Some((node, (position, heading))) => Entry {
@@ -183,17 +200,18 @@ fn machine_of(chosen: &Chosen) -> Option<&Node> {
 
 /// A device is in one column only: that of the last reference which names it. So a GPU that is picked out of a
 /// machine stands beside the rest of them.
-fn columns_by_reference(chosen: &[Chosen]) -> Vec<Vec<Vec<DeviceView<'_>>>> {
+fn assign_columns(chosen: &mut [Chosen]) {
     let mut taken = HashSet::new();
     let mut inspector = Inspector::default();
-    let mut all = Vec::new();
-    for chosen in chosen.iter().rev() {
+    for chosen in chosen.iter_mut().rev() {
         let mut devices = chosen.devices();
-        devices.retain(|device| taken.insert((chosen.id(), device.index)));
-        all.push(columns_of(&devices, &mut inspector));
+        devices.retain(|device| taken.insert((chosen.id().to_string(), device.index)));
+        let indices = |column: Vec<DeviceView>| column.iter().map(|device| device.index).collect();
+        chosen.columns = columns_of(&devices, &mut inspector)
+            .into_iter()
+            .map(indices)
+            .collect();
     }
-    all.reverse();
-    all
 }
 
 /// Identical devices of one machine share a column, unless one is slow or has an error or a warning of its own.
@@ -203,13 +221,8 @@ pub fn columns_of<'a>(
 ) -> Vec<Vec<DeviceView<'a>>> {
     let mut columns = Vec::new();
     for like in fold(devices) {
-        let selection = Selection {
-            node: like[0].node,
-            devices: like.clone(),
-            is_whole: false,
-        };
-        let mut alarms = inspector.findings(&selection);
-        alarms.retain(|finding| finding.severity <= Severity::Warning);
+        let mut alarms = inspector.findings(&Selection::of_devices(&like));
+        alarms.retain(Finding::is_alarm);
         let rates = measured::side_by_side(&like);
         let ailments = |position: usize| {
             let has = |finding: &Finding| finding.devices.contains(&like[position].id);

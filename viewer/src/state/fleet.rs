@@ -20,9 +20,11 @@ pub struct LoadedFleet {
     pub fleet: Fleet,
     /// The names of the labels that the nodes have.
     pub labels: BTreeSet<String>,
+    /// Why the list of the expected hosts cannot be read.
+    pub expect_error: Option<String>,
 
     library: Rc<Library>,
-    expected: HostSet,
+    expect: String,
     by: String,
     nodes_by_id: HashMap<String, usize>,
 }
@@ -36,8 +38,10 @@ impl PartialEq for LoadedFleet {
 
 impl LoadedFleet {
     pub fn new(library: Rc<Library>, url: &UrlState, now: Option<Timestamp>) -> Self {
+        let expected = expected_hosts(url);
+        let expect_error = expected.as_ref().err().cloned();
         let options = Options {
-            expected: expected_hosts(url).unwrap_or_default(),
+            expected: expected.unwrap_or_default(),
             by: Some(url.by.clone()).filter(|label| !label.is_empty()),
             now,
             ..Options::default()
@@ -58,7 +62,8 @@ impl LoadedFleet {
             fleet,
             labels,
             library,
-            expected: options.expected,
+            expect_error,
+            expect: url.expect.clone(),
             by: url.by.clone(),
             nodes_by_id,
         }
@@ -66,9 +71,7 @@ impl LoadedFleet {
 
     /// Whether `new` would be given the same.
     pub fn is_of(&self, library: &Rc<Library>, url: &UrlState) -> bool {
-        self.library == *library
-            && self.by == url.by
-            && self.expected == expected_hosts(url).unwrap_or_default()
+        self.library == *library && self.by == url.by && self.expect == url.expect
     }
 
     pub fn report(&self, node: usize) -> &LibraryReport {
@@ -94,13 +97,13 @@ impl LoadedFleet {
 
     /// With no list of the hosts to expect, nobody knows that none is silent.
     pub fn has_expected_hosts(&self) -> bool {
-        !self.expected.is_empty()
+        self.expect_error.is_none() && !self.expect.trim().is_empty()
     }
 
-    /// The hosts of the map's cells: the nodes, and after them the silent ones.
-    pub fn cell_names(&self) -> impl Iterator<Item = &str> {
+    /// The map's cells: the id of each node's report, since nodes can share a name, and then the silent hosts.
+    pub fn cell_ids(&self) -> impl Iterator<Item = &str> {
         let silence = &self.fleet.coverage.silence;
-        let nodes = self.fleet.nodes.iter().map(|node| node.name.as_str());
+        let nodes = (0..self.fleet.nodes.len()).map(|node| self.report(node).id.as_str());
         nodes
             .chain(silence.hosts.iter())
             .chain(silence.tasks.iter().map(String::as_str))

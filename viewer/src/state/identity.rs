@@ -66,7 +66,7 @@ fn machine_of(node: &Node) -> Option<&str> {
         .or(stands_for_machine.then_some(path))
 }
 
-/// Whether it is a single file that only its name could tell from an equal one. Its GPUs' UUIDs show it to be a copy.
+/// A lone file with GPU UUIDs is a copy of any report with the same content, whatever the two are named.
 pub fn is_known_by_content(node: &Node) -> bool {
     node.location.label.is_none() && !node.location.path.contains('/') && has_uuid(node)
 }

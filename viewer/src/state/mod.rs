@@ -23,7 +23,7 @@ pub use analyser::{NewReport, ReportAnalyser};
 pub use annotated::AnnotatedTable;
 pub use columns::{ColumnEdit, Comparison, Entry, columns_of};
 pub use files::{LocatedFile, group_files};
-pub use fleet::{LoadedFleet, NodeAnswers, expected_hosts};
+pub use fleet::{LoadedFleet, NodeAnswers};
 pub use library::{Library, LibraryReport};
 pub use search::{Suggestion, suggest_columns, suggest_machines};
 pub use session::{Opening, Session};

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use read::{Loaded, LoadedReport};
 use schema::catalogue::Kind;
 use schema::order::Ordered;
-use schema::redact::{LocalNames, Redactor};
-use schema::{Key, Role, Value};
+use schema::redact::{LocalNames, Redactor, holds_id};
+use schema::{Key, Value};
 
 use super::analyser::ReportAnalyser;
 use super::fleet::expected_hosts;
@@ -112,9 +112,10 @@ impl ViewRedactor<'_> {
             machine: machine.unwrap_or_default(),
             shows_host: url.shows_host,
             machine_table: self.table(&url.machine_table),
-            picked: self
-                .name(&url.picked)
-                .unwrap_or_else(|| pseudonym(&url.picked, Redactor::host)),
+            picked: match self.pairs.get(&*url.picked) {
+                Some((_, public)) => public.id.clone(),
+                None => pseudonym(&url.picked, Redactor::host),
+            },
             key: self.key(&url.key),
             require: self.requirement(&url.require).unwrap_or_default(),
             expect: expected
@@ -254,11 +255,8 @@ impl ViewRedactor<'_> {
 
 /// A quantity, a bare version or one of the catalogue's names, which says nothing of any machine.
 fn is_plain_operand(key: Key, operand: &str) -> bool {
-    let is_id = [Role::Uuid, Role::Serial, Role::UniqueId]
-        .into_iter()
-        .any(|role| key.has(role));
     match key.property().map(|property| property.kind) {
-        Some(Kind::Bool | Kind::Int | Kind::Float | Kind::Numbers) => !is_id,
+        Some(Kind::Bool | Kind::Int | Kind::Float | Kind::Numbers) => !holds_id(key),
         Some(Kind::Version) => operand
             .chars()
             .all(|character| character.is_ascii_digit() || character == '.'),

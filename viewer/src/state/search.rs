@@ -71,10 +71,7 @@ fn has_all(text: &str, words: &[String]) -> bool {
 }
 
 fn machines(library: &Library, words: &[String]) -> impl Iterator<Item = Suggestion> {
-    let matching = library
-        .reports()
-        .iter()
-        .filter(|report| has_all(&report.search_text, words));
+    let matching = library.matching(&words.join(" ")).into_iter();
     matching.map(|report| Suggestion {
         reference: report.id.clone(),
         title: library.title(report).into(),

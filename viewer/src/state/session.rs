@@ -70,33 +70,41 @@ impl Session {
 
         let mut url = UrlState::clone(&self.url);
         url.hides_problems &= !has_problems;
+        if self.restores_the_view(&before, was_awaited) {
+            self.url = url.into();
+            return;
+        }
         let was_empty = before.reports().is_empty();
-        match view.filter(|_| was_empty) {
-            _ if self.fills_the_view(&before, was_awaited) => {}
-            Some(view) => url = view,
-            // A link to the Fleet screen names no report.
-            None if added.is_empty() || (was_empty && url.screen == Screen::Fleet) => {}
-            None => {
-                url = after_loading(
-                    &url,
-                    &before,
-                    &self.library,
-                    added.into_iter().unique().collect(),
-                )
-            }
+        let mut has_its_view = added.is_empty();
+        if let Some(view) = view.filter(|_| was_empty) {
+            url = view;
+            // A page of another release may know its reports by other ids. A link must say what it lacks.
+            has_its_view |= paths.is_empty() || url.missing_reports(&self.library).is_empty();
+        }
+        // The Fleet screen names no report.
+        has_its_view |= was_empty && url.screen == Screen::Fleet;
+        if !has_its_view {
+            url = after_loading(
+                &url,
+                &before,
+                &self.library,
+                added.into_iter().unique().collect(),
+            );
         }
         self.url = url.into();
     }
 
-    /// Whether what was just opened is what a link or a reload had left the view without.
-    fn fills_the_view(&self, before: &Library, was_awaited: bool) -> bool {
+    /// Whether what was just opened is what the view lacked, after a link or a reload.
+    fn restores_the_view(&self, before: &Library, was_awaited: bool) -> bool {
         let missing = self.url.missing_reports(&self.library).len();
-        // A file of the same name may hold another report by now.
-        let can_be_filled = missing == 0 || self.opened.awaited().is_some();
-        missing < self.url.missing_reports(before).len() || (was_awaited && can_be_filled)
+        let has_linked_report = missing < self.url.missing_reports(before).len();
+        // A file from before a reload may hold another report by now, and then the view can never be whole.
+        let may_become_whole = missing == 0 || self.opened.awaited().is_some();
+        has_linked_report || (was_awaited && may_become_whole)
     }
 
-    /// The first such name that no report has, so that the mended text ends the problems of a failed paste.
+    /// "paste 1", or the first number that no report has. So a mended text takes the name, and ends the problems, of
+    /// the paste that failed.
     pub fn name_for_paste(&self) -> String {
         let reports = self.library.reports();
         let is_free = |name: &String| {

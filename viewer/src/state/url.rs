@@ -59,7 +59,7 @@ pub struct UrlState {
     pub shows_host: bool,
     pub machine_table: TableState,
 
-    /// The name of the host that is picked on the map.
+    /// The cell that is picked on the map: a report's id, or a silent host.
     pub picked: String,
     /// The key whose distribution over the fleet is shown.
     pub key: String,

@@ -129,18 +129,12 @@ impl RowWriter<'_> {
 
     fn cell(&self, row: &Row, column: usize) -> Html {
         let cell = &row.cells[column];
-        // A mark is read as one against the first column.
-        let has_baseline = row.cells[0].value.is_some()
-            || row.cells[0]
-                .unavailable
-                .as_ref()
-                .is_some_and(|why| why.reason.is_absence());
         let is_compared = row.is_difference() || self.annotated.alarming.contains(&row.key);
         html! {
             <td class={classes!(cell.value.is_none().then_some("quiet"))} title={cell.text.clone()}>
                 <div>
                     <span>{ range_text(row, cell).unwrap_or_else(|| short_text(cell)) }</span>
-                    if let Some(change) = cell.change.filter(|_| has_baseline && is_compared) {
+                    if let Some(change) = cell.change.filter(|_| is_compared) {
                         { change_mark(change, cell.ratio) }
                     }
                     if let Some(finding) = self.annotated.worst_finding(column, row.key) {

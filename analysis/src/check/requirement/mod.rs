@@ -155,16 +155,10 @@ impl Requirement {
         if !selection.is_whole {
             return selection.devices.clone();
         }
-        let has_key = |device: DeviceView| device.get(self.key()).is_some();
-        let mut subjects = Vec::new();
-        for gpu in selection.gpus() {
-            if gpu.partitions().any(has_key) && !has_key(gpu) {
-                subjects.extend(gpu.partitions().filter(|partition| has_key(*partition)));
-            } else {
-                subjects.push(gpu);
-            }
-        }
-        subjects
+        selection
+            .gpus()
+            .flat_map(|gpu| gpu.or_partitions_with(self.key()))
+            .collect()
     }
 
     fn holds(&self, value: Option<&Value>, step: f64) -> bool {

@@ -52,6 +52,29 @@ fn a_variable_that_one_node_sets_is_listed_and_counted_by_node() {
 }
 
 #[test]
+fn each_partition_counts_where_only_partitions_have_the_key() {
+    let key = nvml::attributes::MULTIPROCESSOR_COUNT;
+    let fleet = fleet(1, |_, report| {
+        for (gpu, slices) in [(0, 7), (1, 2)] {
+            for number in 0..slices {
+                let slice = json!({
+                    "id": format!("gpu{gpu}.{number}"), "parent": format!("gpu{gpu}"), "name": "NVIDIA H100",
+                    "properties": {key.name(): 16},
+                });
+                report.devices.push(serde_json::from_value(slice).unwrap());
+            }
+        }
+    });
+    assert_eq!(
+        bars(&fleet, key),
+        [
+            "NVIDIA H100, 1 GPU: no value (1)",
+            "NVIDIA H100, 9 partitions: 16 (9)"
+        ]
+    );
+}
+
+#[test]
 fn a_lone_slow_gpu_has_one_empty_range_between_it_and_the_rest() {
     let fleet = fleet(20, |number, report| {
         if number == 4 {

@@ -125,8 +125,7 @@ fn outline(tree: &Tree) -> Vec<String> {
 }
 
 fn gpu_of(leaf: &Leaf) -> usize {
-    let Endpoint::Gpu(gpu) = leaf.endpoint;
-    gpu
+    leaf.gpu
 }
 
 fn islands(wiring: &Wiring) -> Vec<String> {

@@ -103,9 +103,10 @@ fn host_row(
     first: usize,
     causes: &[Cause],
 ) -> Html {
-    let name = format!("{kind} {}", props.loaded.fleet.nodes[first].name);
+    let subject = causes.first().map_or("", |cause| cause.name);
+    let name = format!("{kind} {subject} {}", props.loaded.fleet.nodes[first].name);
     let causes_name = format!("{name} causes");
-    let shown = if props.is_expanded(&causes_name) {
+    let shown = if props.screen.is_expanded(&causes_name) {
         causes.len()
     } else {
         causes.len().min(MAX_CAUSES)
@@ -118,7 +119,7 @@ fn host_row(
                 { props.host_list(&name, hosts) }
                 { props.causes(first, &causes[..shown]) }
                 if causes.len() > MAX_CAUSES {
-                    { props.expander(&causes_name, &format!("And {} more", causes.len() - MAX_CAUSES)) }
+                    { props.screen.expander(&causes_name, &format!("And {} more", causes.len() - MAX_CAUSES)) }
                 }
             </div>
             <div class="buttons">

@@ -62,7 +62,7 @@ fn key_list(keys: &BTreeSet<Key>) -> Html {
 
 fn chart(props: &FleetProps, key: Option<Key>) -> Html {
     let mut all = key.map_or(Vec::new(), |key| distributions(key, &props.loaded.fleet));
-    if all.iter().all(Distribution::has_no_value) {
+    if !all.iter().any(|distribution| distribution.has_values) {
         return html!(<p class="quiet">{ "No node has that key." }</p>);
     }
     let left_out = all.len().saturating_sub(MAX_MODELS);

@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use analysis::Selection;
 use analysis::check::Answer;
-use analysis::fleet::Freshness;
-use render::fleet::Cause;
+use render::fleet::{Cause, why_not_current};
 use web_sys::Element;
 use yew::prelude::*;
 
@@ -100,7 +99,7 @@ enum Pick {
 }
 
 fn picked_position(loaded: &LoadedFleet, url: &UrlState) -> Option<usize> {
-    loaded.cell_names().position(|name| name == url.picked)
+    loaded.cell_ids().position(|id| id == url.picked)
 }
 
 /// A handler that picks a host.
@@ -116,8 +115,8 @@ fn picker<E: 'static>(
                 picked_position(&loaded, url).map_or(0, |cell| cell.saturating_add_signed(step))
             }
         };
-        if let Some(name) = loaded.cell_names().nth(cell) {
-            url.picked = name.into();
+        if let Some(id) = loaded.cell_ids().nth(cell) {
+            url.picked = id.into();
         }
     });
     Callback::from(move |event| {
@@ -173,9 +172,8 @@ fn picked_cell(props: &FleetProps, answers: Option<&NodeAnswers>, picked: Option
     let Some(cell) = picked else {
         return html!(<p class="quiet">{ "Pick a cell to see why it has its colour." }</p>);
     };
-    let name = html!(<strong>{ &props.screen.url.picked }</strong>);
     let Some(node) = props.loaded.fleet.nodes.get(cell) else {
-        return html!(<p>{ name }{ " gave no report." }</p>);
+        return html!(<p><strong>{ &props.screen.url.picked }</strong>{ " gave no report." }</p>);
     };
     let unmet = answers.map_or(Vec::new(), |answers| {
         answers.requirement.unmet(&Selection::whole(node.node()))
@@ -192,13 +190,11 @@ fn picked_cell(props: &FleetProps, answers: Option<&NodeAnswers>, picked: Option
     html! {
         <>
             <div class="bar">
-                <span class="grow">{ name }{ " " }<span class="quiet">{ &props.loaded.report(cell).hardware }</span></span>
+                <span class="grow"><strong>{ &node.name }</strong>{ " " }<span class="quiet">{ &props.loaded.report(cell).hardware }</span></span>
                 <button class="small" onclick={compare}>{ "Compare" }</button>
                 <button class="small" onclick={props.open(cell)}>{ "Open" }</button>
             </div>
-            if node.freshness != Freshness::Current {
-                <p>{ "Its report is hours older than the rest, or is dated in the future." }</p>
-            }
+            if let Some(text) = why_not_current(node.freshness) { <p>{ text }</p> }
             { props.causes(cell, &causes) }
         </>
     }

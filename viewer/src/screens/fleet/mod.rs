@@ -15,7 +15,7 @@ use self::distribution::DistributionCard;
 use self::map::Map;
 use super::fleet_props::FleetProps;
 use crate::browser;
-use crate::state::{LoadedFleet, expected_hosts};
+use crate::state::LoadedFleet;
 
 #[component]
 pub fn FleetScreen(props: &FleetProps) -> Html {
@@ -99,7 +99,7 @@ fn form(props: &FleetProps, result: Option<Html>) -> Html {
             </label>
             if !loaded.labels.is_empty() { { group_by(props) } }
             <div class="result" role="status">
-                if let Err(error) = expected_hosts(&screen.url) { <p>{ format!("Expected hosts: {error}.") }</p> }
+                if let Some(error) = &loaded.expect_error { <p>{ format!("Expected hosts: {error}.") }</p> }
                 { result }
             </div>
         </div>

@@ -1,9 +1,9 @@
 //! What is wrong with a machine: by its own report, and beside its peers.
 
 use analysis::findings::Finding;
-use analysis::fleet::Freshness;
+
 use analysis::wiring::Wiring;
-use render::fleet::Cause;
+use render::fleet::{Cause, why_not_current};
 use schema::Key;
 use yew::prelude::*;
 
@@ -61,8 +61,8 @@ fn beside_its_peers(props: &FleetProps, node: usize) -> Vec<Html> {
     let fleet = &props.loaded.fleet;
     let item = |badge: Html, title: &str, lines: Html| html!(<li>{ badge }<div class="grow"><strong>{ title }</strong>{ lines }</div></li>);
     let mut items = Vec::new();
-    if fleet.nodes[node].freshness != Freshness::Current {
-        let line = html!(<p>{ "It is hours older than the other reports, or is dated in the future." }</p>);
+    if let Some(text) = why_not_current(fleet.nodes[node].freshness) {
+        let line = html!(<p>{ text }</p>);
         items.push(item(badge("stale"), "The report is not current", line));
     }
     for departure in fleet.departures_of(node) {

@@ -7,7 +7,7 @@ use yew::prelude::*;
 
 use crate::focus;
 use crate::message::{Message, ScreenProps};
-use crate::state::{LibraryReport, toggle};
+use crate::state::LibraryReport;
 
 const MAX_LISTED: usize = 50;
 
@@ -108,17 +108,12 @@ fn limit(screen: &ScreenProps, name: &'static str, length: usize) -> (usize, Htm
     if length <= MAX_LISTED {
         return (length, Html::default());
     }
-    let is_expanded = screen.url.expanded.iter().any(|expanded| expanded == name);
-    let (limit, text) = if is_expanded {
-        (length, "Show less")
+    let limit = if screen.is_expanded(name) {
+        length
     } else {
-        (MAX_LISTED, "Show all")
+        MAX_LISTED
     };
-    let onclick = screen.adjust(move |url, _| toggle(&mut url.expanded, name));
-    (
-        limit,
-        html!(<p><button class="link" aria-expanded={is_expanded.to_string()} {onclick}>{ text }</button></p>),
-    )
+    (limit, html!(<p>{ screen.expander(name, "Show all") }</p>))
 }
 
 /// The second click of a double-click lands on the row that has moved up, and must not remove that too.

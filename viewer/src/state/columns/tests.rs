@@ -48,6 +48,22 @@ fn a_gpu_that_is_slow_or_has_a_finding_stands_apart_after_the_sound_ones() {
 }
 
 #[test]
+fn an_impossible_measurement_makes_no_other_gpu_slow() {
+    let mut library = Library::default();
+    let id = machine(&mut library, "n1", |gpus| {
+        gpus[0]["readings"]["measured.memory_bandwidth"] = 9e12.into()
+    });
+    let comparison = Comparison::new(&library, &[id]);
+    let rates = measured::side_by_side(&comparison.columns().concat());
+    assert!(
+        rates
+            .iter()
+            .flat_map(|rate| &rate.devices)
+            .all(|device| device.slow_share.is_none())
+    );
+}
+
+#[test]
 fn a_gpu_that_is_picked_stands_beside_its_like() {
     let mut library = Library::default();
     let id = machine(&mut library, "n1", |_| {});

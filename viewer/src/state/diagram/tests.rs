@@ -33,10 +33,7 @@ fn machine(count: usize) -> Wiring {
             }
         }
         let parent = wiring.tree.branches.len() - 1;
-        wiring.tree.leaves.push(Leaf {
-            endpoint: Endpoint::Gpu(gpu),
-            parent,
-        });
+        wiring.tree.leaves.push(Leaf { gpu, parent });
         wiring.gpus.push(Gpu {
             id: format!("gpu{gpu}"),
             pcie_width: Some(16),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use analysis::wiring::{Branch, BranchKind, Endpoint, Fault, Gpu};
+use analysis::wiring::{Branch, BranchKind, Fault, Gpu};
 
 use super::Band;
 use super::canvas::{Block, Canvas};
@@ -35,7 +35,7 @@ impl Band<'_> {
 
         let devices = deepest + depths.link..deepest + depths.link + depths.device;
         for (slot, leaf) in tree.leaves[self.leaves.clone()].iter().enumerate() {
-            let Endpoint::Gpu(gpu) = leaf.endpoint;
+            let gpu = leaf.gpu;
             let parent = &tree.branches[leaf.parent];
             let (text, oddity) = self.host_link(gpu);
             // With no bridge above it, the way to the CPU is not known.

@@ -37,6 +37,17 @@ fn reopened(page: &str) -> Session {
     session
 }
 
+/// As when the browser opens the file, and it is not dropped on another page.
+fn started_from(page: &str) -> Session {
+    let mut session = Session::default();
+    session.open(Opening {
+        paths: Vec::new(),
+        loaded: analysed(read_files(&[("gpucaps.html", page)])),
+        view: UrlState::parse(page_html::view(page)),
+    });
+    session
+}
+
 fn reloaded(session: &Session) -> Session {
     Session {
         url: session.url.clone(),
@@ -60,7 +71,7 @@ proptest! {
         let mut session = Session::default();
         open(&mut session, &[("n1.txt", DEVICE_QUERY), ("<!--", "</script>")]);
         session.url = state.into();
-        let again = reopened(&session.saved_page(EMPTY_PAGE));
+        let again = started_from(&session.saved_page(EMPTY_PAGE));
         prop_assert_eq!(&again.url, &session.url);
         prop_assert_eq!(id(&again, 0), id(&session, 0));
         prop_assert_eq!(again.library.problems(), session.library.problems());
@@ -83,6 +94,16 @@ fn a_saved_page_leaves_the_view_of_a_page_that_has_reports() {
         (session.url.screen, &*session.url.expect),
         (Screen::Compare, "")
     );
+}
+
+#[test]
+fn a_page_that_knows_its_reports_by_other_ids_still_shows_them() {
+    let mut saved = Session::default();
+    open_hosts(&mut saved, &["n1", "n2"]);
+    // As release 0.1.0 wrote them.
+    url(&mut saved).chosen = vec!["n1-ab12".into(), "n2-cd34".into()];
+    let session = reopened(&saved.saved_page(EMPTY_PAGE));
+    assert_eq!(session.url.chosen, [id(&session, 0), id(&session, 1)]);
 }
 
 #[test]
