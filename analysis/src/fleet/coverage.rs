@@ -275,6 +275,33 @@ fn use_expected_names(nodes: &mut [FleetNode], expected: &HostSet) {
     }
 }
 
+fn without_digits(name: &str) -> String {
+    hosts::without_domain(name).replace(|digit: char| digit.is_ascii_digit(), "")
+}
+
+/// Labels each unreadable file that is named like the hosts that reported. It comes before redaction, after which
+/// no name is like another.
+pub fn with_hosts_as_labels<'a>(
+    problems: &[Problem],
+    reported: impl Iterator<Item = &'a str>,
+) -> Vec<Problem> {
+    let known_forms: HashSet<String> = reported.map(without_digits).collect();
+    let mut problems = problems.to_vec();
+    for problem in problems
+        .iter_mut()
+        .filter(|problem| problem.is_unreadable())
+    {
+        let location = problem.location_mut();
+        if location.label.is_none() {
+            location.label = location
+                .host
+                .clone()
+                .filter(|host| known_forms.contains(&without_digits(host)));
+        }
+    }
+    problems
+}
+
 /// A stray file is named after no host, and a scheduler refuses a whole list for one name that it does not know. So
 /// a file's name counts only if it is expected, or is like those of the other hosts.
 fn unreadable_hosts(
@@ -291,8 +318,6 @@ fn unreadable_hosts(
     if unreadable.is_empty() {
         return HostSet::default();
     }
-    let without_digits =
-        |name: &str| hosts::without_domain(name).replace(|digit: char| digit.is_ascii_digit(), "");
     let known_forms: HashSet<String> = reports
         .iter()
         .map(|report| without_digits(&report.name))

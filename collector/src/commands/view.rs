@@ -52,13 +52,13 @@ impl View {
             || (),
             |(), loaded| {
                 Ok((
-                    loaded.location.path.clone(),
+                    loaded.location.clone(),
                     for_page(loaded, redactor.as_ref())?,
                 ))
             },
         )?;
         let (loaded, problems) = loaded.into_parts();
-        let (files, mut reports): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
+        let (locations, mut reports): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
         ensure!(
             self.empty || !reports.is_empty(),
             outcome::no_report(&problems)
@@ -68,9 +68,14 @@ impl View {
         let mut shared_problems = problems.to_vec();
         match &redactor {
             Some(redactor) => {
-                for problem in &mut shared_problems {
-                    *problem = redactor.problem(problem);
-                }
+                let hosts = locations
+                    .iter()
+                    .filter_map(|location| location.host.as_deref());
+                let labelled = analysis::fleet::with_hosts_as_labels(&problems, hosts);
+                shared_problems = labelled
+                    .iter()
+                    .map(|problem| redactor.problem(problem))
+                    .collect();
             }
             None => shorten_paths(&mut reports, &mut shared_problems),
         }
@@ -81,10 +86,10 @@ impl View {
         }
         let destination = Destination::new(self.output);
         destination.ensure_not_among(
-            files
+            locations
                 .iter()
-                .chain(problems.iter().map(|problem| &problem.location().path))
-                .map(String::as_str),
+                .chain(problems.iter().map(|problem| problem.location()))
+                .map(|location| location.path.as_str()),
         )?;
         destination.write(page.as_bytes())?;
         Ok(outcome)

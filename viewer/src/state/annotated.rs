@@ -1,6 +1,6 @@
 //! A table with the findings that concern its columns and cells.
 
-use analysis::compare::{Filter, Table};
+use analysis::compare::{Change, Filter, Row, Table};
 use analysis::findings::{Finding, Inspector};
 use analysis::keys::KeyPatterns;
 use analysis::{DeviceView, Node, Selection, measured};
@@ -71,6 +71,16 @@ impl AnnotatedTable {
         self.findings[column]
             .iter()
             .find(|finding| finding.keys.contains(&key))
+    }
+
+    /// The first column with a finding in a row, or else the first that is worse there.
+    pub fn column_at_fault(&self, row: &Row) -> Option<usize> {
+        let mut columns = 0..row.cells.len();
+        let with_finding = columns
+            .clone()
+            .find(|column| self.worst_finding(*column, row.key).is_some());
+        with_finding
+            .or_else(|| columns.find(|column| row.cells[*column].change == Some(Change::Worse)))
     }
 
     /// A column's errors and warnings.

@@ -126,6 +126,22 @@ impl Comparison {
         self.chosen.iter().flat_map(Chosen::columns).collect()
     }
 
+    /// The labels of the rows in which the machines differ, if they were chosen whole. Their devices may not show it,
+    /// as when one has lost a GPU.
+    pub fn machine_differences(&self) -> Vec<&str> {
+        if self
+            .chosen
+            .iter()
+            .any(|chosen| chosen.reference != chosen.id())
+        {
+            return Vec::new();
+        }
+        let rows = self.machines.table.rows.iter();
+        rows.filter(|row| row.is_difference())
+            .map(|row| &*row.label)
+            .collect()
+    }
+
     /// The ids of the reports that are chosen and not loaded.
     pub fn missing(&self) -> Vec<&str> {
         let missing = self.chosen.iter().filter(|chosen| chosen.report.is_none());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use analysis::check::{Answer, Requirement};
-use analysis::fleet::{Evidence, Fleet, FleetNode, Options, Side};
+use analysis::fleet::{Evidence, Fleet, FleetNode, Freshness, Options, Side};
 use analysis::hosts::HostSet;
 use analysis::{Node, Selection, keys};
 use itertools::Itertools;
@@ -13,6 +13,7 @@ use render::fleet::{Cause, causes};
 use schema::Key;
 use schema::catalogue::Class;
 
+use super::identity::is_cut_off;
 use super::library::{Library, LibraryReport};
 use super::url::{Screen, TableState, UrlState};
 
@@ -181,8 +182,17 @@ impl LoadedFleet {
                 judge(node)
             }
         };
+        let mut answers = nodes.map(answer).collect_vec();
+        // A pass needs evidence, which an old report or a part of one is not.
+        for (answer, node) in answers.iter_mut().zip(&self.fleet.nodes) {
+            if *answer == Answer::Meets
+                && (node.freshness != Freshness::Current || is_cut_off(node.node()))
+            {
+                *answer = Answer::Unknown;
+            }
+        }
         Ok(NodeAnswers {
-            answers: nodes.map(answer).collect(),
+            answers,
             requirement,
         })
     }

@@ -73,6 +73,8 @@ pub struct Library {
     /// By id, for the reports that share their host's name or their path with another.
     longer_titles: HashMap<String, String>,
     problems: Vec<Problem>,
+    /// The problems of hosts that have reported since. They come back if that report is removed.
+    answered: Vec<Problem>,
 }
 
 /// The screens get a new library with each change, so its address tells them whether to draw again.
@@ -150,7 +152,7 @@ impl Library {
     }
 
     /// Every report and problem, as a saved page holds them.
-    pub fn pack(&self) -> String {
+    pub fn pack(&self, further_problems: &[Problem]) -> String {
         let mut packer = Packer::default();
         for report in &self.reports {
             let node = report.node();
@@ -160,6 +162,7 @@ impl Library {
             ));
         }
         packer.add_problems(&self.problems);
+        packer.add_problems(further_problems);
         packer.finish()
     }
 }

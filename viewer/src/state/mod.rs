@@ -5,6 +5,7 @@ mod annotated;
 mod checksum;
 mod columns;
 pub mod diagram;
+mod expected;
 mod files;
 #[cfg(test)]
 mod fixture;

@@ -1,6 +1,7 @@
 //! The names of what the user has opened. The tab remembers these over a reload, and nothing of the reports.
 
 use itertools::Itertools;
+use schema::{Location, Problem};
 
 use super::library::{Library, Removed};
 
@@ -44,15 +45,27 @@ impl OpenedInputs {
         self.awaited.len() < awaited_count
     }
 
-    /// Takes out, and returns, the inputs that a removal has left no report of.
+    /// Takes out, and returns, the inputs that a removal has left nothing of.
     pub fn remove(&mut self, removed: &Removed, library: &Library) -> Vec<String> {
-        let is_of = |name: &str, path: &str| input_name(path) == name;
+        let reports = library
+            .reports()
+            .iter()
+            .map(|report| &report.node().location);
+        let held = reports.chain(library.problems().iter().map(Problem::location));
+        let reports = removed
+            .reports
+            .iter()
+            .map(|(_, report)| &report.node().location);
+        let gone = reports.chain(
+            removed
+                .problems
+                .iter()
+                .map(|(_, problem)| problem.location()),
+        );
         let is_gone = |name: &mut String| {
-            let mut held = library.reports().iter();
-            let mut gone = removed.reports.iter();
-            library.reports().is_empty()
-                || (gone.any(|(_, report)| is_of(name, &report.node().location.path))
-                    && !held.any(|report| is_of(name, &report.node().location.path)))
+            let is_of_it = |location: &Location| input_name(&location.path) == name;
+            held.clone().next().is_none()
+                || (gone.clone().any(is_of_it) && !held.clone().any(is_of_it))
         };
         self.open.extract_if(.., is_gone).collect()
     }

@@ -7,8 +7,13 @@ use schema::{Location, Problem};
 
 use super::identity::is_cut_off;
 
-/// Drops the problems that newly loaded reports answer, and those of files that were read again.
-pub fn drop_solved(earlier: &mut Vec<Problem>, nodes: &[&Node], new_problems: &[Problem]) {
+/// Drops the problems that newly loaded reports answer, and those of files that were read again. Returns the ones
+/// that another file answers, which hold again without it.
+pub fn drop_solved(
+    earlier: &mut Vec<Problem>,
+    nodes: &[&Node],
+    new_problems: &[Problem],
+) -> Vec<Problem> {
     let reported = ReportedNames::new(nodes.iter().flat_map(|node| node.names()));
     let of_nodes = nodes.iter().map(|node| &node.location);
     let named_after: HashSet<_> = of_nodes.clone().map(|location| &location.host).collect();
@@ -16,10 +21,14 @@ pub fn drop_solved(earlier: &mut Vec<Problem>, nodes: &[&Node], new_problems: &[
     let places: HashSet<_> = read_again
         .flat_map(|Location { path, label, .. }| [(path, label), (path, &None)])
         .collect();
+    let mut answered = Vec::new();
     earlier.retain(|problem| {
         let Location { path, label, host } = problem.location();
         let has_reported = host.as_ref().is_some_and(|host| reported.contains(host));
         let is_read_again = places.contains(&(path, label));
+        if has_reported && !is_read_again && !matches!(problem, Problem::CutOff { .. }) {
+            answered.push(problem.clone());
+        }
         match problem {
             Problem::Unreadable { .. } => {
                 !(has_reported || is_read_again || (host.is_some() && named_after.contains(host)))
@@ -29,6 +38,7 @@ pub fn drop_solved(earlier: &mut Vec<Problem>, nodes: &[&Node], new_problems: &[
             Problem::CutOff { .. } => true,
         }
     });
+    answered
 }
 
 /// The places of the reports that are held.

@@ -4,6 +4,7 @@
 //! that it has in the reports. Other text stays only where the page shows it anyway.
 
 use analysis::check::{Requirement, Rules};
+use analysis::fleet::with_hosts_as_labels;
 use analysis::{Node, keys};
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -20,7 +21,7 @@ use super::url::{Screen, TableState, UrlState};
 
 /// What the viewer calls its sections and long lists, besides the words of the catalogue.
 const OWN_WORDS: &str = "overview architecture exclude unnamed causes meets fails unknown error warning note info \
-                         outlier split reports problems";
+                         outlier silent split reports problems";
 /// A kernel's size has no more. A serial that was pasted in the wrong field has.
 const MAX_SIZE_DIGITS: usize = 7;
 
@@ -36,10 +37,9 @@ pub fn redacted(library: &Library, url: &UrlState, salt: [u8; 16]) -> (Library, 
             redactor.report(node.report().clone()),
         ))
     });
-    let problems = library
-        .problems()
-        .iter()
-        .map(|problem| redactor.problem(problem));
+    let names = library.reports().iter().map(|report| report.node().title());
+    let problems = with_hosts_as_labels(library.problems(), names);
+    let problems = problems.iter().map(|problem| redactor.problem(problem));
     let mut public = Library::default();
     let ids = public.add(Loaded::new(reports.collect(), problems.collect()));
 
@@ -231,8 +231,23 @@ impl ViewRedactor<'_> {
         Some(text)
     }
 
+    /// A serial can be pasted where a quantity belongs.
+    fn is_an_id(&self, operand: &str) -> bool {
+        let mut devices = self
+            .private
+            .reports()
+            .iter()
+            .flat_map(|report| &report.node().report().devices);
+        devices.any(|device| {
+            device
+                .identity
+                .iter()
+                .any(|(key, value)| holds_id(key) && value.to_string() == operand)
+        })
+    }
+
     fn operand(&self, key: Key, operand: &str) -> Option<String> {
-        if is_plain_operand(key, operand) {
+        if is_plain_operand(key, operand) && !self.is_an_id(operand) {
             return Some(operand.into());
         }
         let lower_case = operand.to_lowercase();

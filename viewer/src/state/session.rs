@@ -8,6 +8,7 @@ use read::{Loaded, page_html};
 use schema::Problem;
 
 use super::analyser::NewReport;
+use super::expected;
 use super::landing::after_loading;
 use super::library::{Library, Removed};
 use super::opened::OpenedInputs;
@@ -61,12 +62,18 @@ impl Session {
     ) {
         let before = self.library.clone();
         let (reports, problems) = loaded.into_parts();
+        let was_empty = before.reports().is_empty();
+        let view = view.filter(|_| was_empty);
+        let mut problems = problems.into_vec();
+        if let Some(view) = &view {
+            expected::drop_those_in_view(&mut problems, view);
+        }
         let has_problems = !problems.is_empty();
         let mut library = Library::clone(&before);
-        let added = library.add(Loaded::new(reports, problems.into_vec()));
+        let added = library.add(Loaded::new(reports, problems));
         self.already_open = describe_copies(&added, &before, &library);
         self.library = library.into();
-        let was_awaited = !added.is_empty() && self.opened.add(&paths);
+        let was_awaited = (!added.is_empty() || has_problems) && self.opened.add(&paths);
 
         let mut url = UrlState::clone(&self.url);
         url.hides_problems &= !has_problems;
@@ -74,9 +81,8 @@ impl Session {
             self.url = url.into();
             return;
         }
-        let was_empty = before.reports().is_empty();
         let mut has_its_view = added.is_empty();
-        if let Some(view) = view.filter(|_| was_empty) {
+        if let Some(view) = view {
             url = view;
             // A page of another release may know its reports by other ids. A link must say what it lacks.
             has_its_view |= paths.is_empty() || url.missing_reports(&self.library).is_empty();
@@ -202,12 +208,13 @@ impl Session {
     /// The salt must be random.
     pub fn redacted_page(&self, empty_page: &str, salt: [u8; 16]) -> String {
         let (library, url) = redacted(&self.library, &self.url, salt);
-        page_of(empty_page, &library, &url)
+        page_of(empty_page, &library.into(), &url)
     }
 }
 
-fn page_of(empty_page: &str, library: &Library, url: &UrlState) -> String {
-    page_html::assemble(empty_page, &library.pack(), &url.to_fragment())
+fn page_of(empty_page: &str, library: &Rc<Library>, url: &UrlState) -> String {
+    let packed = library.pack(&expected::silence_as_problems(library, url));
+    page_html::assemble(empty_page, &packed, &url.to_fragment())
 }
 
 fn describe_copies(added: &[String], before: &Library, library: &Library) -> Option<String> {

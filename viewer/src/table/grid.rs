@@ -88,7 +88,12 @@ impl Component for Grid {
         if std::mem::take(&mut self.must_reveal_open_row)
             && let Some(line) = self.open_line(context.props())
         {
-            self.scroller.reveal(line, self.layout);
+            let annotated = &context.props().annotated;
+            let column = match self.lines[line] {
+                Line::Row { row } => annotated.column_at_fault(&annotated.table.rows[row]),
+                _ => None,
+            };
+            self.scroller.reveal(line, column, self.layout);
             self.scroller.focus_when_drawn(Some(line));
         }
         self.scroller.focus_if_drawn();
@@ -193,7 +198,7 @@ fn window_layout() -> Layout {
 
 pub fn why_empty(filter: &Filter) -> &'static str {
     match (filter.differences_only, filter.search.is_empty()) {
-        (true, true) => "No differences.",
+        (true, true) => "No differences between these columns.",
         (true, false) => "No difference matches.",
         (false, true) => "The report has no values here.",
         (false, false) => "No row matches.",

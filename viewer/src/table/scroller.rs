@@ -74,8 +74,9 @@ impl Scroller {
         Some(())
     }
 
-    /// Brings the open row's line into sight, above its panel. One that the user has just clicked moves as little as it can.
-    pub fn reveal(&self, line: usize, layout: Layout) -> Option<()> {
+    /// Brings the open row's line into sight above its panel, and the column that it was opened for. A row that the
+    /// user has just clicked moves as little as it can.
+    pub fn reveal(&self, line: usize, column: Option<usize>, layout: Layout) -> Option<()> {
         let element = self.node.cast::<Element>()?;
         let card = element.parent_element()?;
         let area = element.get_bounding_client_rect();
@@ -94,6 +95,10 @@ impl Scroller {
             layout.top_of(line.saturating_sub(1))
         };
         element.set_scroll_top(top);
+
+        if let Some(column) = column.filter(|_| !was_clicked) {
+            element.set_scroll_left((column.saturating_sub(1) * layout.column_width) as i32);
+        }
 
         let line_end = heading_height + layout.top_of(line + 1) - element.scroll_top();
         let covered = area.top() + f64::from(line_end) - panel_top;

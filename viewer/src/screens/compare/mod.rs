@@ -15,6 +15,8 @@ use crate::state::{self, AnnotatedTable, Comparison, Screen};
 use crate::table::TableCard;
 use crate::widgets::{self, Finder};
 
+const MAX_LABELS: usize = 4;
+
 #[component]
 pub fn CompareScreen(screen: &ScreenProps) -> Html {
     let inputs = (screen.library.clone(), screen.url.chosen.clone());
@@ -59,7 +61,7 @@ fn above_the_table(screen: &ScreenProps, comparison: &Comparison) -> Html {
         Screen::Fit => (comparison.device_entries(), Html::default()),
         _ => (
             comparison.device_entries(),
-            findings::card(screen, &comparison.devices),
+            html!(<>{ machines_differ(screen, comparison) }{ findings::card(screen, &comparison.devices) }</>),
         ),
     };
     let missing = comparison.missing();
@@ -70,6 +72,22 @@ fn above_the_table(screen: &ScreenProps, comparison: &Comparison) -> Html {
             { findings }
         </>
     }
+}
+
+fn machines_differ(screen: &ScreenProps, comparison: &Comparison) -> Html {
+    let labels = comparison.machine_differences();
+    if labels.is_empty() {
+        return Html::default();
+    }
+    let mut text = format!(
+        "The machines differ: {}",
+        labels.iter().take(MAX_LABELS).join(", ")
+    );
+    if labels.len() > MAX_LABELS {
+        text += &format!(" and {} more", labels.len() - MAX_LABELS);
+    }
+    let onclick = screen.navigate(|url, _| url.screen = Screen::Machines);
+    html!(<div class="caveat" id="machines-differ">{ widgets::cause(&text, Some(onclick)) }</div>)
 }
 
 fn charts(comparison: &Comparison) -> Html {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use analysis::Selection;
 use analysis::check::Answer;
+use analysis::hosts::HostSet;
 use analysis::units::count;
 use render::findings::located_evidence;
 use render::fleet::Cause;
@@ -30,12 +31,18 @@ pub fn result(props: &FleetProps, judged: &Result<Rc<NodeAnswers>, String>) -> H
     }
 }
 
-/// Nothing is known of these either, and they are no nodes of the count.
+/// The hosts that gave no report, or none that can be read. They are not among the nodes that are counted.
 fn silent_row(props: &FleetProps) -> Html {
-    let hosts = &props.loaded.fleet.coverage.silence.hosts;
+    let coverage = &props.loaded.fleet.coverage;
+    let hosts: HostSet = coverage
+        .silence
+        .hosts
+        .iter()
+        .chain(coverage.unreadable_hosts.iter())
+        .collect();
     html! {
         if !hosts.is_empty() {
-            <li id="silent">{ badge("silent") }<div class="grow">{ props.host_list("silent", hosts) }</div></li>
+            <li id="silent">{ badge("silent") }<div class="grow">{ props.host_list("silent", &hosts) }</div></li>
         }
     }
 }
@@ -52,6 +59,13 @@ fn row(props: &FleetProps, answers: &NodeAnswers, answer: Answer) -> Html {
         let text = format!("{}: {}", node.name, located_evidence(finding));
         cause(&text, Some(props.show(first, &Cause::of_finding(finding))))
     });
+    let doubt = || {
+        cause(
+            &format!("{}: its report is cut off or not current", node.name),
+            Some(props.open(first)),
+        )
+    };
+    let example = example.or_else(|| (answer == Answer::Unknown).then(doubt));
     let name = answer_name(answer);
     let hosts = props.loaded.hosts(&nodes);
     html! {

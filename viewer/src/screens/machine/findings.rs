@@ -25,6 +25,12 @@ pub fn card(
     let mut items: Vec<Html> = report.checked.findings.iter().map(item).collect();
     if let Some(node) = props.loaded.node_with_id(&report.id) {
         items.splice(..0, beside_its_peers(props, node));
+    } else {
+        let text = "Another report of this host stands for it in the fleet, so this one is not compared with its peers.";
+        items.insert(
+            0,
+            html!(<li>{ badge("note") }<p class="grow">{ text }</p></li>),
+        );
     }
     html! {
         <section class="card" id="findings">

@@ -75,6 +75,25 @@ fn a_gpu_that_is_picked_stands_beside_its_like() {
 }
 
 #[test]
+fn a_lost_gpu_is_a_difference_of_the_machines_though_their_gpus_are_alike() {
+    let mut library = Library::default();
+    let ids = [
+        machine(&mut library, "n1", |_| {}),
+        add_hosts(&mut library, &["n2"]).remove(0),
+    ];
+    assert_eq!(
+        Comparison::new(&library, &ids).machine_differences()[0],
+        "GPUs"
+    );
+    let gpus = ids.map(|id| id + "#gpu0");
+    assert!(
+        Comparison::new(&library, &gpus)
+            .machine_differences()
+            .is_empty()
+    );
+}
+
+#[test]
 fn an_edit_acts_on_its_own_machine_beside_ones_that_have_no_column() {
     let mut without_gpu = report("n0");
     without_gpu["devices"] = Json::Array(Vec::new());

@@ -65,6 +65,18 @@ fn a_node_without_the_value_is_unknown() {
 }
 
 #[test]
+fn a_stale_report_meets_no_requirement() {
+    let mut old = report("n5");
+    old["collected_at"] = "2026-06-01T00:00:00Z".into();
+    let mut library = library();
+    add(&mut library, read("n5.json", old));
+    assert_eq!(
+        answers(&fleet(library, "", ""), "cuda.total_mem > 2 GiB"),
+        ["n[1-3]", "n4", "n5"]
+    );
+}
+
+#[test]
 fn a_requirement_gets_the_answer_of_check_for_every_number_of_a_report() {
     let loaded = fleet(library(), "", "");
     let nodes = &loaded.fleet.nodes;

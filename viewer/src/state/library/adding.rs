@@ -48,7 +48,8 @@ impl Library {
 
     fn update_problems(&mut self, nodes: &[&Node], new_problems: Vec<Problem>) {
         let mut all = std::mem::take(&mut self.problems);
-        problems::drop_solved(&mut all, nodes, &new_problems);
+        self.answered
+            .extend(problems::drop_solved(&mut all, nodes, &new_problems));
         all.extend(new_problems);
         let held = Places::of(self.nodes());
         let offered = nodes.iter().map(|node| &node.location).collect();

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
+use analysis::check::ReportedNames;
 use foldhash::HashSet;
+use itertools::Itertools;
 use schema::Problem;
 
 use super::{Library, LibraryReport};
@@ -32,10 +34,29 @@ impl Library {
             .map(|(_, report)| &report.node().location)
             .collect();
         let problems = take_out(&mut self.problems, |problem| held.is_orphan(problem, &gone));
+        self.review_answered();
         Removed { reports, problems }
     }
 
+    /// Moves each problem of a host that had answered to where it belongs, now that reports have gone or come back.
+    fn review_answered(&mut self) {
+        let reported =
+            ReportedNames::new(self.reports.iter().flat_map(|report| report.node().names()));
+        let answered: HashSet<&Problem> = self.answered.iter().collect();
+        self.problems.retain(|problem| !answered.contains(problem));
+        let is_silent = |problem: &&Problem| {
+            problem
+                .location()
+                .host
+                .as_ref()
+                .is_some_and(|host| !reported.contains(host))
+        };
+        self.problems
+            .extend(self.answered.iter().filter(is_silent).unique().cloned());
+    }
+
     pub fn remove_problem(&mut self, problem: &Problem) -> Removed {
+        self.answered.retain(|held| held != problem);
         Removed {
             reports: Vec::new(),
             problems: take_out(&mut self.problems, |held| held == problem),
@@ -68,6 +89,7 @@ impl Library {
             .problems
             .retain(|(_, problem)| !known.contains(problem));
         put_back(&mut self.problems, removed.problems);
+        self.review_answered();
     }
 }
 

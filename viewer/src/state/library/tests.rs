@@ -245,7 +245,7 @@ fn packing_keeps_the_ids_and_problems() {
         ("paste 1", cut_off_output()),
     ]]);
     let mut unpacked = Loaded::default();
-    for batch in library.pack().lines() {
+    for batch in library.pack(&[]).lines() {
         unpacked.append(read::page::unpack(batch));
     }
     let mut reopened = Library::default();

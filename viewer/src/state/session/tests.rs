@@ -106,6 +106,71 @@ fn a_page_that_knows_its_reports_by_other_ids_still_shows_them() {
     assert_eq!(session.url.chosen, [id(&session, 0), id(&session, 1)]);
 }
 
+fn excluded(session: &Session) -> Vec<String> {
+    let loaded = LoadedFleet::new(session.library.clone(), &session.url, None);
+    loaded
+        .fleet
+        .hosts_to_exclude()
+        .iter()
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn an_expected_host_stays_silent_where_a_saved_page_is_only_an_input() {
+    let mut saved = Session::default();
+    open_hosts(&mut saved, &["n1"]);
+    url(&mut saved).expect = "n[1-3]".into();
+    let page = saved.saved_page(EMPTY_PAGE);
+    assert!(started_from(&page).library.problems().is_empty());
+
+    let mut session = Session::default();
+    open_hosts(&mut session, &["n2"]);
+    open(&mut session, &[("gpucaps.html", &page)]);
+    assert_eq!(excluded(&session), ["n3"]);
+}
+
+#[test]
+fn a_host_whose_file_is_unreadable_is_excluded_in_a_redacted_page_too() {
+    let mut session = Session::default();
+    open_hosts(&mut session, &["n1"]);
+    open(
+        &mut session,
+        &[
+            ("n2.json", "{\"schema_version\": 1,"),
+            ("notes.txt", "hello"),
+        ],
+    );
+    assert_eq!(excluded(&session), ["n2"]);
+    assert_eq!(excluded(&shared(&session)).len(), 1);
+}
+
+#[test]
+fn a_host_is_silent_again_once_its_report_is_removed() {
+    let mut session = Session::default();
+    let stream = format!(
+        "n1: {}\nn2: ssh: connect to host n2 port 22: No route to host\n",
+        report("n1")
+    );
+    open(&mut session, &[("pdsh.txt", &stream)]);
+    open_hosts(&mut session, &["n2"]);
+    assert!(session.library.problems().is_empty());
+    session.remove_report(id(&session, 1));
+    assert_eq!(excluded(&session), ["n2"]);
+    session.undo();
+    assert!(session.library.problems().is_empty());
+}
+
+#[test]
+fn a_reload_names_an_input_that_gave_only_problems() {
+    let mut session = Session::default();
+    open(
+        &mut session,
+        &[("pdsh.txt", "n2: gpucaps: command not found\n")],
+    );
+    assert_eq!(reloaded(&session).opened.awaited().unwrap(), "pdsh.txt");
+}
+
 #[test]
 fn a_copy_is_said_to_be_open_and_is_shown() {
     let mut session = Session::default();
@@ -151,7 +216,7 @@ fn removals_are_undone_one_by_one_with_their_order_problems_and_view() {
     session.remove_all();
     assert_eq!(titles(&session.library), ["a1", "b2"]);
     assert_eq!(session.url.chosen, [id(&session, 0), id(&session, 1)]);
-    assert_eq!(session.opened.to_text(), "a1.json\nb2.json");
+    assert_eq!(session.opened.to_text(), "a1.json\nb2.json\nnotes");
     url(&mut session).report_search.clear();
     session.remove_all();
     assert_eq!(session.undoable(), Some(("2 reports and 1 problem", 3)));
