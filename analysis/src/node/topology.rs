@@ -89,6 +89,9 @@ pub struct Path {
     /// The source that would tell of NVLink or XGMI did not answer, so there may be a faster way than `link`.
     #[serde(skip)]
     pub may_be_faster: bool,
+    /// A source speaks of this very pair. Otherwise `link` is inferred from what each GPU says of itself.
+    #[serde(skip)]
+    pub is_reported: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -197,6 +200,10 @@ impl GpuPair<'_> {
             bandwidth: bandwidth.filter(|rate| *rate > 0 && link == Some(LinkKind::Xgmi)),
             is_relayed: link == Some(LinkKind::Xgmi) && weight.is_some_and(xgmi::is_several_hops),
             may_be_faster: !self.has_asked_for_direct_links(),
+            is_reported: peer_access.is_some()
+                || self.get(nvml::p2p_status::NVLINK).is_some()
+                || self.with_role(Role::LinkType).is_some()
+                || self.get(nvml::NVLINK_COUNT).and_then(Value::as_u64) == nvlinks.or(Some(0)),
         }
     }
 

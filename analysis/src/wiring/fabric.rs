@@ -1,20 +1,23 @@
 //! The shape of the NVLinks or XGMI links between the GPUs.
 
 use schema::keys::drm::gpu_metrics::XGMI_LINKS_UP;
-use schema::keys::nvml::nvlink::SWITCH_COUNT;
 
-use super::pairs::{Pairs, are_exceptions, each_two};
+use super::pairs::{Pairs, are_exceptions, connected_sets, each_two};
 use crate::node::topology::LinkKind;
 
 #[derive(Debug, Default)]
 pub struct Fabric {
     /// No GPU is in two.
     pub islands: Vec<Island>,
-    /// The GPUs whose links the report does not tell.
+    /// The GPUs whose links are up and should lead to the others, but are joined to none.
+    pub cut_off: Vec<Member>,
+    /// The GPUs of which the report does not tell what they are joined to.
     pub uncollected: Vec<usize>,
     /// Of the pairs whose peer access is known, those that have it both ways.
     pub pairs_with_access: usize,
     pub pairs_without_access: usize,
+    /// The GPUs whose peer access is known with no other.
+    pub access_unknown: Vec<usize>,
 }
 
 /// GPUs that reach each other without PCIe.
@@ -62,24 +65,19 @@ pub struct DirectLink {
 impl Fabric {
     pub(super) fn new(pairs: &Pairs) -> Self {
         let mut fabric = Self::default();
-        fabric.islands.extend(switched_island(pairs));
+        let (mut on_switches, mut direct) = (Vec::new(), Vec::new());
         for gpu in pairs.everyone() {
-            if fabric.island_of(gpu).is_none() {
-                let gpus = fabric.reachable_from(pairs, gpu);
-                if gpus.len() > 1 {
-                    fabric.islands.push(Island::of_direct_links(pairs, &gpus));
-                } else if is_uncollected(pairs, gpu) {
-                    fabric.uncollected.push(gpu);
-                }
+            if has_links_to_unknown_peers(pairs, gpu) {
+                fabric.uncollected.push(gpu);
+            } else if pairs.links_to_switches(gpu) > Some(0) {
+                on_switches.push(gpu);
+            } else {
+                direct.push(gpu);
             }
         }
-        for [a, b] in each_two(&Vec::from_iter(pairs.everyone())) {
-            match [pairs.path(a, b).peer_access, pairs.path(b, a).peer_access] {
-                [Some(true), Some(true)] => fabric.pairs_with_access += 1,
-                [Some(false), _] | [_, Some(false)] => fabric.pairs_without_access += 1,
-                _ => {}
-            }
-        }
+        fabric.add_switched(pairs, &on_switches);
+        fabric.add_direct(pairs, &direct);
+        fabric.count_access(pairs);
         fabric
     }
 
@@ -87,21 +85,58 @@ impl Fabric {
         self.islands.iter().find(|island| island.has(gpu))
     }
 
-    /// A GPU, and those that its links lead to and that are in no island yet, in order.
-    fn reachable_from(&self, pairs: &Pairs, start: usize) -> Vec<usize> {
-        let mut is_reached = vec![false; pairs.gpus.len()];
-        let mut waiting = vec![start];
-        is_reached[start] = true;
-        while let Some(gpu) = waiting.pop() {
-            for other in pairs.everyone() {
-                let is_joined = pairs.uses_fabric(gpu, other) || pairs.uses_fabric(other, gpu);
-                if is_joined && !is_reached[other] && self.island_of(other).is_none() {
-                    is_reached[other] = true;
-                    waiting.push(other);
-                }
+    /// Links that are up do not show that the switches route between them: only the pairs do.
+    fn add_switched(&mut self, pairs: &Pairs, gpus: &[usize]) {
+        let member = |gpu: &usize| Member {
+            gpu: *gpu,
+            link_count: pairs.links_to_switches(*gpu).unwrap_or_default(),
+        };
+        let is_joined =
+            |a, b| pairs.is_reported(a, b) && pairs.uses_fabric(a, b) && pairs.uses_fabric(b, a);
+        let active = gpus
+            .iter()
+            .filter(|gpu| !pairs.is_in_mig_mode(**gpu))
+            .count();
+        for set in connected_sets(gpus, &is_joined) {
+            match set[..] {
+                [gpu] if pairs.is_in_mig_mode(gpu) => {}
+                [gpu] if active > 1 => self.cut_off.push(member(&gpu)),
+                _ => self.islands.push(Island {
+                    technology: Technology::NvLink,
+                    shape: Shape::Switched,
+                    members: set.iter().map(member).collect(),
+                    links: Vec::new(),
+                }),
             }
         }
-        pairs.everyone().filter(|gpu| is_reached[*gpu]).collect()
+    }
+
+    fn add_direct(&mut self, pairs: &Pairs, gpus: &[usize]) {
+        let is_joined = |a, b| pairs.uses_fabric(a, b) || pairs.uses_fabric(b, a);
+        for set in connected_sets(gpus, &is_joined) {
+            let gpu = set[0];
+            if set.len() > 1 {
+                self.islands.push(Island::of_direct_links(pairs, &set));
+            } else if pairs.links_to_switches(gpu).is_none() && is_uncollected(pairs, gpu) {
+                self.uncollected.push(gpu);
+            } else if let Some(link_count) = xgmi_links_to_all(pairs, gpu) {
+                self.cut_off.push(Member { gpu, link_count });
+            }
+        }
+    }
+
+    fn count_access(&mut self, pairs: &Pairs) {
+        let mut is_known = vec![false; pairs.gpus.len()];
+        for [a, b] in each_two(&Vec::from_iter(pairs.everyone())) {
+            match [pairs.path(a, b).peer_access, pairs.path(b, a).peer_access] {
+                [Some(true), Some(true)] => self.pairs_with_access += 1,
+                [Some(false), _] | [_, Some(false)] => self.pairs_without_access += 1,
+                _ => continue,
+            }
+            is_known[a] = true;
+            is_known[b] = true;
+        }
+        self.access_unknown = pairs.everyone().filter(|gpu| !is_known[*gpu]).collect();
     }
 }
 
@@ -166,22 +201,18 @@ impl Island {
     }
 }
 
-fn switched_island(pairs: &Pairs) -> Option<Island> {
-    let mut members = Vec::new();
-    for (gpu, device) in pairs.gpus.iter().enumerate() {
-        if let Some(link_count) = device.integer(SWITCH_COUNT)
-            && pairs.switched.has(device)
-            && (link_count > 0 || !pairs.is_in_mig_mode(gpu))
-        {
-            members.push(Member { gpu, link_count });
-        }
-    }
-    (!members.is_empty()).then_some(Island {
-        technology: Technology::NvLink,
-        shape: Shape::Switched,
-        members,
-        links: Vec::new(),
-    })
+/// The GPU's XGMI links that are up, if they are enough for one to each other GPU of its model.
+pub(super) fn xgmi_links_to_all(pairs: &Pairs, gpu: usize) -> Option<u64> {
+    let others = pairs.others_of_model(gpu).count() as u64;
+    let count = pairs.gpus[gpu].integer(XGMI_LINKS_UP);
+    count.filter(|count| others > 0 && *count >= others)
+}
+
+/// The GPU says that links are up, and no source says whether they join it to another that has some.
+fn has_links_to_unknown_peers(pairs: &Pairs, gpu: usize) -> bool {
+    let has_links = |gpu: &usize| pairs.active_links(*gpu) > Some(0);
+    let mut others = pairs.others_of_model(gpu).filter(has_links).peekable();
+    has_links(&gpu) && others.peek().is_some() && !others.any(|other| pairs.is_reported(gpu, other))
 }
 
 /// Where the two directions differ, the worse one counts.

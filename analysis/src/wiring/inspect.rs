@@ -2,15 +2,15 @@
 //!
 //! Only a finding makes an error or a warning. What merely differs from the rest of the machine is a note.
 
+use schema::SourceId;
 use schema::keys::drm::gpu_metrics::XGMI_LINKS_UP;
 use schema::keys::{device, pci};
 use schema::order::Order;
-use schema::{SourceId, Value};
 
 use super::fabric::{Fabric, Shape};
-use super::odd_pairs;
 use super::oddity::{Fault, Oddity, PairFault, Shortfall};
 use super::pairs::{Pairs, are_exceptions};
+use super::{odd_pairs, split};
 use crate::derived::health::Nvlinks;
 use crate::findings::{Finding, FindingId, Severity};
 
@@ -32,6 +32,7 @@ pub fn find(pairs: &Pairs, fabric: &Fabric, findings: &[Finding]) -> Vec<Oddity>
         }
     }
     oddities.order_by_key(|oddity| oddity.severity);
+    oddities.extend(split::find(pairs, fabric));
     oddities.extend(odd_pairs::find(pairs, fabric));
     add_fewer_links(&mut oddities, pairs, fabric);
     oddities
@@ -145,16 +146,16 @@ fn add_fewer_links(oddities: &mut Vec<Oddity>, pairs: &Pairs, fabric: &Fabric) {
 }
 
 fn beside_siblings(pairs: &Pairs, fabric: &Fabric, gpu: usize) -> Option<Shortfall> {
-    let actual = active_links(pairs, gpu)?;
+    let actual = pairs.active_links(gpu)?;
     let siblings = pairs
         .everyone()
         .filter(|other| pairs.is_same_model(gpu, *other));
     let counts: Vec<u64> = siblings
-        .filter_map(|other| active_links(pairs, other))
+        .filter_map(|other| pairs.active_links(other))
         .collect();
     let expected = *counts.iter().max()?;
     let is_odd = match fabric.island_of(gpu).map(|island| island.shape) {
-        Some(Shape::Switched) => true,
+        _ if pairs.links_to_switches(gpu).is_some() => true,
         Some(Shape::Irregular) => false,
         _ => are_exceptions(
             counts.iter().filter(|count| **count < expected).count(),
@@ -162,12 +163,4 @@ fn beside_siblings(pairs: &Pairs, fabric: &Fabric, gpu: usize) -> Option<Shortfa
         ),
     };
     (is_odd && actual < expected).then_some(Shortfall { actual, expected })
-}
-
-fn active_links(pairs: &Pairs, gpu: usize) -> Option<u64> {
-    let device = pairs.gpus[gpu];
-    let count = device.get(XGMI_LINKS_UP).or(device.get(device::PEER_LINKS));
-    count
-        .and_then(Value::as_u64)
-        .filter(|_| !pairs.is_in_mig_mode(gpu))
 }

@@ -7,12 +7,13 @@ mod inspect;
 mod odd_pairs;
 mod oddity;
 mod pairs;
+mod split;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 pub use fabric::{DirectLink, Fabric, Island, Member, Shape, Technology};
-pub use oddity::{Fault, Oddity, PairFault, Shortfall};
+pub use oddity::{Fault, Oddity, PairFault, Shortfall, Split};
 use schema::keys::{device, nvml, pci};
 use schema::{Role, Value};
 pub use tree::{Branch, BranchKind, Leaf, Tree};

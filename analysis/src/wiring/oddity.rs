@@ -31,6 +31,16 @@ pub enum Fault {
     /// The driver says that a link or the fabric is not well.
     Unhealthy,
     Between(PairFault, Vec<[usize; 2]>),
+    /// A fabric that should be one is in parts. The oddity's GPUs are those that are joined to no other.
+    Split(Split),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// The parts that have several GPUs.
+    pub islands: Vec<Vec<usize>>,
+    /// False if the report is silent on whether some two parts are joined.
+    pub is_certain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,9 @@
 //! What a report says of each two GPUs.
 
-use schema::keys::nvml;
+use schema::Value;
+use schema::keys::drm::gpu_metrics::XGMI_LINKS_UP;
+use schema::keys::{device, nvml};
+use schema::order::Order;
 
 use crate::derived::health::SwitchedModels;
 use crate::node::topology::{LinkKind, MAX_GPUS, Path, Topology};
@@ -58,8 +61,34 @@ impl<'a> Pairs<'a> {
         )
     }
 
+    /// Whether a source speaks of the way between the two, in either direction.
+    pub fn is_reported(&self, a: usize, b: usize) -> bool {
+        self.path(a, b).is_reported || self.path(b, a).is_reported
+    }
+
+    /// How many NVLinks or XGMI links are up, wherever they lead.
+    pub fn active_links(&self, gpu: usize) -> Option<u64> {
+        let device = self.gpus[gpu];
+        let count = device.get(XGMI_LINKS_UP).or(device.get(device::PEER_LINKS));
+        count
+            .and_then(Value::as_u64)
+            .filter(|_| !self.is_in_mig_mode(gpu))
+    }
+
+    /// `None` unless the GPU is of a model that is on NVSwitches here.
+    pub fn links_to_switches(&self, gpu: usize) -> Option<u64> {
+        let device = self.gpus[gpu];
+        let count = device.integer(nvml::nvlink::SWITCH_COUNT);
+        count.filter(|_| self.switched.has(&device))
+    }
+
     pub fn is_same_model(&self, a: usize, b: usize) -> bool {
         self.gpus[a].name == self.gpus[b].name
+    }
+
+    pub fn others_of_model(&self, gpu: usize) -> impl Iterator<Item = usize> {
+        self.everyone()
+            .filter(move |other| *other != gpu && self.is_same_model(gpu, *other))
     }
 
     /// MIG turns NVLink and peer access off.
@@ -75,6 +104,23 @@ pub fn each_two(gpus: &[usize]) -> Vec<[usize; 2]> {
         pairs.extend(gpus[position + 1..].iter().map(|b| [*a, *b]));
     }
     pairs
+}
+
+/// Sorts GPUs into the sets that are joined over any number of hops. Each is in order.
+pub fn connected_sets(gpus: &[usize], is_joined: &dyn Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
+    let mut left = gpus.to_vec();
+    let mut sets = Vec::new();
+    while !left.is_empty() {
+        let mut set = vec![left.remove(0)];
+        let mut visited = 0;
+        while let Some(&gpu) = set.get(visited) {
+            set.extend(left.extract_if(.., |other| is_joined(gpu, *other)));
+            visited += 1;
+        }
+        set.order_by(Ord::cmp);
+        sets.push(set);
+    }
+    sets
 }
 
 /// Whether so few of a kind differ that they are exceptions to a design, and not part of it. In a cube mesh, a ring

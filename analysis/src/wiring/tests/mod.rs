@@ -2,6 +2,7 @@
 
 mod examples;
 mod properties;
+mod splits;
 
 use itertools::Itertools;
 use schema::{Link, Values};

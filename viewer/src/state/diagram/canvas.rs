@@ -219,6 +219,24 @@ impl Canvas {
         });
     }
 
+    /// A cross at the end of a link that leads nowhere.
+    pub fn cross(&mut self, slot: usize, depth: i32, oddity: Option<usize>) {
+        let along = self.middle(&(slot..slot + 1));
+        let stroke = |side: i32| {
+            format!(
+                "M{}L{}",
+                self.at(along - side, depth - 5),
+                self.at(along + side, depth + 5)
+            )
+        };
+        let path = stroke(5) + &stroke(-5);
+        self.diagram.wires.push(Wire {
+            path,
+            class: "cross",
+            oddity,
+        });
+    }
+
     pub fn finish(self, depth: i32) -> Diagram {
         let (right, bottom) = self.point(self.slot_count as i32 * self.slot_size - GAP, depth);
         Diagram {

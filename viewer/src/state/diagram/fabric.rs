@@ -52,6 +52,8 @@ impl Band<'_> {
                 end = end.max(self.draw_arcs(canvas, island, devices));
             }
         }
+        // The bars keep clear of the links that do not reach them.
+        end = end.max(self.draw_loose_ends(canvas, devices));
         let mut lanes = Lanes {
             depth: end.max(devices + canvas.depths.link - BETWEEN_LANES) + BETWEEN_LANES,
             bar_depth: canvas.depths.bar,
@@ -76,10 +78,7 @@ impl Band<'_> {
             }
             self.describe_bar(canvas.block("island", slots, depth), island);
         }
-        end = lanes
-            .end()
-            .unwrap_or(end)
-            .max(self.draw_loose_ends(canvas, devices));
+        end = lanes.end().unwrap_or(end);
         end.max(self.draw_odd_pairs(canvas, &bar_ends))
     }
 
@@ -109,19 +108,26 @@ impl Band<'_> {
         end
     }
 
-    /// The link from a GPU towards its bar, with the number that are up.
-    fn draw_spoke(&self, canvas: &mut Canvas, slot: usize, member: &Member, depth: Range<i32>) {
+    /// The link from a GPU towards its bar, with the number that are up. Returns the oddity that it shows.
+    fn draw_spoke(
+        &self,
+        canvas: &mut Canvas,
+        slot: usize,
+        member: &Member,
+        depth: Range<i32>,
+    ) -> Option<usize> {
         let (mut text, mut oddity) = (member.link_count.to_string(), None);
         for (index, fault) in self.faults_of(member.gpu) {
             match fault {
                 Fault::FewerLinks(links) => text = format!("{}/{}", links.actual, links.expected),
-                Fault::Unhealthy | Fault::Lost => {}
+                Fault::Unhealthy | Fault::Lost | Fault::Split(_) => {}
                 _ => continue,
             }
             oddity = oddity.or(Some(index));
         }
         canvas.label(slot, depth.start, text, oddity);
         canvas.wire("fabric", &(slot..slot + 1), depth, oddity);
+        oddity
     }
 
     fn describe_bar(&self, block: &mut Block, island: &Island) {
@@ -140,21 +146,30 @@ impl Band<'_> {
             .members
             .iter()
             .any(|member| self.slots[member.gpu].is_none());
+        let gpus = island.gpus();
+        let passes_others = self
+            .span(&gpus)
+            .is_some_and(|slots| slots.len() > gpus.len());
         let whole = if goes_on {
             block.tooltip.clone()
+        } else if passes_others {
+            format!("{kind}: {}", render::links::names(self.wiring, &gpus))
         } else {
             kind.clone()
         };
         block.write(&[&whole, &kind, short], &[]);
         let mut oddities = self.wiring.oddities.iter();
-        block.oddity =
-            oddities.position(|oddity| oddity.fault == Fault::Unhealthy && oddity.gpus.is_empty());
+        block.oddity = oddities.position(|oddity| match &oddity.fault {
+            Fault::Unhealthy => oddity.gpus.is_empty(),
+            Fault::Split(split) => split.islands.len() > 1 && split.islands.contains(&gpus),
+            _ => false,
+        });
     }
 
-    /// The GPUs that are in no island, and whose links are unknown or should be up. Returns the depth they reach.
+    /// The GPUs that are in no island, and whose links are unknown, down or lead nowhere. Returns the depth they reach.
     fn draw_loose_ends(&self, canvas: &mut Canvas, devices: i32) -> i32 {
         let fabric = &self.wiring.fabric;
-        let stub = devices..devices + canvas.depths.link * 3 / 4;
+        let stub = devices..devices + canvas.depths.link;
         if fabric.uncollected.len() == self.wiring.gpus.len() {
             let depth = devices + BETWEEN_LANES..devices + BETWEEN_LANES + canvas.depths.bar;
             let titles = [
@@ -173,14 +188,18 @@ impl Band<'_> {
             let lacks_links = self
                 .faults_of(gpu)
                 .any(|(_, fault)| matches!(fault, Fault::FewerLinks(_)));
+            let cut_off = fabric.cut_off.iter().find(|member| member.gpu == gpu);
             if fabric.uncollected.contains(&gpu) {
                 canvas.label(slot, devices, "?".into(), None);
-            } else if lacks_links && fabric.island_of(gpu).is_none() {
-                self.draw_spoke(canvas, slot, &Member { gpu, link_count: 0 }, stub.clone());
+                canvas.wire("unknown", &(slot..slot + 1), stub.clone(), None);
+            } else if cut_off.is_some() || (lacks_links && fabric.island_of(gpu).is_none()) {
+                let member = cut_off.copied().unwrap_or(Member { gpu, link_count: 0 });
+                let oddity = self.draw_spoke(canvas, slot, &member, stub.clone());
+                canvas.cross(slot, stub.end, oddity);
             } else {
                 continue;
             }
-            end = devices + canvas.depths.link;
+            end = stub.end + BETWEEN_LANES;
         }
         end
     }

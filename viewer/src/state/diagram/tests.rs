@@ -161,6 +161,41 @@ fn links_that_were_not_collected_are_not_drawn() {
 }
 
 #[test]
+fn each_part_of_a_split_fabric_has_its_own_bar_or_loose_end() {
+    let mut wiring = machine(8);
+    let islands = vec![vec![0, 1, 2], vec![3, 5, 7]];
+    wiring.fabric.islands = islands
+        .iter()
+        .map(|gpus| island(Shape::Switched, gpus))
+        .collect();
+    wiring.fabric.cut_off = vec![Member {
+        gpu: 4,
+        link_count: 18,
+    }];
+    wiring.fabric.uncollected = vec![6];
+    let split = analysis::wiring::Split {
+        islands,
+        is_certain: true,
+    };
+    wiring.oddities = vec![oddity(Fault::Split(split), &[4])];
+
+    let diagram = in_columns(&wiring).unwrap().remove(0);
+    let marked = diagram.blocks.iter().filter(|block| block.oddity.is_some());
+    assert_eq!(
+        marked.map(|block| &*block.title).collect_vec(),
+        ["gpu4", "NVSwitch", "NVSwitch: gpu[3,5,7]"]
+    );
+    let count = |class| {
+        diagram
+            .wires
+            .iter()
+            .filter(|wire| wire.class == class)
+            .count()
+    };
+    assert_eq!(["fabric", "cross", "unknown"].map(count), [7, 1, 1]);
+}
+
+#[test]
 fn many_gpus_go_into_bands_unless_that_would_cut_a_link() {
     let bands = in_columns(&switched(64)).unwrap();
     assert_eq!(

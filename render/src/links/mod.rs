@@ -1,13 +1,14 @@
 //! How a machine's GPUs are joined: as a matrix, and in words.
 
+mod oddity;
+
 use analysis::hosts::HostSet;
 use analysis::node::topology::{LinkKind, Path, Topology};
 use analysis::units;
-use analysis::wiring::{
-    Branch, BranchKind, Fault, Gpu, Island, Oddity, PairFault, Shape, Shortfall, Wiring,
-};
+use analysis::wiring::{Branch, BranchKind, Gpu, Island, Shape, Wiring};
 use itertools::Itertools;
 
+pub use self::oddity::oddity;
 use crate::document::{Document, Text, Tone};
 
 /// A sentence names this many pairs or islands, and counts the rest.
@@ -90,7 +91,11 @@ fn legend_entry(kind: LinkKind) -> String {
 }
 
 fn path_text(path: &Path) -> Text {
-    let link = path.link.map_or("?".into(), |link| link.to_string());
+    let link = match path.link {
+        // Links to the switches alone do not show that the two are joined.
+        Some(LinkKind::NvLink(_)) if !path.is_reported => "?".into(),
+        link => link.map_or("?".into(), |link| link.to_string()),
+    };
     match path.peer_access {
         Some(false) => Tone::Notable.text(format!("{link}*")),
         _ => Tone::Plain.text(link),
@@ -112,15 +117,12 @@ pub fn caption(wiring: &Wiring) -> String {
     for like in fabric.islands.chunk_by(is_like) {
         sentences.push(islands(wiring, like));
     }
-    if fabric
-        .islands
-        .iter()
-        .any(|island| island.shape != Shape::Irregular)
-    {
-        sentences.push("The number on a GPU's line is how many of its links are up.".into());
-    }
     if fabric.islands.is_empty() && fabric.uncollected.is_empty() {
         sentences.push("No NVLink or XGMI joins the GPUs.".into());
+    }
+    let has_bar = |island: &Island| island.shape != Shape::Irregular;
+    if fabric.islands.iter().any(has_bar) || !fabric.cut_off.is_empty() {
+        sentences.push("The number on a GPU's line is how many of its links are up.".into());
     }
     sentences.extend(peer_access(wiring));
     sentences.join(" ")
@@ -137,7 +139,8 @@ fn islands(wiring: &Wiring, like: &[Island]) -> String {
         many => format!("{many} sets of GPUs"),
     };
     match like[0].shape {
-        Shape::Switched => format!("NVSwitches join {gpus}."),
+        Shape::Switched if like.len() == 1 => format!("NVSwitches join {gpus}."),
+        Shape::Switched => format!("NVSwitches join GPUs in separate groups: {gpus}."),
         Shape::Pair => format!("{technology} joins GPUs in pairs: {gpus}."),
         Shape::Mesh if like.len() == 1 => format!("An {technology} mesh joins {gpus}."),
         Shape::Mesh => format!("Separate {technology} meshes join {gpus}."),
@@ -162,76 +165,35 @@ fn peer_access(wiring: &Wiring) -> Option<String> {
         units::grouped(with),
         units::count(all, "pair")
     );
+    let silent = &wiring.fabric.access_unknown;
     Some(match all - known {
         0 if with == all => "Every pair has peer access.".into(),
         0 => format!("{share}."),
-        unknown => format!("{share}, and is not known for {unknown}."),
+        unknown if silent.is_empty() => {
+            format!(
+                "{share}, and is not known for {}.",
+                units::count(unknown, "pair")
+            )
+        }
+        unknown => format!(
+            "{share}, and is not known for {}, including every pair with {}.",
+            units::grouped(unknown),
+            names(wiring, silent)
+        ),
     })
 }
 
 /// What the report does not tell, if anything.
 pub fn uncollected(wiring: &Wiring) -> Option<String> {
     let gpus = &wiring.fabric.uncollected;
-    let whose = match gpus.len() {
+    let between = match gpus.len() {
         0 => return None,
-        all if all == wiring.gpus.len() => "between the GPUs".into(),
-        _ => format!("of {}", names(wiring, gpus)),
+        all if all == wiring.gpus.len() => "the GPUs".into(),
+        _ => format!("{} and the other GPUs", names(wiring, gpus)),
     };
     Some(format!(
-        "The links {whose} were not collected, so nothing is known of NVLink or XGMI there."
+        "The links between {between} were not collected, so it is not known whether NVLink or XGMI joins them."
     ))
-}
-
-pub fn oddity(wiring: &Wiring, oddity: &Oddity) -> String {
-    let title = oddity
-        .finding
-        .map_or("Fewer links are up than on other GPUs of its model", |id| {
-            id.title()
-        });
-    let text = match &oddity.fault {
-        Fault::Between(fault, pairs) => return between(wiring, *fault, pairs),
-        Fault::NarrowPcie(Shortfall { actual, expected }) => {
-            format!("{title} (x{actual} of x{expected}).")
-        }
-        Fault::SlowPcie(Shortfall { actual, expected }) => {
-            format!("{title} (generation {actual} of {expected}).")
-        }
-        Fault::FewerLinks(Shortfall { actual, expected }) => {
-            format!("{title} ({actual} of {expected} are up).")
-        }
-        Fault::Lost | Fault::Unseen | Fault::Unhealthy => format!("{title}."),
-    };
-    if oddity.gpus.is_empty() {
-        text
-    } else {
-        format!("{}: {text}", names(wiring, &oddity.gpus))
-    }
-}
-
-fn between(wiring: &Wiring, fault: PairFault, pairs: &[[usize; 2]]) -> String {
-    let (joint, text) = match fault {
-        PairFault::OverPcie => (
-            "and",
-            "The fabric does not join them, so they fall back to PCIe.",
-        ),
-        PairFault::Relayed => (
-            "and",
-            "They have no direct link, so their traffic crosses another GPU.",
-        ),
-        PairFault::Weaker => (
-            "and",
-            "Their link carries less than the others of the mesh.",
-        ),
-        PairFault::OneWayAccess => ("to", "Peer access is refused in this direction only."),
-        PairFault::NoAccess => ("and", "Peer access is refused."),
-    };
-    let pair =
-        |[a, b]: &[usize; 2]| format!("{} {joint} {}", wiring.gpus[*a].id, wiring.gpus[*b].id);
-    let mut named = pairs.iter().take(MAX_NAMED).map(pair).collect_vec();
-    if pairs.len() > named.len() {
-        named.push(units::count(pairs.len() - named.len(), "more pair"));
-    }
-    format!("{}: {text}", named.join(", "))
 }
 
 /// "NUMA node 0 (0-55)"
@@ -282,6 +244,6 @@ pub fn outline(wiring: &Wiring) -> String {
 }
 
 /// "gpu[0-3,6]"
-fn names(wiring: &Wiring, gpus: &[usize]) -> String {
+pub fn names(wiring: &Wiring, gpus: &[usize]) -> String {
     HostSet::from_iter(gpus.iter().map(|gpu| wiring.gpus[*gpu].id.clone())).to_string()
 }
