@@ -112,7 +112,11 @@ impl Fabric {
     }
 
     fn add_direct(&mut self, pairs: &Pairs, gpus: &[usize]) {
-        let is_joined = |a, b| pairs.uses_fabric(a, b) || pairs.uses_fabric(b, a);
+        let is_joined = |a, b| {
+            (pairs.uses_fabric(a, b) || pairs.uses_fabric(b, a))
+                && !pairs.has_no_nvlink_up(a)
+                && !pairs.has_no_nvlink_up(b)
+        };
         for set in connected_sets(gpus, &is_joined) {
             let gpu = set[0];
             if set.len() > 1 {

@@ -79,7 +79,12 @@ impl<'a> Pairs<'a> {
     pub fn links_to_switches(&self, gpu: usize) -> Option<u64> {
         let device = self.gpus[gpu];
         let count = device.integer(nvml::nvlink::SWITCH_COUNT);
-        count.filter(|_| self.switched.has(&device))
+        let count = count.filter(|_| self.switched.has(&device))?;
+        Some(if self.has_no_nvlink_up(gpu) { 0 } else { count })
+    }
+
+    pub fn has_no_nvlink_up(&self, gpu: usize) -> bool {
+        self.gpus[gpu].integer(nvml::nvlink::ACTIVE_COUNT) == Some(0)
     }
 
     pub fn is_same_model(&self, a: usize, b: usize) -> bool {

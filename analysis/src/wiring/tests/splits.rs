@@ -41,6 +41,14 @@ fn hive_in_parts(parts: &[usize]) -> Machine {
 
 #[test]
 fn a_gpu_with_no_link_up_is_not_on_the_switches() {
+    let contradictory = switched(4)
+        .on(1, nvlinks(18, 0, 18))
+        .on(2, nvlinks(18, 0, 18));
+    assert_eq!(
+        islands(&contradictory.wiring()),
+        ["NVLink Switched [0, 3] x18"]
+    );
+
     let wiring = switched(4).on(2, nvlinks(18, 0, 0)).wiring();
     assert_eq!(islands(&wiring), ["NVLink Switched [0, 1, 3] x18"]);
     assert_eq!(
