@@ -16,6 +16,11 @@ pub type Channel = io::Sink;
 
 pub struct Child;
 
+/// Where there are children, dropping one ends it.
+impl Drop for Child {
+    fn drop(&mut self) {}
+}
+
 impl Child {
     pub fn spawn(_: Command) -> io::Result<Self> {
         Err(ErrorKind::Unsupported.into())
