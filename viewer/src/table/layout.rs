@@ -4,6 +4,7 @@ use std::ops::Range;
 
 /// As in the style sheets.
 const PHONE_WIDTH: usize = 640;
+const LABEL_WIDTH: usize = 300;
 /// The page's margins and the card's borders, on a phone.
 const PHONE_MARGINS: usize = 26;
 
@@ -59,12 +60,13 @@ impl Layout {
     }
 
     pub fn drawn_columns(self, scroll: Scroll, total: usize) -> Range<usize> {
-        drawn_range(
-            scroll.column,
-            self.window_width / self.column_width,
-            1,
-            total,
-        )
+        let label_width = if self.window_width <= PHONE_WIDTH {
+            0
+        } else {
+            LABEL_WIDTH
+        };
+        let visible = (self.window_width - label_width) / self.column_width;
+        drawn_range(scroll.column, visible, 1, total)
     }
 
     /// The least move from `top` that shows a line whole, in a view of some height below the headings.
