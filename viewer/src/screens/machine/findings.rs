@@ -1,25 +1,18 @@
 //! What is wrong with a machine: by its own report, and beside its peers.
 
 use analysis::findings::Finding;
-
 use analysis::wiring::Wiring;
 use render::fleet::{Cause, why_not_current};
-use schema::Key;
 use yew::prelude::*;
 
+use super::tables::Tables;
 use crate::screens::fleet_props::FleetProps;
-use crate::state::{AnnotatedTable, LibraryReport, TableState};
+use crate::state::LibraryReport;
 use crate::widgets::{badge, finding_item};
 
-pub fn card(
-    props: &FleetProps,
-    report: &LibraryReport,
-    wiring: &Wiring,
-    devices: &AnnotatedTable,
-    host: &AnnotatedTable,
-) -> Html {
+pub fn card(props: &FleetProps, report: &LibraryReport, wiring: &Wiring, tables: &Tables) -> Html {
     let item = |finding: &Finding| {
-        let onclick = show_rows(props, [devices, host], &finding.keys, finding.id.name());
+        let onclick = tables.show_rows(&props.screen, &finding.keys, finding.id.name());
         finding_item(finding, "", onclick)
     };
     let mut items: Vec<Html> = report.checked.findings.iter().map(item).collect();
@@ -43,24 +36,6 @@ pub fn card(
             <ul class="rows">{ for items }</ul>
         </section>
     }
-}
-
-/// A handler that searches the machine's table, and opens the row of the first key that has one.
-pub fn show_rows(
-    props: &FleetProps,
-    [devices, host]: [&AnnotatedTable; 2],
-    keys: &[Key],
-    search: &'static str,
-) -> Option<Callback<MouseEvent>> {
-    let on_devices = devices.first_row_of(keys).map(|key| (key, false));
-    let (key, shows_host) = on_devices.or_else(|| Some((host.first_row_of(keys)?, true)))?;
-    Some(props.screen.navigate(move |url, _| {
-        url.shows_host = shows_host;
-        url.machine_table = TableState {
-            search: search.into(),
-            ..TableState::with_open_row(key)
-        };
-    }))
 }
 
 fn beside_its_peers(props: &FleetProps, node: usize) -> Vec<Html> {

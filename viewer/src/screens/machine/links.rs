@@ -6,10 +6,10 @@ use render::fleet::Cause;
 use schema::keys::node;
 use yew::prelude::*;
 
-use super::findings::show_rows;
+use super::tables::Tables;
 use crate::screens::fleet_props::FleetProps;
+use crate::state::LibraryReport;
 use crate::state::diagram::{self, Block, Diagram};
-use crate::state::{AnnotatedTable, LibraryReport};
 use crate::widgets::{badge, cause};
 
 /// The widest picture that a tablet shows without making its text too small.
@@ -22,20 +22,14 @@ struct Mark {
     onclick: Option<Callback<MouseEvent>>,
 }
 
-pub fn card(
-    props: &FleetProps,
-    report: &LibraryReport,
-    wiring: &Wiring,
-    devices: &AnnotatedTable,
-    host: &AnnotatedTable,
-) -> Html {
+pub fn card(props: &FleetProps, report: &LibraryReport, wiring: &Wiring, tables: &Tables) -> Html {
     if wiring.gpus.len() < 2 {
         return Html::default();
     }
     let mark = |oddity: &Oddity| Mark {
         severity: oddity.severity,
         text: render::links::oddity(wiring, oddity),
-        onclick: show_rows(props, [devices, host], &oddity.keys, ""),
+        onclick: tables.show_rows(&props.screen, &oddity.keys, ""),
     };
     let mut marks: Vec<Mark> = wiring.oddities.iter().map(mark).collect();
     marks.extend(missing_gpus(props, report));

@@ -3,42 +3,34 @@
 mod findings;
 mod links;
 mod overview;
+mod tables;
 
-use std::rc::Rc;
-
-use analysis::findings::Inspector;
 use analysis::wiring::Wiring;
-use itertools::Itertools;
 use yew::prelude::*;
 
+use self::tables::Tables;
 use super::fleet_props::FleetProps;
 use crate::message::ScreenProps;
-use crate::state::{self, AnnotatedTable, LibraryReport, Screen, columns_of};
+use crate::state::{self, LibraryReport, Screen};
 use crate::table::TableCard;
 use crate::widgets::{self, Finder};
 
 /// What stays as it is while the table is searched.
 struct Contents {
     cards: Html,
-    devices: Rc<AnnotatedTable>,
-    host: Rc<AnnotatedTable>,
+    tables: Tables,
 }
 
 impl Contents {
     fn new(props: &FleetProps, report: &LibraryReport) -> Self {
         let node = report.node();
-        let devices = AnnotatedTable::of_devices(&columns_of(
-            &node.devices().collect_vec(),
-            &mut Inspector::default(),
-        ));
-        let host = AnnotatedTable::of_nodes(&[node]);
+        let tables = Tables::new(node);
         let wiring = Wiring::new(node, &report.checked.findings);
-        let findings = findings::card(props, report, &wiring, &devices, &host);
-        let links = links::card(props, report, &wiring, &devices, &host);
+        let findings = findings::card(props, report, &wiring, &tables);
+        let links = links::card(props, report, &wiring, &tables);
         Self {
             cards: html!(<>{ findings }{ overview::cards(node, links) }</>),
-            devices: devices.into(),
-            host: host.into(),
+            tables,
         }
     }
 }
@@ -63,9 +55,9 @@ pub fn MachineScreen(props: &FleetProps) -> Html {
         html!(<button aria-pressed={(screen.url.shows_host == shows_host).to_string()} {onclick}>{ text }</button>)
     };
     let annotated = if screen.url.shows_host {
-        &contents.host
+        &contents.tables.host
     } else {
-        &contents.devices
+        &contents.tables.devices
     };
     html! {
         <>
