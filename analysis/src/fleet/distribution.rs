@@ -12,7 +12,6 @@ use schema::{Key, Value};
 use super::coverage::FleetNode;
 use super::verdict::Fleet;
 use crate::compare::Facts;
-
 use crate::node::DeviceView;
 use crate::{keys, units};
 
@@ -167,7 +166,7 @@ fn in_ranges(key: Key, bars: BarsByValue, least: f64, most: f64) -> Vec<Bar> {
     let mut amounts = bars.keys().filter_map(|value| (*value)?.as_f64());
     let is_whole = amounts.all(|amount| amount.fract() == 0.0);
     // Fewer ranges with rounded edges read better than many with every digit.
-    let choices = (2..=MAX_BARS)
+    let mut choices = (2..=MAX_BARS)
         .rev()
         .map(|count| edges(least, most, count, is_whole));
     let reads_apart = |edges: &Vec<Value>| {
@@ -177,7 +176,6 @@ fn in_ranges(key: Key, bars: BarsByValue, least: f64, most: f64) -> Vec<Bar> {
             .all_unique()
     };
     let edges = choices
-        .clone()
         .find(reads_apart)
         .unwrap_or_else(|| edges(least, most, MAX_BARS, is_whole));
 

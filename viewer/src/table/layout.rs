@@ -15,6 +15,8 @@ const LINE_STEP: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Layout {
     pub line_height: usize,
+    /// On a phone a label has a line of its own, and takes no width from the columns.
+    pub label_width: usize,
     pub column_width: usize,
     pub window_width: usize,
     pub window_height: usize,
@@ -32,6 +34,7 @@ impl Layout {
         let is_phone = window_width <= PHONE_WIDTH;
         Self {
             line_height: if is_phone { 64 } else { 44 },
+            label_width: if is_phone { 0 } else { LABEL_WIDTH },
             column_width: if is_phone {
                 (window_width.saturating_sub(PHONE_MARGINS) / 2).max(1)
             } else {
@@ -60,12 +63,7 @@ impl Layout {
     }
 
     pub fn drawn_columns(self, scroll: Scroll, total: usize) -> Range<usize> {
-        let label_width = if self.window_width <= PHONE_WIDTH {
-            0
-        } else {
-            LABEL_WIDTH
-        };
-        let visible = (self.window_width - label_width) / self.column_width;
+        let visible = (self.window_width - self.label_width) / self.column_width;
         drawn_range(scroll.column, visible, 1, total)
     }
 
