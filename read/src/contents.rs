@@ -48,7 +48,7 @@ impl Contents {
             Ok(report) => report,
             Err(error) => return self.add_unreadable(location, error),
         };
-        if report.sources.iter().any(|source| source.truncated) {
+        if report.is_cut_off() {
             let location = location.clone();
             self.problems.push(Problem::CutOff { location });
         }

@@ -181,7 +181,7 @@ pub(crate) fn try_unpack(line: &[u8]) -> Result<Loaded, ReadError> {
         if let Some(path) = origin {
             location = Location::new(path);
             // Such a page holds no problems of its own.
-            if report.sources.iter().any(|source| source.truncated) {
+            if report.is_cut_off() {
                 let location = location.clone();
                 batch.problems.push(Problem::CutOff { location });
             }

@@ -41,6 +41,13 @@ pub struct Report {
     pub extra: Extra,
 }
 
+impl Report {
+    /// Whether it is of a tool's output that stops early or is damaged.
+    pub fn is_cut_off(&self) -> bool {
+        self.sources.iter().any(|source| source.truncated)
+    }
+}
+
 impl Default for Report {
     fn default() -> Self {
         Self {

@@ -18,7 +18,7 @@ pub fn finding(node: &NodeType) -> Option<Finding> {
     let gpus = node.inventory.gpus();
     if gpus.len() == 0 {
         // Its GPUs may be in the part that was cut off, which is an error of its own.
-        if node.sources().iter().any(|source| source.truncated) {
+        if node.is_cut_off() {
             return None;
         }
         return Some(Finding::new(FindingId::GpuNone, why_none_is_listed(node)));

@@ -40,6 +40,10 @@ impl NodeType {
         &self.spec.sources
     }
 
+    pub fn is_cut_off(&self) -> bool {
+        self.sources().iter().any(|source| source.truncated)
+    }
+
     /// The entries of one API. OpenCL has one for each driver.
     pub fn drivers_of(&self, id: SourceId) -> impl Iterator<Item = &Source> + Clone {
         self.sources()

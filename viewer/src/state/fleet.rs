@@ -13,7 +13,6 @@ use render::fleet::{Cause, causes};
 use schema::Key;
 use schema::catalogue::Class;
 
-use super::identity::is_cut_off;
 use super::library::{Library, LibraryReport};
 use super::url::{Screen, TableState, UrlState};
 
@@ -186,7 +185,7 @@ impl LoadedFleet {
         // A pass needs evidence, which an old report or a part of one is not.
         for (answer, node) in answers.iter_mut().zip(&self.fleet.nodes) {
             if *answer == Answer::Meets
-                && (node.freshness != Freshness::Current || is_cut_off(node.node()))
+                && (node.freshness != Freshness::Current || node.node().report().is_cut_off())
             {
                 *answer = Answer::Unknown;
             }

@@ -76,10 +76,6 @@ fn has_uuid(node: &Node) -> bool {
         .any(|gpu| gpu.text_with_role(Role::Uuid).is_some())
 }
 
-pub fn is_cut_off(node: &Node) -> bool {
-    node.report().sources.iter().any(|source| source.truncated)
-}
-
 /// For two reports of one name, which can be of different tools or machines.
 pub fn is_start_of(cut_off: &Node, whole: &Node) -> bool {
     let has_tool = |source: &Source| {

@@ -5,8 +5,6 @@ use analysis::check::ReportedNames;
 use foldhash::HashSet;
 use schema::{Location, Problem};
 
-use super::identity::is_cut_off;
-
 /// Drops the problems that newly loaded reports answer, and those of files that were read again. Returns the ones
 /// that another file answers, which hold again without it.
 pub fn drop_solved(
@@ -53,7 +51,7 @@ impl<'a> Places<'a> {
         Self {
             all: nodes.clone().map(location).collect(),
             cut_off: nodes
-                .filter(|node| is_cut_off(node))
+                .filter(|node| node.report().is_cut_off())
                 .map(location)
                 .collect(),
         }

@@ -12,7 +12,7 @@ use schema::Problem;
 
 use super::{Library, LibraryReport};
 use crate::state::analyser::NewReport;
-use crate::state::identity::{Identity, is_cut_off, is_known_by_content, is_start_of};
+use crate::state::identity::{Identity, is_known_by_content, is_start_of};
 use crate::state::problems::{self, Places};
 
 impl Library {
@@ -72,7 +72,9 @@ struct Intake<'a> {
 impl<'a> Intake<'a> {
     fn new(library: &'a mut Library) -> Self {
         let reports = library.reports.iter();
-        let cut_off = reports.clone().filter(|report| is_cut_off(report.node()));
+        let cut_off = reports
+            .clone()
+            .filter(|report| report.node().report().is_cut_off());
         Self {
             by_checksum: reports
                 .clone()
@@ -109,7 +111,7 @@ impl<'a> Intake<'a> {
             }
         }
         if let Some(start) = self.cut_off.get(node.title())
-            && !is_cut_off(node)
+            && !node.report().is_cut_off()
             && is_start_of(start.node(), node)
         {
             self.successors.insert(start.id.clone(), id.clone());
